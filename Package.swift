@@ -1,0 +1,61 @@
+// swift-tools-version: 6.2
+
+import Foundation
+import PackageDescription
+
+func system(_ name: String, pkgConfig: String, apt: String) -> Target {
+  .systemLibrary(name: name, path: "Sources/System/\(name)", pkgConfig: pkgConfig, providers: [.apt([apt])])
+}
+
+func module(_ name: String, _ imports: [Target.Dependency]) -> Target {
+  .target(name: name, dependencies: imports + ["Support"])
+}
+
+func tests(_ name: String, _ imports: [Target.Dependency]) -> Target {
+  .testTarget(name: name + "Tests", dependencies: imports + ["TestSupport"])
+}
+
+// Modules are listed from the top down; each imports only from those after it (docs/architecture.md).
+let targets: [Target] = [
+  .executableTarget(name: "seshell", dependencies: ["Console", "Commands"]),
+  module("Console", ["Commands", "Scripting", "CReadline"]),
+  module("Commands", ["Credentials", "VirtualElement", "Scripting", "PCSC", "VPCD", "Trace"]),
+  module("SeshellKit", ["Credentials", "VirtualElement", "PCSC"]),
+  module("Credentials", ["Scripting", "GlobalPlatform", "Keystore", "CAPFile", "Database"]),
+  module("VirtualElement", ["JavaCardVM", "CAPFile", "ISO7816", "Cryptography", "Database"]),
+  module("Scripting", ["GlobalPlatform", "Keystore", "ISO7816", "Cryptography"]),
+  module("GlobalPlatform", ["CAPFile", "ISO7816", "Cryptography"]),
+  module("JavaCardVM", ["CAPFile", "ISO7816", "Cryptography"]),
+  module("Keystore", ["Cryptography", "Database"]),
+  module("PCSC", ["ISO7816", "CPCSC"]),
+  module("VPCD", ["ISO7816"]),
+  module("Trace", ["ISO7816"]),
+  module("CAPFile", ["ISO7816", "CZip"]),
+  module("ISO7816", []),
+  module("Cryptography", ["COpenSSL"]),
+  module("Database", ["CSQLite"]),
+  .target(name: "Support"),
+  system("COpenSSL", pkgConfig: "libcrypto", apt: "libssl-dev"),
+  system("CPCSC", pkgConfig: "libpcsclite", apt: "libpcsclite-dev"),
+  system("CReadline", pkgConfig: "readline", apt: "libreadline-dev"),
+  system("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
+  system("CZip", pkgConfig: "libzip", apt: "libzip-dev"),
+
+  .target(name: "TestSupport", dependencies: ["ISO7816", "Support"], path: "Tests/TestSupport"),
+  tests("Core", ["ISO7816", "Cryptography", "Database"]),
+  tests("Keystore", ["Keystore"]),
+  tests("GlobalPlatform", ["GlobalPlatform"]),
+  tests("Scripting", ["Scripting"]),
+  tests("CAPFile", ["CAPFile"]),
+  tests("JavaCardVM", ["JavaCardVM"]),
+  tests("VirtualElement", ["VirtualElement"]),
+  tests("Credentials", ["SeshellKit"]),
+]
+
+// Targets whose folder does not exist yet are left out.
+let present = targets.filter { target in
+  let folder = target.path ?? (target.isTest ? "Tests/" : "Sources/") + target.name
+  return FileManager.default.fileExists(atPath: Context.packageDirectory + "/" + folder)
+}
+
+let package = Package(name: "seshell", targets: present, swiftLanguageModes: [.v6])

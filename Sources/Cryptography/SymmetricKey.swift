@@ -1,0 +1,107 @@
+import COpenSSL
+import Support
+
+/// A handle on an AES or triple-DES key. It shows only its algorithm and check value.
+package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
+  package enum Algorithm: String, Sendable {
+    case aes = "AES"
+    case des = "3DES"
+
+    package var blockSize: Int { self == .aes ? 16 : 8 }
+    package var keySizes: [Int] { self == .aes ? [16, 24, 32] : [16, 24] }
+  }
+
+  package enum Mode {
+    case ecb
+    /// With an IV of one block; `nil` is all zeros.
+    case cbc(iv: Bytes? = nil)
+  }
+
+  package let algorithm: Algorithm
+  package let material: Secret
+
+  /// Throws `invalidInput` if the algorithm has no key of this length.
+  package init(_ algorithm: Algorithm, _ material: Secret) throws(SeshellError) {
+    guard algorithm.keySizes.contains(material.count) else {
+      let sizes = algorithm.keySizes.map(String.init).joined(separator: " or ")
+      throw SeshellError(
+        .invalidInput, "A key for \(algorithm.rawValue) has \(sizes) bytes; this one has \(material.count).")
+    }
+    self.algorithm = algorithm
+    self.material = material
+  }
+
+  package var description: String {
+    "\(algorithm.rawValue) key, check value \((try? checkValue())?.hex ?? "unavailable")"
+  }
+
+  /// The first three bytes of one encrypted block: of `01`s for AES, of zeros for DES (GlobalPlatform 2.3.1, B.6).
+  package func checkValue() throws(SeshellError) -> Bytes {
+    let block = Bytes(repeating: algorithm == .aes ? 1 : 0, count: algorithm.blockSize)
+    return Bytes(try encrypt(block, .ecb).prefix(3))
+  }
+
+  /// Encrypts whole blocks; it adds no padding.
+  package func encrypt(_ data: Bytes, _ mode: Mode) throws(SeshellError) -> Bytes {
+    try crypt(data, mode, encrypting: true)
+  }
+
+  /// Decrypts whole blocks; it removes no padding.
+  package func decrypt(_ data: Bytes, _ mode: Mode) throws(SeshellError) -> Bytes {
+    try crypt(data, mode, encrypting: false)
+  }
+
+  /// Encrypts another key's material, which the caller therefore never sees.
+  /// Zeros fill the last block, as a 24-byte key under AES needs.
+  package func wrap(_ key: SymmetricKey, _ mode: Mode) throws(SeshellError) -> Bytes {
+    let filler = Bytes(repeating: 0, count: key.material.count % algorithm.blockSize)
+    let padded = key.material.withBytes { Secret(wiping: $0 + filler) }
+    return try padded.withBytes { bytes throws(SeshellError) in try encrypt(bytes, mode) }
+  }
+
+  /// CMAC (NIST SP 800-38B), one block long.
+  package func cmac(_ data: Bytes) throws(SeshellError) -> Bytes {
+    var mac = Bytes(repeating: 0, count: algorithm.blockSize)
+    let result = material.withBytes { key in
+      EVP_Q_mac(
+        nil, "CMAC", nil, cipherName("CBC"), nil, key, key.count, data, data.count, &mac, mac.count, nil)
+    }
+    _ = try OpenSSL.require(result, "compute a CMAC")
+    return mac
+  }
+
+  /// The last CBC block of already padded data (ISO/IEC 9797-1, algorithm 1).
+  package func cbcMAC(_ padded: Bytes, iv: Bytes? = nil) throws(SeshellError) -> Bytes {
+    try encrypt(padded, .cbc(iv: iv)).suffix(algorithm.blockSize)
+  }
+
+  /// Single DES over already padded data, and triple DES on the last block (ISO/IEC 9797-1, algorithm 3).
+  package func retailMAC(_ padded: Bytes, iv: Bytes? = nil) throws(SeshellError) -> Bytes {
+    let chained = padded.count > 8 ? try singleDES().cbcMAC(padded.dropLast(8), iv: iv) : iv
+    return try cbcMAC(padded.suffix(8), iv: chained)
+  }
+
+  /// Single DES under the key's first half. OpenSSL's default provider lacks it; a doubled key is the same.
+  package func singleDES() throws(SeshellError) -> SymmetricKey {
+    try SymmetricKey(.des, material.withBytes { Secret(wiping: Bytes($0[..<8]) + $0[..<8]) })
+  }
+
+  private func cipherName(_ mode: String) -> String {
+    algorithm == .aes
+      ? "AES-\(material.count * 8)-\(mode)" : "DES-EDE\(material.count == 24 ? "3" : "")-\(mode)"
+  }
+
+  private func crypt(_ data: Bytes, _ mode: Mode, encrypting: Bool) throws(SeshellError) -> Bytes {
+    let size = algorithm.blockSize
+    var (name, iv) = ("ECB", Bytes(repeating: 0, count: size))
+    if case .cbc(let given) = mode { (name, iv) = ("CBC", given ?? iv) }
+    guard data.count.isMultiple(of: size), iv.count == size else {
+      throw SeshellError(
+        .invalidInput,
+        "\(algorithm.rawValue) works on blocks of \(size) bytes, and got \(data.count) bytes"
+          + (iv.count == size ? ". Pad the data." : " with an IV of \(iv.count)."))
+    }
+    let context = try CipherContext(cipherName(name), key: material, iv: iv, encrypting: encrypting)
+    return try context.update(data)
+  }
+}

@@ -1,0 +1,144 @@
+import CSQLite
+import Glibc
+import Support
+
+/// One SQLite file that carries its kind and format version. One thread at a time may use it.
+package final class Database {
+  /// What a kind of file holds and how it is kept.
+  package struct Format: Sendable {
+    /// The kind's name in messages, such as "keystore".
+    let name: String
+    /// SQLite's `application_id`, which tells one kind from another.
+    let identifier: Int32
+    let durability: Durability
+    /// The SQL that takes a file from each version to the next; the first creates version 1.
+    /// A released entry never changes.
+    let migrations: [String]
+
+    package init(name: String, identifier: Int32, durability: Durability, migrations: [String]) {
+      self.name = name
+      self.identifier = identifier
+      self.durability = durability
+      self.migrations = migrations
+    }
+  }
+
+  package enum Durability: Sendable {
+    /// A commit survives the machine losing power, and between commits the one file is a whole copy.
+    case full
+    /// A commit survives the process being killed. Several times faster, through a write-ahead log.
+    case process
+  }
+
+  package let path: String
+  private let format: Format
+  private var handle: OpaquePointer?
+  private var statements: [String: OpaquePointer] = [:]
+
+  /// Opens the file, creating it with mode 0600 or upgrading it as needed.
+  /// A file of another kind or of a newer version is refused and left untouched.
+  package init(path: String, format: Format) throws {
+    self.path = path
+    self.format = format
+    if !Files.exists(path) { try Self.createPrivateFile(path) }
+    try check(sqlite3_open_v2(path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
+    sqlite3_busy_timeout(handle, 20_000)
+    let version = try storedVersion()
+    switch format.durability {
+    case .full: try script("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
+    case .process: try script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    }
+    guard version < format.migrations.count else { return }
+    try transaction {
+      // Another process may have done the upgrade while this one waited for the lock.
+      for migration in format.migrations.dropFirst(try storedVersion()) { try script(migration) }
+      try script(
+        "PRAGMA application_id = \(format.identifier); PRAGMA user_version = \(format.migrations.count)")
+    }
+  }
+
+  deinit {
+    for statement in statements.values { sqlite3_finalize(statement) }
+    sqlite3_close(handle)
+  }
+
+  /// Runs one statement with `?` parameters and returns its rows.
+  @discardableResult
+  package func run(_ sql: String, _ parameters: SQLValue...) throws -> [Row] {
+    var statement = statements[sql]
+    if statement == nil {
+      try check(sqlite3_prepare_v2(handle, sql, -1, &statement, nil))
+      statements[sql] = statement
+    }
+    defer { sqlite3_reset(statement) }
+    for (index, value) in parameters.enumerated() { try check(value.bind(to: statement, at: index + 1)) }
+    var rows: [Row] = []
+    while true {
+      let result = sqlite3_step(statement)
+      if result == SQLITE_DONE { return rows }
+      if result != SQLITE_ROW { throw failure(result) }
+      let values = (0..<sqlite3_column_count(statement)).map { SQLValue(column: $0, of: statement) }
+      rows.append(Row(values: values, source: "The \(format.name) \(path)"))
+    }
+  }
+
+  /// Runs `body` under the write lock. Everything in it is stored, or nothing is.
+  package func transaction<Result>(_ body: () throws -> Result) throws -> Result {
+    try run("BEGIN IMMEDIATE")
+    do {
+      let result = try body()
+      try run("COMMIT")
+      return result
+    } catch {
+      // After some failures SQLite has rolled back already; the first error is the one to report.
+      _ = try? run("ROLLBACK")
+      throw error
+    }
+  }
+
+  private static func createPrivateFile(_ path: String) throws {
+    try Files.makeFolder(Files.parent(of: path))
+    // mknod, not open and close: closing any descriptor drops the locks that this process holds on a file.
+    guard mknod(path, S_IFREG | 0o600, 0) == 0 || errno == EEXIST else {
+      throw SeshellError(
+        .storageFailure, "Cannot create \(path): \(Files.lastError). Choose a writable folder with --home.")
+    }
+  }
+
+  private func storedVersion() throws -> Int {
+    let sql = "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
+    guard let row = try run(sql).first else { throw failure(SQLITE_NOTADB) }
+    let (identifier, version, objects) = (try row.integer(0), try row.integer(1), try row.integer(2))
+    if (identifier, version, objects) == (0, 0, 0) { return 0 }
+    guard identifier == format.identifier, version > 0 else {
+      throw SeshellError(.invalidFile, "\(path) is not a seshell \(format.name). Check --home.")
+    }
+    guard version <= format.migrations.count else {
+      throw SeshellError(
+        .invalidFile,
+        "The \(format.name) \(path) has format version \(version), and this release reads up to "
+          + "\(format.migrations.count). Upgrade seshell; the file was not changed.")
+    }
+    return version
+  }
+
+  private func script(_ sql: String) throws {
+    try check(sqlite3_exec(handle, sql, nil, nil, nil))
+  }
+
+  private func check(_ result: Int32) throws {
+    if result != SQLITE_OK { throw failure(result) }
+  }
+
+  private func failure(_ result: Int32) -> SeshellError {
+    let cause = String(cString: sqlite3_errstr(result))
+    let (code, advice): (ErrorCode, String) =
+      switch result & 0xFF {
+      case SQLITE_NOTADB, SQLITE_CORRUPT, SQLITE_ERROR: (.invalidFile, "Restore it from a backup.")
+      case SQLITE_BUSY, SQLITE_LOCKED: (.storageFailure, "Wait for the other program that uses it.")
+      case SQLITE_FULL: (.storageFailure, "Free some disk space and try again.")
+      default: (.storageFailure, "Check the permissions and free space of its folder.")
+      }
+    return SeshellError(code, "Cannot use the \(format.name) \(path): \(cause). \(advice)")
+  }
+}

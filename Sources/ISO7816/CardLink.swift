@@ -1,0 +1,84 @@
+import Support
+
+/// Whole commands and answers over a transport: fetches `61xx` data and corrects Le after `6Cxx`.
+///
+/// It sits below secure messaging, so a command is never wrapped twice.
+package final class CardLink {
+  package let transport: any CardTransport
+  private var exclusiveDepth = 0
+
+  /// The most data that one answer may gather, which also ends a card's endless `61xx`.
+  private static let responseLimit = 65536 + 256
+  /// SELECT, GET DATA, GET STATUS, GET RESPONSE, READ BINARY, READ RECORD and the two handshake commands.
+  private static let readingInstructions: Set<UInt8> = [0xA4, 0xCA, 0xCB, 0xF2, 0xC0, 0xB0, 0xB2, 0x50, 0x82]
+
+  package init(_ transport: any CardTransport) { self.transport = transport }
+
+  /// A link failure is marked as having an unknown outcome unless the command only reads.
+  package func transmit(_ command: CommandAPDU) throws -> ResponseAPDU {
+    guard !command.isExtended || transport.transmissionProtocol != .t0 else {
+      throw SeshellError(
+        .commandNotSupported, "T=0 cannot carry an extended APDU. Send short ones, or use --protocol T=1.")
+    }
+    do {
+      return try exchange(command)
+    } catch let error as SeshellError where error.code.category == .transport {
+      throw Self.readingInstructions.contains(command.ins) ? error : error.withUnknownOutcome
+    }
+  }
+
+  /// Takes exclusive use of the card. Calls nest, and the last `release()` gives it back.
+  package func acquire() throws {
+    if exclusiveDepth == 0 { try transport.beginExclusive() }
+    exclusiveDepth += 1
+  }
+
+  package func release() {
+    guard exclusiveDepth > 0 else { return }
+    exclusiveDepth -= 1
+    if exclusiveDepth == 0 { transport.endExclusive() }
+  }
+
+  package func exclusively<Result>(_ body: () throws -> Result) throws -> Result {
+    try acquire()
+    defer { release() }
+    return try body()
+  }
+
+  private func exchange(_ command: CommandAPDU) throws -> ResponseAPDU {
+    var response = try sendCorrectingLength(command)
+    var data = response.data
+    // GET RESPONSE is interindustry and unprotected, but stays on the command's logical channel.
+    let cla = command.cla & 0x40 == 0 ? command.cla & 0x03 : command.cla & 0x4F
+    while response.status.sw1 == 0x61 {
+      response = try sendCorrectingLength(
+        CommandAPDU(cla: cla, ins: 0xC0, expectedLength: Self.length(in: response.status)))
+      data += response.data
+      guard data.count <= Self.responseLimit, !response.data.isEmpty || response.status.sw1 != 0x61 else {
+        throw SeshellError(.transportFailure, "The card keeps announcing more data. Reset it and try again.")
+      }
+    }
+    return ResponseAPDU(data: data, status: response.status)
+  }
+
+  private func sendCorrectingLength(_ command: CommandAPDU) throws -> ResponseAPDU {
+    let response = try send(command)
+    guard response.status.sw1 == 0x6C else { return response }
+    return try send(
+      CommandAPDU(
+        cla: command.cla, ins: command.ins, p1: command.p1, p2: command.p2, data: command.data,
+        expectedLength: Self.length(in: response.status)))
+  }
+
+  private func send(_ command: CommandAPDU) throws -> ResponseAPDU {
+    let answer = try transport.transmit(command.bytes)
+    // Some readers report success with no bytes when the card is pulled during a command.
+    guard answer.count >= 2 else {
+      throw SeshellError(
+        .transportFailure, "\(transport.name) returned no status word. Reinsert the card and try again.")
+    }
+    return try ResponseAPDU(bytes: answer)
+  }
+
+  private static func length(in status: StatusWord) -> Int { status.sw2 == 0 ? 256 : Int(status.sw2) }
+}

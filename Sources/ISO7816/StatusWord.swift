@@ -1,0 +1,99 @@
+import Support
+
+/// The two bytes that end every answer. Unknown values are kept as they are.
+public struct StatusWord: Hashable, Sendable, CustomStringConvertible {
+  /// SW1 in the high byte and SW2 in the low one.
+  public let value: UInt16
+
+  /// Any value is accepted.
+  public init(_ value: UInt16) { self.value = value }
+
+  /// `9000`.
+  public static let success: StatusWord = .init(0x9000)
+
+  package static let moreData = StatusWord(0x6310)
+  package static let wrongLength = StatusWord(0x6700)
+  package static let securityNotSatisfied = StatusWord(0x6982)
+  package static let conditionsNotSatisfied = StatusWord(0x6985)
+  package static let wrongData = StatusWord(0x6A80)
+  package static let functionNotSupported = StatusWord(0x6A81)
+  package static let notFound = StatusWord(0x6A82)
+  package static let notEnoughMemory = StatusWord(0x6A84)
+  package static let wrongParameters = StatusWord(0x6A86)
+  package static let referencedDataNotFound = StatusWord(0x6A88)
+  package static let instructionNotSupported = StatusWord(0x6D00)
+  package static let classNotSupported = StatusWord(0x6E00)
+
+  /// The first byte.
+  public var sw1: UInt8 { UInt8(value >> 8) }
+  /// The second byte.
+  public var sw2: UInt8 { UInt8(value & 0xFF) }
+  /// Four upper-case hex digits.
+  public var description: String { value.hex }
+
+  /// Whether the command was carried out: `9000`, or a warning (`62xx`, `63xx`).
+  package var isCompleted: Bool { self == .success || sw1 == 0x62 || sw1 == 0x63 }
+
+  /// What ISO/IEC 7816-4 or GlobalPlatform says the status means, in a few words of English.
+  public var meaning: String {
+    if let known = Self.meanings[value] { return known }
+    switch sw1 {
+    case 0x61: return "\(sw2 == 0 ? "256 or more" : "\(sw2)") bytes are waiting"
+    case 0x62: return "warning, memory unchanged"
+    case 0x63 where sw2 >> 4 == 0xC: return "verification failed, tries left: \(sw2 & 0x0F)"
+    case 0x63: return "warning, memory changed"
+    case 0x64: return "execution error, memory unchanged"
+    case 0x65: return "execution error, memory changed"
+    case 0x6C: return "wrong Le, \(sw2 == 0 ? 256 : Int(sw2)) bytes are available"
+    default: return "a status specific to the card or applet"
+    }
+  }
+
+  /// The error for a card that answered `operation` with this status.
+  package func refusal(of operation: String) -> SeshellError {
+    SeshellError(
+      self == .notEnoughMemory ? .insufficientSpace : .cardRefused,
+      "The card refused \(operation) with \(self) (\(meaning)).", statusWord: value)
+  }
+
+  private static let meanings: [UInt16: String] = [
+    0x9000: "success",
+    0x6281: "part of the data may be corrupt",
+    0x6282: "end of file reached early",
+    0x6283: "the selected application or the card is locked",
+    0x6300: "authentication failed",
+    0x6310: "more data is available",
+    0x6320: "the operation failed for some applications",
+    0x6330: "conflict with another contactless application",
+    0x6438: "an imported package is not on the card",
+    0x6581: "memory failure",
+    0x6700: "wrong length",
+    0x6881: "logical channel not supported or not open",
+    0x6882: "secure messaging not supported",
+    0x6883: "the last command of the chain is expected",
+    0x6884: "command chaining not supported",
+    0x6981: "command incompatible with the file structure",
+    0x6982: "security status not satisfied",
+    0x6983: "authentication method blocked",
+    0x6984: "reference data not usable",
+    0x6985: "conditions of use not satisfied",
+    0x6986: "command not allowed",
+    0x6987: "secure messaging objects missing",
+    0x6988: "secure messaging objects incorrect",
+    0x6999: "applet selection failed",
+    0x6A80: "incorrect command data",
+    0x6A81: "function not supported",
+    0x6A82: "application or file not found",
+    0x6A83: "record not found",
+    0x6A84: "not enough memory",
+    0x6A86: "incorrect P1 or P2",
+    0x6A88: "referenced data not found",
+    0x6A89: "file already exists",
+    0x6B00: "wrong P1 or P2",
+    0x6D00: "instruction not supported",
+    0x6E00: "class not supported",
+    0x6F00: "no diagnosis, often an uncaught exception in the applet",
+    0x9484: "algorithm not supported",
+    0x9485: "invalid key check value",
+  ]
+}

@@ -1,0 +1,100 @@
+/// The kind of a ``SeshellError``. Later releases add codes, so a `switch` needs a `default`.
+public struct ErrorCode: Hashable, Sendable, CustomStringConvertible {
+  /// The classes of failure; the raw value is the program's exit code.
+  package enum Category: Int32 {
+    case refusal = 1
+    case usage = 2
+    case transport = 3
+    case key = 4
+  }
+
+  /// The code's name, as `--json` prints it.
+  public let description: String
+  package let category: Category
+
+  private init(_ name: String, _ category: Category) {
+    description = name
+    self.category = category
+  }
+
+  /// Lets `catch ErrorCode.noCard` match a thrown ``SeshellError``.
+  public static func ~= (code: ErrorCode, error: any Error) -> Bool {
+    (error as? SeshellError)?.code == code
+  }
+
+  // MARK: Refusals by the session, named as in Apple's SecureElementCredential
+
+  /// Consent was needed and not given.
+  public static let accessDenied: ErrorCode = .init("accessDenied", .refusal)
+  /// The user declined to present the credential.
+  public static let userCanceledAuthorization: ErrorCode = .init("userCanceledAuthorization", .refusal)
+  /// The card lacks something that the operation needs.
+  public static let featureUnavailable: ErrorCode = .init("featureUnavailable", .refusal)
+  /// The card is not a GlobalPlatform card in a state that can hold credentials.
+  public static let ineligible: ErrorCode = .init("ineligible", .refusal)
+  /// Something that the operation depends on is missing or in the way.
+  public static let conditionsNotSatisfied: ErrorCode = .init("conditionsNotSatisfied", .refusal)
+  /// The card holds no such credential.
+  public static let credentialDoesNotExist: ErrorCode = .init("credentialDoesNotExist", .refusal)
+  /// The AID is not one of the credential's instances.
+  public static let instanceDoesNotExist: ErrorCode = .init("instanceDoesNotExist", .refusal)
+  /// The credential is not installed.
+  public static let invalidCredentialState: ErrorCode = .init("invalidCredentialState", .refusal)
+  /// The call is not legal in the session's current state.
+  public static let invalidSessionState: ErrorCode = .init("invalidSessionState", .refusal)
+  /// The session has ended.
+  public static let sessionInvalidated: ErrorCode = .init("sessionInvalidated", .refusal)
+  /// The APDU would leave the credential, or cannot be sent on this link.
+  public static let commandNotSupported: ErrorCode = .init("commandNotSupported", .refusal)
+  /// The card's memory is full.
+  public static let insufficientSpace: ErrorCode = .init("insufficientSpace", .refusal)
+  /// A fault in seshell or in a library that it uses.
+  public static let internalError: ErrorCode = .init("internalError", .refusal)
+
+  // MARK: Refusals by the card or a script
+
+  /// The card answered with an error status; see ``SeshellError/statusWord``.
+  public static let cardRefused: ErrorCode = .init("cardRefused", .refusal)
+  /// The card's answer was malformed or failed its MAC.
+  public static let invalidResponse: ErrorCode = .init("invalidResponse", .refusal)
+  /// A script's expectation did not hold.
+  public static let expectationFailed: ErrorCode = .init("expectationFailed", .refusal)
+
+  // MARK: Bad usage and bad files
+
+  /// An argument or a value is malformed.
+  public static let invalidInput: ErrorCode = .init("invalidInput", .usage)
+  /// No bundle in the catalog has the configuration UUID.
+  public static let invalidProductConfigID: ErrorCode = .init("invalidProductConfigID", .usage)
+  /// A file is missing, malformed, too large or from a newer release.
+  public static let invalidFile: ErrorCode = .init("invalidFile", .usage)
+  /// A keystore, registry or virtual card could not be read or written.
+  public static let storageFailure: ErrorCode = .init("storageFailure", .usage)
+
+  // MARK: Reader and transport failures
+
+  /// The PC/SC daemon is not running.
+  public static let serviceUnavailable: ErrorCode = .init("serviceUnavailable", .transport)
+  /// This user may not use the PC/SC daemon.
+  public static let readerPermissionDenied: ErrorCode = .init("readerPermissionDenied", .transport)
+  /// There is no reader, or none by that name.
+  public static let noReader: ErrorCode = .init("noReader", .transport)
+  /// The reader is empty.
+  public static let noCard: ErrorCode = .init("noCard", .transport)
+  /// Another program is using the card. Trying again later may work.
+  public static let resourceUnavailable: ErrorCode = .init("resourceUnavailable", .transport)
+  /// The card was removed or reset during the operation.
+  public static let acquiredResourceRelinquished: ErrorCode = .init(
+    "acquiredResourceRelinquished", .transport)
+  /// The link to the card failed or timed out.
+  public static let transportFailure: ErrorCode = .init("transportFailure", .transport)
+
+  // MARK: Keys and passphrases
+
+  /// The key does not match the card or the given check value.
+  public static let wrongKey: ErrorCode = .init("wrongKey", .key)
+  /// The keystore has no key with the label.
+  public static let keyNotFound: ErrorCode = .init("keyNotFound", .key)
+  /// The passphrase is missing or does not unlock the keystore.
+  public static let wrongPassphrase: ErrorCode = .init("wrongPassphrase", .key)
+}

@@ -1,0 +1,81 @@
+import Glibc
+
+/// File access whose errors name the path, the cause and the next step.
+package enum Files {
+  /// The system's text for the current `errno`.
+  package static var lastError: String { String(cString: strerror(errno)) }
+
+  package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }
+
+  /// The folder that holds `path`.
+  package static func parent(of path: String) -> String {
+    guard let slash = path.lastIndex(of: "/") else { return "." }
+    return slash == path.startIndex ? "/" : String(path[..<slash])
+  }
+
+  /// The whole file. Reading stops as soon as it passes `limit` bytes, so a device cannot hang it.
+  package static func read(_ path: String, limit: Int) throws(SeshellError) -> Bytes {
+    let descriptor = open(path, O_RDONLY | O_CLOEXEC)
+    guard descriptor >= 0 else {
+      throw SeshellError(.invalidFile, "Cannot open \(path): \(lastError). Check the path.")
+    }
+    defer { close(descriptor) }
+    return try read(descriptor: descriptor, name: path, limit: limit)
+  }
+
+  /// Everything up to the end of an open file, such as standard input.
+  package static func read(descriptor: Int32, name: String, limit: Int) throws(SeshellError) -> Bytes {
+    var contents = Bytes()
+    var chunk = Bytes(repeating: 0, count: 16384)
+    while true {
+      let count = Glibc.read(descriptor, &chunk, chunk.count)
+      if count == 0 { return contents }
+      if count < 0 {
+        if errno == EINTR { continue }
+        throw SeshellError(.invalidFile, "Cannot read \(name): \(lastError). Check the path.")
+      }
+      contents += chunk[..<count]
+      guard contents.count <= limit else {
+        throw SeshellError(
+          .invalidFile, "\(name) is larger than the limit of \(limit) bytes. Check that it is the right file."
+        )
+      }
+    }
+  }
+
+  /// Writes all of `bytes`; false, with `errno` set, if the file takes no more.
+  @discardableResult
+  package static func write(_ bytes: Bytes, toDescriptor descriptor: Int32) -> Bool {
+    var rest = bytes[...]
+    while !rest.isEmpty {
+      let count = rest.withUnsafeBytes { Glibc.write(descriptor, $0.baseAddress, $0.count) }
+      if count < 0 && errno != EINTR { return false }
+      rest = rest.dropFirst(max(count, 0))
+    }
+    return true
+  }
+
+  /// Creates a folder and its missing parents, private to the user.
+  package static func makeFolder(_ path: String) throws(SeshellError) {
+    if exists(path) { return }
+    if parent(of: path) != path { try makeFolder(parent(of: path)) }
+    guard mkdir(path, 0o700) == 0 || errno == EEXIST else {
+      throw SeshellError(
+        .storageFailure, "Cannot create \(path): \(lastError). Choose a writable folder with --home.")
+    }
+  }
+
+  /// The names in a folder, sorted, without hidden ones. A missing folder is empty.
+  package static func names(in folder: String) -> [String] {
+    guard let handle = opendir(folder) else { return [] }
+    defer { closedir(handle) }
+    var names: [String] = []
+    while let entry = readdir(handle) {
+      let length = Int(entry.pointee.d_reclen)
+      let record = UnsafeRawBufferPointer(start: entry, count: length)
+      let name = record.dropFirst(MemoryLayout<dirent>.offset(of: \.d_name) ?? length).prefix { $0 != 0 }
+      names.append(String(decoding: name, as: UTF8.self))
+    }
+    return names.filter { !$0.hasPrefix(".") }.sorted()
+  }
+}

@@ -1,0 +1,57 @@
+/// The form in which bytes travel between modules.
+package typealias Bytes = [UInt8]
+
+extension Sequence<UInt8> {
+  /// Upper-case hex with no separators.
+  package var hex: String {
+    func digit(_ nibble: UInt8) -> UInt8 { nibble < 10 ? 0x30 + nibble : 0x37 + nibble }
+    var text = Bytes()
+    text.reserveCapacity(underestimatedCount * 2)
+    for byte in self {
+      text.append(digit(byte >> 4))
+      text.append(digit(byte & 0x0F))
+    }
+    return String(decoding: text, as: UTF8.self)
+  }
+
+  /// The last eight bytes, or fewer, as an unsigned big-endian number.
+  package var bigEndianValue: UInt64 { reduce(0) { $0 << 8 | UInt64($1) } }
+}
+
+extension FixedWidthInteger {
+  /// Upper-case hex at the type's full width.
+  package var hex: String { bigEndianBytes(Self.bitWidth / 8).hex }
+
+  /// The low `count` bytes, most significant first.
+  package func bigEndianBytes(_ count: Int) -> Bytes {
+    (0..<count).reversed().map { UInt8(truncatingIfNeeded: self >> ($0 * 8)) }
+  }
+}
+
+extension [UInt8] {
+  /// Reads hex in any case. White space, colons, commas and `0x` may stand between bytes.
+  ///
+  /// The text may be a key, so an error gives a position and never quotes it.
+  package init(hex text: some StringProtocol) throws(SeshellError) {
+    self = []
+    var high: UInt8?
+    var previous: Unicode.Scalar = " "
+    for (offset, scalar) in text.unicodeScalars.enumerated() {
+      defer { previous = scalar }
+      if scalar.isASCII, let digit = Character(scalar).hexDigitValue {
+        if let first = high { append(first << 4 | UInt8(digit)) }
+        high = high == nil ? UInt8(digit) : nil
+      } else if scalar == "x" || scalar == "X", high == 0, previous == "0" {
+        high = nil
+      } else if !(scalar.properties.isWhitespace || scalar == ":" || scalar == ",") {
+        throw SeshellError(.invalidInput, "Bad hex: character \(offset + 1) is not 0-9 or A-F.")
+      } else if high != nil {
+        throw SeshellError(
+          .invalidInput, "Bad hex: the byte at character \(offset) has one digit. Write two for each byte.")
+      }
+    }
+    guard high == nil else {
+      throw SeshellError(.invalidInput, "Bad hex: an odd number of digits. Write two for each byte.")
+    }
+  }
+}

@@ -1,0 +1,48 @@
+/// Every failure that seshell reports: a stable code for programs and a message for people.
+///
+/// The message names the cause and the next step, and never holds a secret.
+public struct SeshellError: Error, Sendable, CustomStringConvertible {
+  /// What went wrong. Compare this, not the message.
+  public let code: ErrorCode
+  /// The cause and the next step, in English. The wording may change between releases.
+  public package(set) var message: String
+  /// True when the link failed after a write was sent, so the card may or may not have carried it out.
+  public package(set) var isOutcomeUnknown: Bool = false
+  /// The card's status word, when the failure is a refusal by the card.
+  public let statusWord: UInt16?
+
+  /// The message.
+  public var description: String { message }
+
+  package init(_ code: ErrorCode, _ message: String, statusWord: UInt16? = nil) {
+    self.code = code
+    self.message = message
+    self.statusWord = statusWord
+  }
+
+  /// Passes a `SeshellError` through and reports any other error as an internal one.
+  package init(_ error: any Error) {
+    self = error as? SeshellError ?? SeshellError(.internalError, "Unexpected failure: \(error)")
+  }
+
+  /// The same failure, with the place where it happened in front of the message.
+  package func at(_ place: String) -> SeshellError {
+    var copy = self
+    copy.message = "\(place): \(message)"
+    return copy
+  }
+
+  /// The same failure, with one more sentence of advice.
+  package func adding(_ advice: String) -> SeshellError {
+    var copy = self
+    copy.message += " " + advice
+    return copy
+  }
+
+  /// The same failure, marked as having interrupted a write.
+  package var withUnknownOutcome: SeshellError {
+    var copy = self
+    copy.isOutcomeUnknown = true
+    return copy
+  }
+}

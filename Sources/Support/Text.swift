@@ -1,0 +1,66 @@
+import FoundationEssentials
+
+extension String {
+  /// Reads text as editors save it: UTF-8 or UTF-16, with or without a BOM, with any line ending.
+  ///
+  /// Lines end in `\n` afterwards. Anything else is refused, since a guess could write a wrong name to a card.
+  package init(fileContents bytes: Bytes, name: String) throws(SeshellError) {
+    func utf16(_ body: ArraySlice<UInt8>, bigEndian: Bool) -> String? {
+      guard body.count.isMultiple(of: 2) else { return nil }
+      let units = stride(from: body.startIndex, to: body.endIndex, by: 2).map {
+        UInt16(body[bigEndian ? $0 : $0 + 1]) << 8 | UInt16(body[bigEndian ? $0 + 1 : $0])
+      }
+      return String(validating: units, as: UTF16.self)
+    }
+    let decoded: String? =
+      if bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF]) {
+        utf16(bytes.dropFirst(2), bigEndian: bytes[0] == 0xFE)
+      } else if bytes.count >= 2, (bytes[0] == 0) != (bytes[1] == 0) {
+        utf16(bytes[...], bigEndian: bytes[0] == 0)
+      } else {
+        String(validating: bytes.dropFirst(bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0), as: UTF8.self)
+      }
+    guard let decoded, !decoded.utf8.contains(0) else {
+      throw SeshellError(.invalidFile, "\(name) is not UTF-8 or UTF-16 text. Save it as UTF-8.")
+    }
+    self =
+      decoded.utf8.contains(0x0D) ? String(decoded.map { $0 == "\r\n" || $0 == "\r" ? "\n" : $0 }) : decoded
+  }
+
+  /// Reads a text file of at most `limit` bytes; see `init(fileContents:name:)`.
+  package init(textFile path: String, limit: Int) throws(SeshellError) {
+    try self.init(fileContents: Files.read(path, limit: limit), name: path)
+  }
+}
+
+extension StringProtocol {
+  /// The text without white space at either end.
+  package var trimmed: String {
+    guard let last = lastIndex(where: { !$0.isWhitespace }) else { return "" }
+    return String(self[...last].drop(while: \.isWhitespace))
+  }
+
+  /// True if the text holds a character that a terminal would act on rather than show.
+  package var hasControlCharacters: Bool { unicodeScalars.contains(where: \.isTerminalControl) }
+
+  /// The text with such characters spelled out, so that a card or a file cannot drive the terminal.
+  package var printable: String {
+    guard hasControlCharacters else { return String(self) }
+    return unicodeScalars.map {
+      $0.isTerminalControl ? "\\u{\(String($0.value, radix: 16, uppercase: true))}" : String($0)
+    }.joined()
+  }
+}
+
+extension Unicode.Scalar {
+  /// C0 and C1 controls, and the overrides that reorder a line.
+  package var isTerminalControl: Bool {
+    value < 0x20 || (0x7F...0x9F).contains(value) || (0x202A...0x202E).contains(value)
+      || (0x2066...0x2069).contains(value)
+  }
+}
+
+extension UUID {
+  /// The lower-case form, in which seshell prints and stores every UUID.
+  package var text: String { uuidString.lowercased() }
+}

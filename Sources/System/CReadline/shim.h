@@ -1,0 +1,18 @@
+#include <stdio.h>
+
+#include <readline/history.h>
+#include <readline/readline.h>
+
+// Strict concurrency refuses C globals, so readline's are reached through these.
+static inline void shim_configure(const char *name, rl_completion_func_t *complete, char *word_breaks,
+                                  const char *quotes, rl_hook_func_t *on_signal) {
+  rl_readline_name = name;
+  rl_attempted_completion_function = complete;
+  rl_completer_word_break_characters = word_breaks;
+  rl_completer_quote_characters = quotes;
+  rl_signal_event_hook = on_signal;
+}
+
+static inline const char *shim_line(void) { return rl_line_buffer; }
+static inline int shim_open_quote(void) { return rl_completion_quote_character; }
+static inline void shim_skip_file_completion(void) { rl_attempted_completion_over = 1; }
