@@ -46,7 +46,7 @@ let targets: [Target] = [
   tests("Keystore", ["Keystore"]),
   tests("GlobalPlatform", ["GlobalPlatform"]),
   tests("Scripting", ["Scripting"]),
-  tests("CAPFile", ["CAPFile"]),
+  tests("CAPFile", ["CAPFile", "Cryptography"]),
   tests("JavaCardVM", ["JavaCardVM"]),
   tests("VirtualElement", ["VirtualElement"]),
   tests("Credentials", ["SeshellKit"]),

@@ -1,0 +1,76 @@
+import CZip
+import Support
+
+/// Owns a ZIP archive in memory, opened with libzip.
+final class CAPArchive {
+  private static let entryLimit = 4096
+
+  private let storage: UnsafeMutableBufferPointer<UInt8>
+  private var handle: OpaquePointer?
+
+  init(_ bytes: Bytes) throws(SeshellError) {
+    storage = .allocate(capacity: bytes.count)
+    _ = storage.initialize(fromContentsOf: bytes)
+    var error = zip_error_t()
+    zip_error_init(&error)
+    defer { zip_error_fini(&error) }
+    if let source = zip_source_buffer_create(storage.baseAddress, UInt64(storage.count), 0, &error) {
+      handle = zip_open_from_source(source, ZIP_RDONLY, &error)
+      if handle == nil { zip_source_free(source) }
+    }
+    guard handle != nil else { throw Self.unreadable(zip_error_strerror(&error)) }
+  }
+
+  deinit {
+    if let handle { zip_discard(handle) }
+    storage.deallocate()
+  }
+
+  /// The components that a card needs, joined in load order. Nothing else is unpacked.
+  func joinedComponents() throws(SeshellError) -> Bytes {
+    let count = zip_get_num_entries(handle, 0)
+    guard (0...Int64(Self.entryLimit)).contains(count) else {
+      throw SeshellError(.invalidFile, "The archive has more than \(Self.entryLimit) entries.")
+    }
+    let names = (0..<UInt64(count)).map { index in
+      zip_get_name(handle, index, 0).map { "/" + String(cString: $0).lowercased() } ?? ""
+    }
+    if names.contains(where: { $0.hasSuffix(".capx") }) { throw CAPFile.Component.extendedFormat }
+    var data = Bytes()
+    for component in CAPFile.Component.loadOrder {
+      let matches = names.indices.filter { names[$0].hasSuffix("/\(component.name.lowercased()).cap") }
+      guard matches.count <= 1 else {
+        throw SeshellError(.invalidFile, "The archive holds more than one package.")
+      }
+      guard let index = matches.first else { continue }
+      let entry = try read(UInt64(index), limit: CAPFile.sizeLimit - data.count)
+      guard entry == component.framing(Bytes(entry.dropFirst(1 + component.sizeWidth))) else {
+        throw SeshellError(.invalidFile, "The archive's \(component.name).cap has the wrong tag or size.")
+      }
+      data += entry
+    }
+    return data
+  }
+
+  /// Counts what comes out rather than trusting the size that the archive claims.
+  private func read(_ index: UInt64, limit: Int) throws(SeshellError) -> Bytes {
+    guard let file = zip_fopen_index(handle, index, 0) else { throw Self.unreadable(zip_strerror(handle)) }
+    defer { zip_fclose(file) }
+    var contents = Bytes()
+    var chunk = Bytes(repeating: 0, count: 16384)
+    while true {
+      let count = zip_fread(file, &chunk, UInt64(chunk.count))
+      if count == 0 { return contents }
+      if count < 0 { throw Self.unreadable(zip_file_strerror(file)) }
+      contents += chunk[..<Int(count)]
+      guard contents.count <= limit else {
+        throw SeshellError(.invalidFile, "It unpacks to more than the limit of \(CAPFile.sizeLimit) bytes.")
+      }
+    }
+  }
+
+  private static func unreadable(_ reason: UnsafePointer<CChar>?) -> SeshellError {
+    let text = reason.map { String(cString: $0) } ?? "no reason given"
+    return SeshellError(.invalidFile, "The archive cannot be read: \(text).")
+  }
+}
