@@ -13,7 +13,7 @@ package final class Secret: Equatable, CustomStringConvertible, CustomReflectabl
 
   /// Takes over the result of a computation and wipes the array that held it.
   package convenience init(wiping bytes: consuming Bytes) {
-    self.init(bytes)
+    self.init(copy bytes)
     bytes.withUnsafeMutableBytes { OPENSSL_cleanse($0.baseAddress, $0.count) }
   }
 

@@ -1,0 +1,111 @@
+import COpenSSL
+import FoundationEssentials
+import Support
+
+/// An X.509 certificate. OpenSSL lets threads share one that nobody changes.
+package final class Certificate: @unchecked Sendable {
+  private let raw: OpaquePointer
+
+  /// Reads DER, or the first certificate in PEM.
+  package init(encoded bytes: Bytes) throws(SeshellError) {
+    defer { ERR_clear_error() }
+    let parsed =
+      bytes.decoded { d2i_X509(nil, $0, $1) }
+      ?? bytes.readAsPEM { PEM_read_bio_X509($0, nil, { _, _, _, _ in -1 }, nil) }
+    guard let parsed else {
+      throw SeshellError(.invalidInput, "That is not an X.509 certificate in PEM or DER.")
+    }
+    raw = parsed
+  }
+
+  /// Certifies `subjectKey` under a common name.
+  ///
+  /// With no `issuer` the result is a self-signed authority that may sign end-entity certificates only.
+  package init(
+    certifying subjectKey: PublicKey, commonName: String, validity: Range<Date>, issuer: Certificate?,
+    signingKey: PrivateKey, randomness: Randomness
+  ) throws {
+    let serial = try randomness.bytes(8).bigEndianValue >> 2 | 1 << 62
+    raw = try OpenSSL.require(X509_new(), "make a certificate")
+    func check(_ result: Int32) throws { try OpenSSL.check(result, "make a certificate") }
+    try check(X509_set_version(raw, Int(X509_VERSION_3)))
+    try check(ASN1_INTEGER_set_uint64(X509_get_serialNumber(raw), serial))
+    guard
+      X509_NAME_add_entry_by_txt(
+        X509_get_subject_name(raw), "CN", MBSTRING_UTF8, Bytes(commonName.utf8),
+        Int32(clamping: commonName.utf8.count), -1, 0) > 0
+    else {
+      ERR_clear_error()
+      throw SeshellError(.invalidInput, "A certificate's common name has 1 to 64 characters.")
+    }
+    try check(X509_set_issuer_name(raw, X509_get_subject_name(issuer?.raw ?? raw)))
+    for (field, date) in [
+      (X509_getm_notBefore(raw), validity.lowerBound), (X509_getm_notAfter(raw), validity.upperBound),
+    ] {
+      _ = try OpenSSL.require(ASN1_TIME_set(field, Int(date.timeIntervalSince1970)), "set a date")
+    }
+    try check(X509_set_pubkey(raw, subjectKey.key.raw))
+    try addExtensions(issuer: issuer)
+    try check(X509_sign(raw, signingKey.key.raw, EVP_sha256()))
+  }
+
+  deinit { X509_free(raw) }
+
+  package func der() throws(SeshellError) -> Bytes { try OpenSSL.encoded { i2d_X509(raw, $0) } }
+
+  package func pem() throws(SeshellError) -> String { try OpenSSL.text { PEM_write_bio_X509($0, raw) } }
+
+  package func publicKey() throws(SeshellError) -> PublicKey {
+    guard let key = KeyPointer(X509_get_pubkey(raw)) else {
+      throw SeshellError(.invalidInput, "The certificate's public key is malformed or of an unknown kind.")
+    }
+    return PublicKey(key)
+  }
+
+  /// The subject in RFC 2253 form, such as `CN=Example`.
+  package func subject() throws(SeshellError) -> String {
+    let flags = UInt(
+      XN_FLAG_SEP_COMMA_PLUS | XN_FLAG_DN_REV | ASN1_STRFLGS_ESC_2253 | ASN1_STRFLGS_UTF8_CONVERT)
+    return try OpenSSL.text { X509_NAME_print_ex($0, X509_get_subject_name(raw), 0, flags) }
+  }
+
+  /// Why `authority` does not vouch for this certificate at `date`, or `nil` if it does.
+  package func objection(trusting authority: Certificate, at date: Date) throws(SeshellError) -> String? {
+    let store = try OpenSSL.require(X509_STORE_new(), "verify a certificate")
+    defer { X509_STORE_free(store) }
+    let context = try OpenSSL.require(X509_STORE_CTX_new(), "verify a certificate")
+    defer {
+      X509_STORE_CTX_free(context)
+      ERR_clear_error()
+    }
+    try OpenSSL.check(X509_STORE_add_cert(store, authority.raw), "verify a certificate")
+    try OpenSSL.check(X509_STORE_CTX_init(context, store, raw, nil), "verify a certificate")
+    // The authority is trusted as it stands, even when another one signed it.
+    X509_STORE_CTX_set_flags(context, UInt(X509_V_FLAG_PARTIAL_CHAIN))
+    X509_STORE_CTX_set_time(context, 0, Int(date.timeIntervalSince1970))
+    if X509_verify_cert(context) == 1 { return nil }
+    return String(cString: X509_verify_cert_error_string(Int(X509_STORE_CTX_get_error(context))))
+  }
+
+  private func addExtensions(issuer: Certificate?) throws {
+    let extensions =
+      issuer == nil
+      ? [
+        (NID_basic_constraints, "critical,CA:TRUE,pathlen:0"),
+        (NID_key_usage, "critical,keyCertSign,cRLSign"),
+        (NID_subject_key_identifier, "hash"),
+      ]
+      : [
+        (NID_key_usage, "critical,digitalSignature,keyAgreement"),
+        (NID_authority_key_identifier, "keyid,issuer"),
+      ]
+    var context = X509V3_CTX()
+    X509V3_set_ctx(&context, issuer?.raw ?? raw, raw, nil, nil, 0)
+    for (identifier, value) in extensions {
+      let made = try OpenSSL.require(
+        X509V3_EXT_conf_nid(nil, &context, identifier, value), "make an extension")
+      defer { X509_EXTENSION_free(made) }
+      try OpenSSL.check(X509_add_ext(raw, made, -1), "add an extension")
+    }
+  }
+}

@@ -1,0 +1,65 @@
+import COpenSSL
+import Support
+
+/// One entry of the parameter arrays that OpenSSL 3 takes.
+enum Parameter {
+  case text(String, String)
+  case bytes(String, Bytes)
+  case number(String, UInt64)
+}
+
+extension [Parameter] {
+  /// Lends the parameters to `body` as a terminated C array, whose storage is wiped afterwards.
+  func withArray<Result>(_ body: (UnsafeMutablePointer<OSSL_PARAM>?) -> Result) -> Result {
+    var buffers: [UnsafeMutableRawBufferPointer] = []
+    defer {
+      for buffer in buffers {
+        OPENSSL_cleanse(buffer.baseAddress, buffer.count)
+        buffer.deallocate()
+      }
+    }
+    func stored(_ bytes: some Collection<UInt8>) -> UnsafeMutableRawPointer? {
+      let buffer = UnsafeMutableRawBufferPointer.allocate(byteCount: bytes.count + 1, alignment: 8)
+      buffer.initializeMemory(as: UInt8.self, repeating: 0)
+      buffer.copyBytes(from: bytes)
+      buffers.append(buffer)
+      return buffer.baseAddress
+    }
+    func string(_ text: String) -> UnsafeMutablePointer<CChar>? {
+      stored(text.utf8)?.assumingMemoryBound(to: CChar.self)
+    }
+    var array: [OSSL_PARAM] = map {
+      switch $0 {
+      case .text(let name, let text): OSSL_PARAM_construct_utf8_string(string(name), string(text), 0)
+      case .bytes(let name, let bytes):
+        OSSL_PARAM_construct_octet_string(string(name), stored(bytes), bytes.count)
+      case .number(let name, let number):
+        OSSL_PARAM_construct_uint64(
+          string(name), Swift.withUnsafeBytes(of: number, stored)?.assumingMemoryBound(to: UInt64.self))
+      }
+    }
+    array.append(OSSL_PARAM_construct_end())
+    return array.withUnsafeMutableBufferPointer { body($0.baseAddress) }
+  }
+}
+
+extension [UInt8] {
+  /// Runs a `d2i_` function over the bytes.
+  func decoded(_ decode: (UnsafeMutablePointer<UnsafePointer<UInt8>?>, Int) -> OpaquePointer?)
+    -> OpaquePointer?
+  {
+    withUnsafeBufferPointer { buffer in
+      var cursor = buffer.baseAddress
+      return isEmpty ? nil : decode(&cursor, buffer.count)
+    }
+  }
+
+  /// Runs a `PEM_read_bio_` function over the bytes.
+  func readAsPEM(_ read: (OpaquePointer?) -> OpaquePointer?) -> OpaquePointer? {
+    withUnsafeBytes { buffer in
+      guard let bio = BIO_new_mem_buf(buffer.baseAddress, Int32(clamping: count)) else { return nil }
+      defer { BIO_free(bio) }
+      return read(bio)
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import Cryptography
+import FoundationEssentials
+import Support
+
+/// An issuer's long-lived keys in a keystore: static EC keys and a small certificate authority.
+///
+/// A missing one is generated on first use. Two processes that race end up with the same key.
+package struct Issuer {
+  private let keystore: Keystore
+  private let now: () -> Date
+  private let notice: (String) -> Void
+
+  private static let day: TimeInterval = 86400
+  private static let authorityLifetime = 30 * 365 * day
+  /// A certificate starts this much early, for terminals whose clocks run behind.
+  private static let clockTolerance = day
+
+  /// `notice` is told when a key was generated and should be backed up.
+  package init(keystore: Keystore, now: @escaping () -> Date, notice: @escaping (String) -> Void) {
+    self.keystore = keystore
+    self.now = now
+    self.notice = notice
+  }
+
+  /// The private key with `label`; a P-256 key is generated if there is none.
+  package func key(_ label: String) throws -> PrivateKey { try provide(label, asAuthority: false) }
+
+  /// A certificate for `subjectKey` from the authority with `label`, valid for `days` from now.
+  package func certify(_ subjectKey: PublicKey, commonName: String, days: Int, authority label: String) throws
+    -> Certificate
+  {
+    guard (1...36500).contains(days) else {
+      throw SeshellError(.invalidInput, "A certificate lasts 1 to 36,500 days, not \(days).")
+    }
+    let signingKey = try provide(label, asAuthority: true)
+    return try Certificate(
+      certifying: subjectKey, commonName: commonName, validity: validity(Double(days) * Self.day),
+      issuer: keystore.certificate(label), signingKey: signingKey, randomness: keystore.randomness)
+  }
+
+  private func validity(_ lifetime: TimeInterval) -> Range<Date> {
+    let start = now()
+    return (start - Self.clockTolerance)..<(start + lifetime)
+  }
+
+  private func provide(_ label: String, asAuthority: Bool) throws -> PrivateKey {
+    try Keystore.validate(label)
+    let (key, isNew) = try keystore.withVault { vault in
+      try vault.writing {
+        let record = try vault.records(label: label).first
+        let stored = try record.map(vault.unseal) ?? .privateKey(PrivateKey(generating: .p256))
+        guard case .privateKey(let key) = stored else {
+          throw SeshellError(
+            .keyNotFound,
+            "The key \(label) here is not a private key. Use the issuer's keystore for this step.")
+        }
+        if record == nil || (asAuthority && record?.certificate == []) {
+          let certificate = asAuthority ? try selfSigned(key) : nil
+          try vault.store(stored, as: KeyRecord(stored, label: label, certificate: certificate))
+        }
+        return (key, record == nil)
+      }
+    }
+    if isNew {
+      notice("Generated the issuer key \(label). Back up \(keystore.path): cards will depend on it.")
+    }
+    return key
+  }
+
+  private func selfSigned(_ key: PrivateKey) throws -> Certificate {
+    try Certificate(
+      certifying: key.publicKey, commonName: "seshell issuer CA \(key.publicKey.fingerprint().hex)",
+      validity: validity(Self.authorityLifetime), issuer: nil, signingKey: key,
+      randomness: keystore.randomness)
+  }
+}

@@ -1,0 +1,125 @@
+import Cryptography
+import FoundationEssentials
+import Support
+import Synchronization
+
+/// Keys by label in one encrypted file.
+///
+/// The file is made on the first write, and the passphrase is asked for only when a secret is used or
+/// something is written. Threads and processes may share a keystore.
+public final class Keystore: Sendable {
+  /// Why a passphrase is wanted.
+  package enum Purpose: Sendable {
+    case create, unlock
+    /// To prove that the user is present, even though the keystore may be unlocked.
+    case authenticate
+  }
+
+  package let path: String
+  let randomness: Randomness
+  private let vault: Mutex<KeyVault>
+
+  /// Opens the keystore at `url`. Nothing is read until a key is needed.
+  ///
+  /// - Parameter passphrase: Called to create or unlock the keystore, and again for each user authentication.
+  public convenience init(url: URL, passphrase: @escaping @Sendable () throws -> String) {
+    self.init(path: url.path) { _ in Secret(try passphrase().utf8) }
+  }
+
+  package init(
+    path: String, cost: ScryptCost = .standard, randomness: Randomness = .system,
+    passphrase: @escaping @Sendable (Purpose) throws -> Secret
+  ) {
+    self.path = path
+    self.randomness = randomness
+    vault = Mutex(KeyVault(path: path, cost: cost, randomness: randomness, passphrase: passphrase))
+  }
+
+  package func records() throws -> [KeyRecord] { try withVault { try $0.records() } }
+
+  /// Throws `keyNotFound` for an unknown label.
+  package func record(_ label: String) throws -> KeyRecord { try withVault { try $0.record(label) } }
+
+  package func key(_ label: String) throws -> StoredKey {
+    try withVault { try $0.unseal($0.record(label)) }
+  }
+
+  package func keySet(_ label: String) throws -> KeySet {
+    guard case .keySet(let set) = try key(label) else {
+      throw SeshellError(.invalidInput, "The key \(label) is not a key set. Import one with `--type scp`.")
+    }
+    return set
+  }
+
+  /// The certificate with `label`, or that of the private key with it. This needs no passphrase.
+  package func certificate(_ label: String) throws -> Certificate {
+    let der = try record(label).certificate
+    guard !der.isEmpty else {
+      throw SeshellError(.keyNotFound, "The key \(label) has no certificate. Import one with `--type cert`.")
+    }
+    return try Certificate(encoded: der)
+  }
+
+  /// Stores a key. A label in use is never overwritten, but a private key can be given its certificate.
+  @discardableResult
+  package func add(_ key: StoredKey, label: String) throws -> KeyRecord {
+    try Self.validate(label)
+    return try withVault { vault in
+      try vault.writing {
+        var entry = (key: key, record: try KeyRecord(key, label: label))
+        if let old = try vault.records(label: label).first {
+          guard case .certificate(let certificate) = key, old.kind != .cert,
+            old.publicKey == entry.record.publicKey
+          else {
+            throw SeshellError(
+              .invalidInput, "The label \(label) is in use. Choose another, or `key delete \(label)` first.")
+          }
+          entry.key = try vault.unseal(old)
+          entry.record = try KeyRecord(entry.key, label: label, certificate: certificate)
+        }
+        try vault.store(entry.key, as: entry.record)
+        return entry.record
+      }
+    }
+  }
+
+  package func delete(_ label: String) throws {
+    try withVault { vault in
+      _ = try vault.record(label)
+      try vault.writing { try vault.remove(label) }
+    }
+  }
+
+  /// Asks for the passphrase and checks it. With no keystore yet, this sets the passphrase.
+  package func authenticateUser() throws { try withVault { try $0.authenticate() } }
+
+  func withVault<Result: Sendable>(_ body: (KeyVault) throws -> Result) throws -> Result {
+    try vault.withLock { try body($0) }
+  }
+
+  /// A label is not quoted here, in case a key was typed in its place.
+  package static func validate(_ label: String) throws(SeshellError) {
+    let isPlain = label.allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || "-_.".contains($0)) }
+    guard isPlain, (1...64).contains(label.count), label.first != "-" else {
+      throw SeshellError(
+        .invalidInput, "A key's label is 1 to 64 letters, digits, dots, dashes or underscores.")
+    }
+    guard label.count < 32 || !label.allSatisfy(\.isHexDigit) else {
+      throw SeshellError(
+        .invalidInput,
+        "That looks like a key, not a label. Keys never go in arguments: see `help key import`.")
+    }
+  }
+}
+
+extension KeyVault {
+  fileprivate func record(_ label: String) throws -> KeyRecord {
+    try Keystore.validate(label)
+    guard let record = try records(label: label).first else {
+      throw SeshellError(
+        .keyNotFound,
+        "The keystore \(path) has no key \(label). Check `key list` and --home, or import the key.")
+    }
+    return record
+  }
+}
