@@ -1,0 +1,85 @@
+import CPCSC
+import Dispatch
+import ISO7816
+import Support
+
+/// A PC/SC context and card handle, used only on a thread of their own.
+///
+/// `SCardTransmit` blocks for as long as a card is silent, and nothing cancels it. A call that takes too
+/// long is therefore left behind, with its connection, which cleans up if the call ever returns.
+final class Connection: @unchecked Sendable {
+  struct Card {
+    let atr: ATR
+    let transmissionProtocol: TransmissionProtocol
+  }
+
+  private let queue = DispatchQueue(label: "seshell.pcsc")
+  // Touched only on `queue`, or after the last block on it has let go of the object.
+  private var context: SCARDCONTEXT?
+  private var handle = SCARDHANDLE()
+  private var activeProtocol = DWORD()
+  private var buffer = Bytes(repeating: 0, count: 65536 + 2)
+  private let protocols: DWORD
+
+  init(preferring wanted: TransmissionProtocol?) {
+    protocols = DWORD((wanted == .t1 ? 0 : SCARD_PROTOCOL_T0) | (wanted == .t0 ? 0 : SCARD_PROTOCOL_T1))
+  }
+
+  deinit {
+    guard let context else { return }
+    // Releasing a context alone would reset the card, and so disturb other programs.
+    if handle != 0 { SCardDisconnect(handle, DWORD(SCARD_LEAVE_CARD)) }
+    SCardReleaseContext(context)
+  }
+
+  /// Runs `call` on the connection's thread; `nil` if it has not returned after `seconds`.
+  func perform<Value: Sendable>(within seconds: Double, _ call: @escaping @Sendable (Connection) -> Value)
+    -> Value?
+  {
+    let outcome = Outcome<Value>()
+    queue.async {
+      outcome.value = call(self)
+      outcome.isReady.signal()
+    }
+    return outcome.isReady.wait(timeout: .now() + seconds) == .success ? outcome.value : nil
+  }
+
+  func connect(to reader: String) -> PCSCStatus {
+    var established = SCARDCONTEXT()
+    let status = PCSCStatus(SCardEstablishContext(DWORD(SCARD_SCOPE_SYSTEM), nil, nil, &established))
+    guard status == .success else { return status }
+    context = established
+    return PCSCStatus(
+      SCardConnect(established, reader, DWORD(SCARD_SHARE_SHARED), protocols, &handle, &activeProtocol))
+  }
+
+  func reset() -> PCSCStatus {
+    PCSCStatus(
+      SCardReconnect(handle, DWORD(SCARD_SHARE_SHARED), protocols, DWORD(SCARD_RESET_CARD), &activeProtocol))
+  }
+
+  func beginTransaction() -> PCSCStatus { PCSCStatus(SCardBeginTransaction(handle)) }
+
+  func endTransaction() -> PCSCStatus { PCSCStatus(SCardEndTransaction(handle, DWORD(SCARD_LEAVE_CARD))) }
+
+  func card() -> (PCSCStatus, Card) {
+    var atr = Bytes(repeating: 0, count: Int(MAX_ATR_SIZE))
+    var size = DWORD(atr.count)
+    let status = PCSCStatus(SCardStatus(handle, nil, nil, nil, nil, &atr, &size))
+    let kind: TransmissionProtocol = activeProtocol == DWORD(SCARD_PROTOCOL_T0) ? .t0 : .t1
+    return (status, Card(atr: ATR(Bytes(atr.prefix(Int(size)))), transmissionProtocol: kind))
+  }
+
+  func transmit(_ command: Bytes) -> (PCSCStatus, Bytes) {
+    var size = DWORD(buffer.count)
+    let result = SCardTransmit(
+      handle, shim_pci(activeProtocol), command, DWORD(command.count), nil, &buffer, &size)
+    return (PCSCStatus(result), result == 0 ? Bytes(buffer.prefix(Int(size))) : [])
+  }
+}
+
+/// A result on its way between two threads. The semaphore orders the write before the read.
+private final class Outcome<Value>: @unchecked Sendable {
+  let isReady = DispatchSemaphore(value: 0)
+  var value: Value?
+}

@@ -1,0 +1,103 @@
+import ISO7816
+import Support
+
+/// A card in a PC/SC reader.
+///
+/// After any failure the connection is dropped. The next `beginExclusive()` connects afresh, possibly to
+/// another card, so callers identify the card each time they take it. Nothing is ever resent.
+package final class PCSCTransport: CardTransport {
+  /// Long enough for a card to generate an RSA key.
+  package static let defaultTimeout: Double = 300
+  /// How long another program's transaction is waited for.
+  private static let busyWait: Double = 5
+
+  package let name: String
+  package private(set) var atr = ATR([])
+  package private(set) var transmissionProtocol = TransmissionProtocol.t1
+  private let wantedProtocol: TransmissionProtocol?
+  private let timeout: Double
+  private var connection: Connection?
+
+  /// Connects to the card. `timeout` is the longest wait for one answer, in seconds.
+  package init(reader: String, protocol wanted: TransmissionProtocol? = nil, timeout: Double = defaultTimeout)
+    throws
+  {
+    name = reader
+    wantedProtocol = wanted
+    self.timeout = timeout
+    try connect()
+  }
+
+  package var isPresent: Bool { (try? Reader.all())?.contains { $0.name == name && $0.atr != nil } ?? false }
+
+  package func transmit(_ command: Bytes) throws -> Bytes {
+    let answer = try call(within: timeout, orThrow: silence) { $0.transmit(command) }
+    // pcscd reports a card that was pulled during the command as success with no bytes.
+    guard answer.count >= 2 else {
+      connection = nil
+      throw PCSCStatus.removedCard.error(reader: name)
+    }
+    return answer
+  }
+
+  package func reset() throws {
+    try call(within: timeout, orThrow: silence) { ($0.reset(), ()) }
+    try readCard()
+  }
+
+  package func beginExclusive() throws {
+    if connection != nil {
+      do {
+        return try waitForTurn { $0.beginTransaction() }
+      } catch let error as SeshellError where error.code != .resourceUnavailable {
+        // The card was reset or swapped while nothing depended on its state.
+      }
+    }
+    try connect()
+    try waitForTurn { $0.beginTransaction() }
+  }
+
+  package func endExclusive() {
+    // A failure drops the connection, which ends the transaction just as well.
+    try? waitForTurn { $0.endTransaction() }
+  }
+
+  private func connect() throws {
+    connection = Connection(preferring: wantedProtocol)
+    try waitForTurn { [name] in $0.connect(to: name) }
+    try readCard()
+  }
+
+  private func readCard() throws {
+    let card = try call(within: Self.busyWait, orThrow: busy) { $0.card() }
+    (atr, transmissionProtocol) = (card.atr, card.transmissionProtocol)
+  }
+
+  /// For calls that pcscd holds up while another program has a transaction.
+  private func waitForTurn(_ body: @escaping @Sendable (Connection) -> PCSCStatus) throws {
+    try call(within: min(Self.busyWait, timeout), orThrow: busy) { (body($0), ()) }
+  }
+
+  private func call<Value: Sendable>(
+    within seconds: Double, orThrow late: () -> SeshellError,
+    _ body: @escaping @Sendable (Connection) -> (PCSCStatus, Value)
+  ) throws -> Value {
+    guard let current = connection else {
+      throw SeshellError(.acquiredResourceRelinquished, "The connection to \(name) was lost. Try again.")
+    }
+    let result = current.perform(within: seconds, body)
+    guard let (status, value) = result, status == .success else {
+      connection = nil
+      throw result?.0.error(reader: name) ?? late()
+    }
+    return value
+  }
+
+  private func busy() -> SeshellError { PCSCStatus.sharingViolation.error(reader: name) }
+
+  private func silence() -> SeshellError {
+    SeshellError(
+      .transportFailure,
+      "The card in \(name) gave no answer in \(timeout) seconds. Reinsert it, or raise --timeout.")
+  }
+}

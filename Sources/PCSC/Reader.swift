@@ -1,0 +1,73 @@
+import CPCSC
+import ISO7816
+import Support
+
+/// A PC/SC reader as it was when listed.
+package struct Reader: Sendable {
+  package let name: String
+  /// The ATR of the card in it, or `nil` if it is empty.
+  package let atr: ATR?
+  /// Whether some program is connected to its card.
+  package let isInUse: Bool
+
+  package init(name: String, atr: ATR?, isInUse: Bool = false) {
+    self.name = name
+    self.atr = atr
+    self.isInUse = isInUse
+  }
+
+  /// Every reader, in the daemon's order. It connects to no card, so a busy one cannot hold it up.
+  package static func all() throws(SeshellError) -> [Reader] {
+    var context = SCARDCONTEXT()
+    try PCSCStatus(SCardEstablishContext(DWORD(SCARD_SCOPE_SYSTEM), nil, nil, &context)).check()
+    defer { SCardReleaseContext(context) }
+    // pcscd holds 16 readers with names of 128 bytes; one call leaves no gap for the list to change in.
+    var names = [CChar](repeating: 0, count: 1 << 15)
+    var size = DWORD(names.count)
+    let status = PCSCStatus(SCardListReaders(context, nil, &names, &size))
+    if status == .noReaders { return [] }
+    try status.check()
+    return names.prefix(Int(size)).split(separator: 0).map { name in
+      var state = SCARD_READERSTATE()
+      (name + [0]).withUnsafeBufferPointer {
+        state.szReader = $0.baseAddress
+        // A reader that vanished meanwhile leaves the state empty, and so shows as holding no card.
+        SCardGetStatusChange(context, 0, &state, 1)
+      }
+      let atr = withUnsafeBytes(of: state.rgbAtr) { ATR(Bytes($0.prefix(Int(state.cbAtr)))) }
+      return Reader(
+        name: String(decoding: name.map(UInt8.init(bitPattern:)), as: UTF8.self),
+        atr: state.dwEventState & DWORD(SCARD_STATE_PRESENT) != 0 ? atr : nil,
+        isInUse: state.dwEventState & DWORD(SCARD_STATE_INUSE | SCARD_STATE_EXCLUSIVE) != 0)
+    }
+  }
+
+  /// The reader that `wanted` names: in full, by index from 0, or by a part that only one name has.
+  /// With no name, the only reader that holds a card.
+  package static func choose(_ wanted: String?, among readers: [Reader]) throws(SeshellError) -> Reader {
+    guard !readers.isEmpty else { throw PCSCStatus.noReaders.error(reader: "") }
+    let listing = readers.enumerated().map { "\($0): \($1.name)" }.joined(separator: "; ")
+    let matches: [Reader]
+    if let wanted {
+      if let exact = readers.first(where: { $0.name == wanted }) { return exact }
+      if wanted.count <= 2, let index = Int(wanted) {
+        matches = readers.indices.contains(index) ? [readers[index]] : []
+      } else {
+        matches = readers.filter { $0.name.lowercased().contains(wanted.lowercased()) }
+      }
+      if matches.isEmpty {
+        throw SeshellError(.noReader, "No reader matches \"\(wanted)\". Choose one of these. \(listing)")
+      }
+    } else {
+      matches = readers.filter { $0.atr != nil }
+      if matches.isEmpty {
+        throw PCSCStatus.noCard.error(reader: readers.count == 1 ? readers[0].name : "any reader")
+      }
+    }
+    guard matches.count == 1 else {
+      let problem = wanted.map { "match \"\($0)\"" } ?? "hold a card"
+      throw SeshellError(.invalidInput, "Several readers \(problem). Name one with --reader. \(listing)")
+    }
+    return matches[0]
+  }
+}

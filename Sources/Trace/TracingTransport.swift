@@ -1,0 +1,36 @@
+import ISO7816
+import Support
+
+/// Writes what passes over another transport as `> HEX` and `< HEX` lines, with secrets masked.
+package final class TracingTransport: CardTransport {
+  private let card: any CardTransport
+  private let prefix: String
+  private let write: (String) -> Void
+
+  /// `prefix` starts each line, to tell one interface from another.
+  package init(_ card: any CardTransport, prefix: String = "", write: @escaping (String) -> Void) {
+    self.card = card
+    self.prefix = prefix
+    self.write = write
+  }
+
+  package var name: String { card.name }
+  package var atr: ATR { card.atr }
+  package var transmissionProtocol: TransmissionProtocol { card.transmissionProtocol }
+  package var isPresent: Bool { card.isPresent }
+
+  package func transmit(_ command: Bytes) throws -> Bytes {
+    write("\(prefix)> \(Redaction.text(ofCommand: command))")
+    let answer = try card.transmit(command)
+    write("\(prefix)< \(answer.hex)")
+    return answer
+  }
+
+  package func reset() throws {
+    write("\(prefix)# reset")
+    try card.reset()
+  }
+
+  package func beginExclusive() throws { try card.beginExclusive() }
+  package func endExclusive() { card.endExclusive() }
+}

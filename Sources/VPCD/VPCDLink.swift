@@ -1,0 +1,41 @@
+import ISO7816
+import Support
+
+/// The card's end of a connection to vpcd, the virtual reader driver for pcscd.
+///
+/// A message is a two-byte big-endian length and a body. A one-byte body is a control; a longer one is an APDU.
+package struct VPCDLink {
+  private enum Control: UInt8 {
+    case powerOff = 0x00
+    case powerOn = 0x01
+    case reset = 0x02
+    case sendATR = 0x04
+  }
+
+  private let socket: Socket
+
+  package init(connectingTo endpoint: Endpoint) throws { socket = try Socket(connectingTo: endpoint) }
+
+  /// Answers for `card` until vpcd closes the link or `shouldStop` says so, and returns the number of APDUs.
+  package func serve(_ card: any CardTransport, until shouldStop: () -> Bool) throws -> Int {
+    var served = 0
+    while let length = socket.read(2, unless: shouldStop),
+      let message = socket.read(Int(length.bigEndianValue), unless: shouldStop)
+    {
+      if message.count > 1 {
+        let answer = try card.transmit(message)
+        send(answer.count <= 0xFFFF ? answer : ResponseAPDU(status: .wrongLength).bytes)
+        served += 1
+        continue
+      }
+      switch message.first.flatMap(Control.init) {
+      case .powerOff, .reset: try card.reset()
+      case .sendATR: send(card.atr.bytes)
+      case .powerOn, nil: break
+      }
+    }
+    return served
+  }
+
+  private func send(_ body: Bytes) { socket.write(body.count.bigEndianBytes(2) + body) }
+}
