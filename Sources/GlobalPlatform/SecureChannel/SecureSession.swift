@@ -1,0 +1,37 @@
+import Cryptography
+import ISO7816
+import Support
+
+/// The session keys and chaining state of one secure channel protocol.
+protocol SecureSession {
+  /// What the card must have sent if it holds the same keys.
+  var cardCryptogram: Bytes { get }
+  var hostCryptogram: Bytes { get }
+  var macSize: Int { get }
+  /// The key and mode for sensitive data, such as new keys.
+  var dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode) { get }
+
+  /// The first command wrapped must be EXTERNAL AUTHENTICATE, at `.commandMAC`.
+  mutating func wrap(_ command: CommandAPDU, level: SecurityLevel) throws -> CommandAPDU
+  /// `command` is the plain command that was answered. Returns `nil` if the MAC or the padding is wrong.
+  mutating func unwrap(_ response: ResponseAPDU, to command: CommandAPDU, level: SecurityLevel) throws
+    -> ResponseAPDU?
+}
+
+extension CommandAPDU {
+  /// The class as MACs cover it: on logical channel 0, with no secure messaging bit.
+  var basicClass: UInt8 { cla & 0x40 == 0 ? cla & 0xF8 : cla & 0x90 }
+
+  /// The header and Lc as a C-MAC covers them, for a data field of `count` bytes.
+  func macHeader(dataCount count: Int) -> Bytes {
+    [basicClass | 0x04, ins, p1, p2] + (isExtended ? [0] + count.bigEndianBytes(2) : count.bigEndianBytes(1))
+  }
+
+  /// The command with the secure messaging bit and a protected data field.
+  /// Le, if any, becomes the maximum, to leave room for the protection of the answer.
+  func protected(data: Bytes) throws(SeshellError) -> CommandAPDU {
+    try CommandAPDU(
+      cla: cla | (cla & 0x40 == 0 ? 0x04 : 0x20), ins: ins, p1: p1, p2: p2, data: data,
+      expectedLength: expectedLength.map { _ in isExtended ? 65536 : 256 }, extended: isExtended)
+  }
+}
