@@ -1,0 +1,99 @@
+import ISO7816
+import Support
+
+extension API {
+  static let extendedLength = Package.apdu.declareInterface(0, "ExtendedLength")
+
+  static let apdu = Package.framework.declareClass(10, "APDU", statics: apduStatics, virtuals: apduMethods)
+
+  private static let apduStatics: [NativeMethod] = [
+    .function(0, "getInBlockSize", cells: 0) { .short($0.isT0 ? 1 : 254) },
+    .function(1, "getOutBlockSize", cells: 0) { .short($0.isT0 ? 258 : 254) },
+    .function(2, "getProtocol", cells: 0) { call in
+      .byte((call.machine.activity.channel?.isContactless == true ? 0x80 : 0) | (call.isT0 ? 0 : 1))
+    },
+    // There is no waiting time to extend.
+    .procedure(3, "waitExtension", cells: 0) { _ in },
+    .function(4, "getCurrentAPDU", cells: 0) { try $0.whileProcessing(SystemObject.apdu) },
+    .function(5, "getCurrentAPDUBuffer", cells: 0) { try $0.whileProcessing(SystemObject.apduBuffer) },
+    .function(6, "getCLAChannel", cells: 0) {
+      .short($0.machine.activity.exchange?.command.logicalChannel ?? 0)
+    },
+  ]
+
+  private static let apduMethods: [NativeMethod] = [
+    .function(1, "getBuffer", cells: 1) { _ in .reference(SystemObject.apduBuffer) },
+    .function(2, "getNAD", cells: 1) { _ in .short(0) },
+    .function(3, "receiveBytes", cells: 2) {
+      try $0.deliver($0.exchange.receive(at: $0.short(1)), at: $0.short(1))
+    },
+    .procedure(4, "sendBytes", cells: 3) { try $0.exchange.send(bufferRange($0)) },
+    .procedure(5, "sendBytesLong", cells: 4) { try $0.exchange.send($0.bytes(1)) },
+    .function(6, "setIncomingAndReceive", cells: 1) { try $0.receiveCommandData() },
+    .function(7, "setOutgoing", cells: 1) { .short(try $0.exchange.beginSending()) },
+    .procedure(8, "setOutgoingAndSend", cells: 3) { call in
+      _ = try call.exchange.beginSending()
+      try call.exchange.announce(call.short(2))
+      try call.exchange.send(bufferRange(call))
+    },
+    .procedure(9, "setOutgoingLength", cells: 2) { try $0.exchange.announce($0.short(1)) },
+    .function(10, "setOutgoingNoChaining", cells: 1) { .short(try $0.exchange.beginSending()) },
+    .function(11, "getCurrentState", cells: 1) { .short(try $0.exchange.state.rawValue) },
+    classTest(12, "isCommandChainingCLA") { isValid($0) && $0 & 0x10 != 0 },
+    classTest(13, "isSecureMessagingCLA") { isValid($0) && $0 & ($0 & 0x40 == 0 ? 0x0C : 0x20) != 0 },
+    classTest(14, "isISOInterindustryCLA") { $0 & 0x80 == 0 },
+    .function(15, "getIncomingLength", cells: 1) { call in
+      try call.exchange.requireIncoming()
+      return .short(try call.exchange.command.data.count)
+    },
+    .function(16, "getOffsetCdata", cells: 1) { call in
+      try call.exchange.requireIncoming()
+      return .short(try call.exchange.dataOffset)
+    },
+    classTest(17, "isValidCLA") { isValid($0) },
+  ]
+
+  private static func classTest(_ token: UInt8, _ name: String, _ test: @escaping @Sendable (UInt8) -> Bool)
+    -> NativeMethod
+  {
+    .function(token, name, cells: 1) { .boolean(test(try $0.exchange.command.cla)) }
+  }
+
+  private static func isValid(_ cla: UInt8) -> Bool { cla != 0xFF && cla & 0xE0 != 0x20 }
+
+  private static func bufferRange(_ call: Call) throws -> Bytes {
+    let (offset, count) = try (call.short(1), call.short(2))
+    guard let bytes = try? call.heap.read(SystemObject.apduBuffer, at: offset, count: count) else {
+      throw JavaException.apdu(.bufferBounds)
+    }
+    return bytes
+  }
+}
+
+extension Call {
+  var exchange: APDUExchange {
+    get throws {
+      guard let exchange = machine.activity.exchange else { throw JavaException.apdu(.illegalUse) }
+      return exchange
+    }
+  }
+
+  /// Does the work of `setIncomingAndReceive`.
+  @discardableResult
+  func receiveCommandData() throws -> Slot { try deliver(exchange.beginReceiving(), at: exchange.dataOffset) }
+
+  fileprivate var isT0: Bool { machine.activity.channel?.transmissionProtocol == .t0 }
+
+  fileprivate func deliver(_ data: Bytes, at offset: Int) throws -> Slot {
+    try heap.write(data, to: SystemObject.apduBuffer, at: offset)
+    return .short(data.count)
+  }
+
+  /// Only the selected applet's context may ask for the APDU, and only during `process`.
+  fileprivate func whileProcessing(_ object: Handle) throws -> Slot {
+    guard machine.activity.exchange != nil, machine.activity.selected?.context == machine.owner.context else {
+      throw JavaException.security
+    }
+    return .reference(object)
+  }
+}

@@ -1,0 +1,55 @@
+import ISO7816
+
+/// The classes that the card itself provides, written in Swift.
+///
+/// Class and method tokens are those of the published export files, by which CAP files name them. A class of
+/// the card's own, which applets see only through an API type, has a fixed key from 256 up. Keys and the cells
+/// of instances are part of the stored format: add classes, and never change the layout of a released one.
+enum API {
+  struct Package {
+    let name: String
+    let aid: AID
+
+    static let lang = Package(name: "java.lang", aid: AID(rid: 0xA0_0000_0062, pix: [0, 1]))
+    static let framework = Package(name: "javacard.framework", aid: AID(rid: 0xA0_0000_0062, pix: [1, 1]))
+    static let security = Package(name: "javacard.security", aid: AID(rid: 0xA0_0000_0062, pix: [1, 2]))
+    static let crypto = Package(name: "javacardx.crypto", aid: AID(rid: 0xA0_0000_0062, pix: [2, 1]))
+    static let apdu = Package(name: "javacardx.apdu", aid: AID(rid: 0xA0_0000_0062, pix: [2, 9]))
+    static let globalPlatform = Package(name: "org.globalplatform", aid: AID(rid: 0xA0_0000_0151, pix: [0]))
+
+    static let all = [lang, framework, security, crypto, apdu, globalPlatform]
+
+    func declareClass(
+      _ key: Int, _ name: String, extends superclass: JavaClass? = API.object,
+      implements interfaces: [JavaClass.Conformance] = [], cells: Int = 0, references: Range<Int> = 0..<0,
+      statics: [NativeMethod] = [], virtuals: [NativeMethod] = []
+    ) -> JavaClass {
+      JavaClass(
+        JavaClass.Identifier(package: aid, key: key), name: "\(self.name).\(name)", isInterface: false,
+        superclass: superclass, interfaces: interfaces, cells: cells, references: references,
+        staticMethods: Dictionary(uniqueKeysWithValues: statics.map { ($0.token, $0) }),
+        virtualMethods: Dictionary(uniqueKeysWithValues: virtuals.map { ($0.token, .native($0)) }))
+    }
+
+    /// `superinterfaces` lists the indirect ones too.
+    func declareInterface(_ key: Int, _ name: String, extends superinterfaces: JavaClass...) -> JavaClass {
+      JavaClass(
+        JavaClass.Identifier(package: aid, key: key), name: "\(self.name).\(name)", isInterface: true,
+        superclass: nil, interfaces: superinterfaces.map { ($0, []) })
+    }
+  }
+
+  static let classes: [JavaClass.Identifier: JavaClass] = {
+    let groups = [
+      [object, aid, apdu, extendedLength, jcSystem, util, pin, ownerPIN, randomData, systemRandom],
+      exceptions,
+      appletClasses, keyClasses, ellipticKeyClasses, digestClasses, ellipticClasses, cipherClasses,
+      globalPlatformClasses,
+    ]
+    return Dictionary(uniqueKeysWithValues: groups.joined().map { ($0.identifier, $0) })
+  }()
+
+  static let object = Package.lang.declareClass(
+    0, "Object", extends: nil, statics: [.constructor(0)],
+    virtuals: [.function(0, "equals", cells: 2) { .boolean(try $0.this == $0.reference(1)) }])
+}

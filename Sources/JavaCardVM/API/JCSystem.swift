@@ -1,0 +1,109 @@
+import Support
+
+extension API {
+  static let jcSystem = Package.framework.declareClass(
+    8, "JCSystem", statics: transactionMethods + memoryMethods + registryMethods)
+
+  private static let transactionMethods: [NativeMethod] = [
+    .procedure(0, "abortTransaction", cells: 0) { call in
+      guard call.heap.transaction != nil else { throw JavaException.transaction(.notInProgress) }
+      let lost = call.heap.abortTransaction()
+      guard !lost.isEmpty else { return }
+      try call.machine.charge(call.heap.handleEnd + call.heap.used.transient)
+      for index in 0..<call.machine.stackTop {
+        if let held = try? call.machine.stack[index].reference(), lost.contains(held) {
+          call.machine.stack[index] = .null
+        }
+      }
+    },
+    .procedure(1, "beginTransaction", cells: 0) { call in
+      guard call.heap.transaction == nil else { throw JavaException.transaction(.inProgress) }
+      call.heap.transaction = Transaction()
+    },
+    .procedure(2, "commitTransaction", cells: 0) { call in
+      guard call.heap.transaction != nil else { throw JavaException.transaction(.notInProgress) }
+      call.heap.transaction = nil
+    },
+    .function(5, "getMaxCommitCapacity", cells: 0) { _ in .short(Transaction.capacity) },
+    .function(7, "getTransactionDepth", cells: 0) { .boolean($0.heap.transaction != nil) },
+    .function(8, "getUnusedCommitCapacity", cells: 0) {
+      .short(Transaction.capacity - ($0.heap.transaction?.size ?? 0))
+    },
+  ]
+
+  private static let memoryMethods: [NativeMethod] = [
+    .function(10, "isTransient", cells: 1) { call in
+      let header = call.heap[try call.reference(0)]
+      return .byte(header.kind == .instance ? 0 : header.memory.rawValue)
+    },
+    makeTransient(12, "makeTransientBooleanArray", .booleans),
+    makeTransient(13, "makeTransientByteArray", .bytes),
+    makeTransient(14, "makeTransientObjectArray", .references),
+    makeTransient(15, "makeTransientShortArray", .shorts),
+    .function(16, "getAvailableMemory", cells: 1) { .short(min(try availableMemory($0, 0), Int(Int16.max))) },
+    .function(17, "isObjectDeletionSupported", cells: 0) { _ in .boolean(true) },
+    .procedure(18, "requestObjectDeletion", cells: 0) { $0.machine.isCollectionRequested = true },
+    .procedure(22, "getAvailableMemory", cells: 3) { call in
+      let amount = try availableMemory(call, 2).bigEndianBytes(4)
+      try call.heap.write(amount, to: call.array(0, of: .shorts), at: call.short(1) * 2)
+    },
+  ]
+
+  private static let registryMethods: [NativeMethod] = [
+    .function(3, "getAID", cells: 0) { aidObject(of: $0.machine.owner, $0) },
+    .function(4, "getAppletShareableInterfaceObject", cells: 2) { call in
+      let (machine, wanted) = (call.machine, try call.aid(0))
+      try machine.charge(machine.applets.count)
+      let client = aidObject(of: machine.owner, call)
+      guard client != .null, let server = machine.applets.first(where: { $0.aid.bytes == wanted }) else {
+        return .null
+      }
+      try machine.checkNotBusy(server.owner)
+      machine.owners.append(server.owner)
+      defer { machine.owners.removeLast() }
+      let method = call.heap[server.object].dispatchClass.method(AppletToken.getShareableInterfaceObject)
+      do {
+        return .reference(
+          try machine.call(method, .reference(server.object), client, .byte(call.byte(1))).reference())
+      } catch is JavaException {
+        return .null
+      }
+    },
+    .function(6, "getPreviousContextAID", cells: 0) {
+      aidObject(of: $0.machine.owners.dropLast().last ?? .system, $0)
+    },
+    .function(9, "getVersion", cells: 0) { _ in .short(0x0300) },
+    .function(11, "lookupAID", cells: 3) { call in
+      let wanted = try call.bytes(0)
+      return .reference(call.machine.applets.first { $0.aid.bytes == wanted }?.aidObject ?? 0)
+    },
+    // The card has only the basic channel on each interface.
+    .function(19, "getAssignedChannel", cells: 0) { _ in .short(0) },
+    .function(20, "isAppletActive", cells: 1) { call in
+      let wanted = try call.aid(0)
+      return .boolean(call.machine.selections.values.contains { $0.aid.bytes == wanted })
+    },
+  ]
+
+  private static func makeTransient(_ token: UInt8, _ name: String, _ kind: ObjectHeader.Kind) -> NativeMethod
+  {
+    .function(token, name, cells: 2) { call in
+      guard let memory = ObjectHeader.Memory(rawValue: try call.byte(1)), memory != .persistent else {
+        throw JavaException.system(.illegalValue)
+      }
+      return .reference(
+        try call.machine.newArray(kind, call.short(0), of: kind == .references ? object : nil, in: memory))
+    }
+  }
+
+  private static func availableMemory(_ call: Call, _ index: Int) throws -> Int {
+    guard let memory = ObjectHeader.Memory(rawValue: try call.byte(index)) else {
+      throw JavaException.system(.illegalValue)
+    }
+    return memory == .persistent ? call.heap.available.persistent : call.heap.available.transient
+  }
+
+  private static func aidObject(of owner: Owner, _ call: Call) -> Slot {
+    .reference(call.machine.applet(owner)?.aidObject ?? 0)
+  }
+}

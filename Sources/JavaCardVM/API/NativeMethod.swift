@@ -1,0 +1,136 @@
+import Support
+
+/// A method of the API. `cells` counts the stack words of its arguments, with `this`.
+final class NativeMethod: Sendable {
+  let token: UInt8
+  let name: String
+  let argumentCells: Int
+  let body: @Sendable (Call) throws -> Slot?
+
+  private init(
+    _ token: UInt8, _ name: String, _ cells: Int, _ body: @escaping @Sendable (Call) throws -> Slot?
+  ) {
+    (self.token, self.name, argumentCells) = (token, name, cells)
+    self.body = body
+  }
+
+  var isConstructor: Bool { name == "<init>" }
+
+  static func function(
+    _ token: UInt8, _ name: String, cells: Int, _ body: @escaping @Sendable (Call) throws -> Slot
+  ) -> NativeMethod {
+    NativeMethod(token, name, cells, body)
+  }
+
+  static func procedure(
+    _ token: UInt8, _ name: String, cells: Int, _ body: @escaping @Sendable (Call) throws -> Void
+  ) -> NativeMethod {
+    NativeMethod(token, name, cells) { call in
+      try body(call)
+      return nil
+    }
+  }
+
+  static func constructor(
+    _ token: UInt8, cells: Int = 1, _ body: @escaping @Sendable (Call) throws -> Void = { _ in }
+  ) -> NativeMethod {
+    procedure(token, "<init>", cells: cells, body)
+  }
+
+  /// The same method as an abstract class declares it.
+  var abstract: NativeMethod { .abstract(token, name, cells: argumentCells) }
+
+  static func abstract(_ token: UInt8, _ name: String, cells: Int) -> NativeMethod {
+    NativeMethod(token, name, cells) { _ in throw Fault("the abstract method \(name) was invoked") }
+  }
+}
+
+/// The arguments of an API method, by position with `this` at 0. Each accessor checks the type, and those for
+/// objects check `null` and the firewall too.
+struct Call {
+  let machine: VirtualMachine
+  let arguments: UnsafeMutablePointer<Slot>
+
+  var heap: Heap { machine.heap }
+
+  /// The receiver, which the interpreter has found to be of the method's class.
+  var this: Handle { get throws { try reference(0) } }
+
+  func short(_ index: Int) throws -> Int { try arguments[index].short() }
+  func byte(_ index: Int) throws -> UInt8 { UInt8(try short(index) & 0xFF) }
+  func boolean(_ index: Int) throws -> Bool { try short(index) != 0 }
+  func reference(_ index: Int) throws -> Handle { try arguments[index].reference() }
+
+  func array(_ index: Int, of kind: ObjectHeader.Kind = .bytes) throws -> Handle {
+    let array = try reference(index)
+    try machine.checkAccess(to: array)
+    guard heap[array].kind == kind else { throw Fault.wrongType }
+    return array
+  }
+
+  /// The bytes that the arguments array, offset and length describe, from position `index` on.
+  func bytes(_ index: Int) throws -> Bytes { try bytes(index, count: short(index + 2)) }
+
+  /// `count` bytes from the array and offset at positions `index` and `index + 1`.
+  func bytes(_ index: Int, count: Int) throws -> Bytes {
+    let bytes = try heap.read(array(index), at: short(index + 1), count: count)
+    try machine.charge(count)
+    return bytes
+  }
+
+  /// Writes to the array and offset at positions `index` and `index + 1`, and returns the count.
+  @discardableResult
+  func put(_ bytes: Bytes, _ index: Int, isAtomic: Bool = true) throws -> Slot {
+    try heap.write(bytes, to: array(index), at: short(index + 1), isAtomic: isAtomic)
+    try machine.charge(bytes.count)
+    return .short(bytes.count)
+  }
+
+  /// One of the receiver's cells.
+  func cell(_ index: Int) throws -> UInt16 { try heap.cell(index, of: this) }
+
+  func setCell(_ index: Int, to value: some FixedWidthInteger, isAtomic: Bool = true) throws {
+    try heap.setCell(index, of: this, to: value, isAtomic: isAtomic)
+  }
+
+  /// A new instance whose first cell holds the algorithm at position 0, which must be among `supported`.
+  func newAlgorithm(_ type: JavaClass, supported: some Sequence<UInt8>) throws -> Slot {
+    let algorithm = try byte(0)
+    guard supported.contains(algorithm) else { throw JavaException.crypto(.noSuchAlgorithm) }
+    let object = try machine.newInstance(of: type)
+    try heap.setCell(0, of: object, to: algorithm)
+    return .reference(object)
+  }
+}
+
+/// A value of varying length at a fixed place in a byte array: a length byte, then room for `capacity` bytes.
+/// Length 0 means not set, so clearing transient memory also unsets it.
+struct Compartment {
+  let heap: Heap
+  let array: Handle
+  var offset = 0
+  let capacity: Int
+
+  /// The whole of `array`.
+  init(_ array: Handle, in heap: Heap) {
+    self.init(array, in: heap, offset: 0, capacity: heap[array].length - 1)
+  }
+
+  init(_ array: Handle, in heap: Heap, offset: Int, capacity: Int) {
+    (self.heap, self.array, self.offset, self.capacity) = (heap, array, offset, capacity)
+  }
+
+  func value() throws -> Bytes {
+    try heap.read(array, at: offset + 1, count: Int(heap.read(array, at: offset, count: 1)[0]))
+  }
+
+  /// False, with nothing changed, if the value does not fit.
+  @discardableResult
+  func set(_ value: Bytes) throws -> Bool {
+    guard value.count <= min(capacity, 255) else { return false }
+    try heap.write(
+      [UInt8(value.count)] + value + Bytes(repeating: 0, count: capacity - value.count), to: array, at: offset
+    )
+    return true
+  }
+}

@@ -1,0 +1,42 @@
+import Support
+
+/// What it takes to undo an applet's open transaction (Java Card runtime specification, chapter 7).
+struct Transaction {
+  /// The commit buffer's size: the most bytes that one transaction may write.
+  static let capacity = 4096
+
+  fileprivate var undo: [(handle: Handle, address: Int, old: Bytes)] = []
+  fileprivate(set) var size = 0
+  var created: Set<Handle> = []
+}
+
+extension Heap {
+  /// Keeps the old value of persistent bytes that are about to change, if a transaction is open.
+  func journal(_ handle: Handle, address: Int, count: Int) throws {
+    guard let size = transaction?.size, transaction?.created.contains(handle) == false else { return }
+    guard size + count <= Transaction.capacity else { throw JavaException.transaction(.bufferFull) }
+    transaction?.size += count
+    transaction?.undo.append(
+      (handle, address, Bytes(UnsafeBufferPointer(start: bytes + address, count: count))))
+  }
+
+  /// Undoes the open transaction, if any, and returns the objects that it made.
+  /// References to those must become `null` (7.6.3); the caller sees to the ones on the stack.
+  @discardableResult
+  func abortTransaction() -> Set<Handle> {
+    guard let aborted = transaction else { return [] }
+    transaction = nil
+    for (handle, address, old) in aborted.undo.reversed() {
+      (bytes + address).update(from: old, count: old.count)
+      markDirty(handle)
+    }
+    guard !aborted.created.isEmpty else { return [] }
+    for handle in liveHandles where self[handle].kind == .references && self[handle].memory != .persistent {
+      for (index, held) in ((try? references(in: handle)) ?? []).enumerated()
+      where aborted.created.contains(held) {
+        (bytes + self[handle].address + index * 2).update(repeating: 0, count: 2)
+      }
+    }
+    return aborted.created
+  }
+}

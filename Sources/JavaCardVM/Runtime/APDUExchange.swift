@@ -1,0 +1,81 @@
+import ISO7816
+import Support
+
+/// One command and its answer, as the `APDU` class lets an applet see them. A call out of turn is an
+/// `APDUException`.
+final class APDUExchange {
+  /// Numbered as `APDU.getCurrentState` answers.
+  enum State: Int {
+    case initial, partialIncoming, fullIncoming, outgoing, outgoingLengthKnown, partialOutgoing, fullOutgoing
+  }
+
+  let command: CommandAPDU
+  private(set) var state = State.initial
+  private(set) var output = Bytes()
+  private let isT0: Bool
+  private let outputLimit: Int
+  private var receivedCount = 0
+  private var announcedCount = 0
+
+  /// `nil` if the applet cannot take a command of this length.
+  init?(_ command: CommandAPDU, isT0: Bool, allowsExtended: Bool) {
+    guard !command.isExtended || allowsExtended, command.data.count <= Int16.max else { return nil }
+    self.command = command
+    self.isT0 = isT0
+    outputLimit = allowsExtended ? Int(Int16.max) : 256
+  }
+
+  /// What the buffer holds when `process` starts. The data comes only when the applet asks for it.
+  var header: Bytes {
+    let length = command.data.isEmpty ? command.expectedLength ?? 0 : command.data.count
+    return command.header + (command.isExtended ? [0] + length.bigEndianBytes(2) : length.bigEndianBytes(1))
+  }
+
+  var dataOffset: Int { command.isExtended ? 7 : 5 }
+
+  func requireIncoming() throws { try require(.partialIncoming, .fullIncoming) }
+
+  /// The first command data, which goes at `dataOffset`.
+  func beginReceiving() throws -> Bytes {
+    try require(.initial)
+    state = .partialIncoming
+    return try receive(at: dataOffset)
+  }
+
+  /// As much more command data as fits in the buffer from `offset` on.
+  func receive(at offset: Int) throws -> Bytes {
+    try requireIncoming()
+    let (rest, room) = (command.data.dropFirst(receivedCount), SystemObject.bufferSize - offset)
+    guard offset >= 0, room >= min(rest.count, 1) else { throw JavaException.apdu(.bufferBounds) }
+    let part = Bytes(rest.prefix(room))
+    receivedCount += part.count
+    if receivedCount == command.data.count { state = .fullIncoming }
+    return part
+  }
+
+  /// Turns the exchange around and returns Le. T=0 carries no Le beside data, and then 256 is assumed.
+  func beginSending() throws -> Int {
+    try require(.initial, .partialIncoming, .fullIncoming)
+    state = .outgoing
+    if isT0 { return command.data.isEmpty ? command.expectedLength ?? 256 : 256 }
+    return min(command.expectedLength ?? 0, Int(Int16.max))
+  }
+
+  func announce(_ count: Int) throws {
+    try require(.outgoing)
+    guard (0...outputLimit).contains(count) else { throw JavaException.apdu(.badLength) }
+    announcedCount = count
+    state = .outgoingLengthKnown
+  }
+
+  func send(_ data: Bytes) throws {
+    try require(.outgoingLengthKnown, .partialOutgoing)
+    guard output.count + data.count <= announcedCount else { throw JavaException.apdu(.illegalUse) }
+    output += data
+    state = output.count == announcedCount ? .fullOutgoing : .partialOutgoing
+  }
+
+  private func require(_ states: State...) throws {
+    guard states.contains(state) else { throw JavaException.apdu(.illegalUse) }
+  }
+}

@@ -1,0 +1,162 @@
+import CAPFile
+import Cryptography
+import ISO7816
+import Support
+
+/// The persistent state of a machine, or the part of it that changed, in plain numbers and bytes.
+///
+/// docs/virtual-element.md gives the meaning of every value. Later releases must go on reading them.
+package struct StoredState {
+  package struct Package: Equatable {
+    package let number: Int
+    package let loadData: Bytes
+    package let statics: Int
+
+    package init(number: Int, loadData: Bytes, statics: Int) {
+      (self.number, self.loadData, self.statics) = (number, loadData, statics)
+    }
+  }
+
+  package struct Applet: Equatable {
+    package let number: Int
+    package let aid: Bytes
+    package let context: Int
+    package let object: Int
+    package let aidObject: Int
+
+    package init(number: Int, aid: Bytes, context: Int, object: Int, aidObject: Int) {
+      (self.number, self.aid, self.context) = (number, aid, context)
+      (self.object, self.aidObject) = (object, aidObject)
+    }
+  }
+
+  package struct Object: Equatable {
+    package var handle = 0
+    package var kind = 0
+    package var memory = 0
+    package var role = 0
+    package var context = 0
+    package var applet = 0
+    /// The AID of the class's package; empty for an array of numbers.
+    package var classPackage = Bytes()
+    package var classKey = 0
+    package var length = 0
+    /// Empty for a transient object.
+    package var contents = Bytes()
+
+    package init() {}
+  }
+
+  /// All packages and applets; in a set of changes, `nil` if they are as before.
+  package var content: (packages: [Package], applets: [Applet])?
+  package var objects: [Object] = []
+  package var freedHandles: [Int] = []
+
+  package init() {}
+
+  package var isEmpty: Bool { content == nil && objects.isEmpty && freedHandles.isEmpty }
+}
+
+extension VirtualMachine {
+  /// The card as it was stored, just powered up; `nil` if the state is not one that a machine could have left.
+  package static func restore(_ state: StoredState, memory: MemorySize, randomness: Randomness) throws
+    -> VirtualMachine?
+  {
+    let machine = try VirtualMachine(memory: memory, randomness: randomness)
+    return (try? machine.adopt(state)) == nil ? nil : machine
+  }
+
+  /// What changed since the last call. The cost is that of the changed objects, whatever the heap's size.
+  package func takeChanges() -> StoredState {
+    var changes = StoredState()
+    for handle in heap.dirty {
+      heap.headers[Int(handle)].isDirty = false
+      if heap[handle].kind == .free {
+        changes.freedHandles.append(Int(handle))
+      } else {
+        changes.objects.append(stored(handle))
+      }
+    }
+    if isContentDirty {
+      changes.content = (
+        packages.map { .init(number: Int($0.number), loadData: $0.file.loadData, statics: Int($0.statics)) },
+        applets.map {
+          .init(
+            number: Int($0.owner.applet), aid: $0.aid.bytes, context: Int($0.owner.context),
+            object: Int($0.object), aidObject: Int($0.aidObject))
+        }
+      )
+    }
+    (heap.dirty, isContentDirty) = ([], false)
+    return changes
+  }
+
+  private func stored(_ handle: Handle) -> StoredState.Object {
+    let header = heap[handle]
+    var object = StoredState.Object()
+    (object.handle, object.length) = (Int(handle), header.length)
+    (object.kind, object.memory) = (Int(header.kind.rawValue), Int(header.memory.rawValue))
+    object.role = Int(header.role.rawValue)
+    (object.context, object.applet) = (Int(header.owner.context), Int(header.owner.applet))
+    if let type = header.type?.identifier {
+      (object.classPackage, object.classKey) = (type.package.bytes, type.key)
+    }
+    if header.memory == .persistent { object.contents = heap.contents(of: handle) }
+    return object
+  }
+
+  private func adopt(_ state: StoredState) throws {
+    for package in state.content?.packages ?? [] {
+      try require(package.number > Int(packages.last?.number ?? 0))
+      try link(
+        CAPFile(loadData: package.loadData), number: narrow(package.number), statics: narrow(package.statics))
+    }
+    for object in state.objects { try adopt(object) }
+    for applet in state.content?.applets ?? [] {
+      let owner = Owner(context: try narrow(applet.context), applet: try narrow(applet.number))
+      let (object, aidObject): (Handle, Handle) = try (narrow(applet.object), narrow(applet.aidObject))
+      try require(heap[object].isInstance(of: API.applet) && packages.contains { $0.number == owner.context })
+      applets.append(Applet(aid: try AID(applet.aid), owner: owner, object: object, aidObject: aidObject))
+    }
+    // The interpreter trusts handles and static field offsets, so a damaged file must stop here.
+    for package in packages {
+      try require(heap[package.statics].kind == .bytes && heap[package.statics].size == package.staticSize)
+    }
+    try require(reachable(from: applets, packages).allSatisfy { heap[$0].kind != .free })
+  }
+
+  private func adopt(_ object: StoredState.Object) throws {
+    let handle: Handle = try narrow(object.handle)
+    guard let kind = ObjectHeader.Kind(rawValue: try narrow(object.kind)), kind != .free,
+      let memory = ObjectHeader.Memory(rawValue: try narrow(object.memory)),
+      let role = ObjectHeader.Role(rawValue: try narrow(object.role))
+    else { throw Self.damage }
+    var header = ObjectHeader(
+      kind: kind, memory: memory, role: role,
+      owner: Owner(context: try narrow(object.context), applet: try narrow(object.applet)),
+      length: Int(try narrow(object.length) as UInt16))
+    if kind == .instance || kind == .references {
+      let name = JavaClass.Identifier(package: try AID(object.classPackage), key: object.classKey)
+      guard
+        let type = packages.first(where: { $0.aid == name.package })?.classes[name.key] ?? API.classes[name],
+        kind == .references || type.cellCount == header.length
+      else { throw Self.damage }
+      header.type = type
+    }
+    try require(handle >= Heap.firstStoredHandle && heap[handle].kind == .free)
+    try require(object.contents.count == (memory == .persistent ? header.size : 0))
+    try heap.place(header, at: handle)
+    (heap.bytes + heap[handle].address).update(from: object.contents, count: object.contents.count)
+  }
+
+  private static let damage = Fault("the stored state is inconsistent")
+
+  private func require(_ condition: Bool) throws {
+    guard condition else { throw Self.damage }
+  }
+
+  private func narrow<Number: FixedWidthInteger>(_ value: Int) throws -> Number {
+    guard let number = Number(exactly: value) else { throw Self.damage }
+    return number
+  }
+}

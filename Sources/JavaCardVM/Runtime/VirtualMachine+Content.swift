@@ -1,0 +1,166 @@
+import CAPFile
+import ISO7816
+import Support
+
+// Loading, installing and deleting (Java Card runtime specification, chapter 11).
+// Each throws a `Refusal` and leaves nothing behind if it cannot be done.
+extension VirtualMachine {
+  package func load(_ file: CAPFile) throws {
+    guard !isTaken(file.packageAID) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
+    let last = packages.last?.number ?? 0
+    guard last < .max else { throw Refusal(.notEnoughMemory) }
+    do {
+      try heap.undoingOnFailure { try link(file, number: last + 1, statics: nil) }
+      isContentDirty = true
+    } catch is JavaException {
+      throw Refusal(.notEnoughMemory, "Package \(file.packageAID) does not fit in the card's memory.")
+    } catch let fault as Fault {
+      throw Refusal(.wrongData, "Package \(file.packageAID) cannot be linked: \(fault.reason).")
+    } catch let error as SeshellError {
+      throw Refusal(.wrongData, error.message)
+    }
+  }
+
+  /// Runs an applet class's `install` with `parameters`. It must register the instance as `aid`.
+  package func install(_ module: AID, from loadFile: AID, as aid: AID, parameters: Bytes, on channel: Channel)
+    throws
+  {
+    guard let package = packages.first(where: { $0.aid == loadFile }),
+      let entry = package.file.applets.first(where: { $0.aid == module })
+    else { throw Refusal(.referencedDataNotFound) }
+    guard !isTaken(aid) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
+    guard parameters.count <= 127 else {
+      throw Refusal(.wrongData, "An applet's parameters end at 127 bytes.")
+    }
+    guard !isActive(package.number) else {
+      throw Refusal(.conditionsNotSatisfied, "An applet of the package is selected.")
+    }
+    let numbers = Set(applets.map(\.owner.applet))
+    guard let number = (1...UInt16.max).first(where: { !numbers.contains($0) }) else {
+      throw Refusal(.notEnoughMemory)
+    }
+    let owner = Owner(context: package.number, applet: number)
+    let activity = Activity(channel: channel, selected: owner, installing: Applet(aid: aid, owner: owner))
+    defer { clearIfInactive(package.number) }
+    do {
+      applets.append(
+        try heap.undoingOnFailure {
+          try enter(owner, activity) {
+            try runInstall(package.method(at: entry.installMethodOffset), parameters)
+          }
+        })
+      isContentDirty = true
+    } catch let exception as JavaException {
+      let refused = exception.status.flatMap { $0.isCompleted || $0.sw1 == 0x61 ? nil : $0 }
+      throw Refusal(exception.isOutOfMemory ? .notEnoughMemory : refused ?? .wrongData, exception.diagnostic)
+    } catch let fault as Fault {
+      throw Refusal(.wrongData, "The applet was stopped: \(fault.reason).")
+    }
+  }
+
+  package func deleteApplet(_ aid: AID, on channel: Channel) throws {
+    try delete([applet(aid)], and: nil, on: channel)
+  }
+
+  /// Deletes a package, and first its applets if `includingApplets`.
+  package func deletePackage(_ aid: AID, includingApplets: Bool, on channel: Channel) throws {
+    guard let package = packages.first(where: { $0.aid == aid }) else {
+      throw Refusal(.referencedDataNotFound)
+    }
+    if let user = packages.first(where: { $0.file.imports.contains { $0.aid == aid } }) {
+      throw Refusal(.conditionsNotSatisfied, "Package \(user.aid) imports it.")
+    }
+    let instances = applets.filter { $0.owner.context == package.number }
+    guard instances.isEmpty || includingApplets else {
+      throw Refusal(.conditionsNotSatisfied, "The package still has applets.")
+    }
+    try delete(instances, and: package, on: channel)
+  }
+
+  /// Adds a package. `statics` is its stored static field image, or `nil` to make a new one.
+  func link(_ file: CAPFile, number: UInt16, statics: Handle?) throws {
+    let package = LoadedPackage(number: number, file: file)
+    let linker = try Linker(package, among: packages)
+    guard package.size <= heap.available.persistent else { throw JavaException.system(.noResource) }
+    heap.used.persistent += package.size
+    let image = try StaticImage(of: package)
+    package.statics = try statics ?? image.allocate(in: heap, context: number)
+    (package.staticSize, package.staticReferenceCount) = (image.size, image.referenceCount)
+    try linker.link()
+    packages.append(package)
+  }
+
+  /// Frees every object that no applet or static field leads to.
+  func collectGarbage() throws {
+    sweep(keeping: try reachable(from: applets, packages))
+  }
+
+  /// Every object that these applets and packages lead to.
+  func reachable(from applets: [Applet], _ packages: [LoadedPackage]) throws -> Set<Handle> {
+    var pending = applets.flatMap { [$0.object, $0.aidObject] }
+    for package in packages {
+      pending +=
+        try [package.statics]
+        + (0..<package.staticReferenceCount).map { try heap.cell($0, of: package.statics) }
+    }
+    var found: Set<Handle> = []
+    while let handle = pending.popLast() {
+      if handle != 0, found.insert(handle).inserted { pending += try heap.references(in: handle) }
+    }
+    return found
+  }
+
+  private func runInstall(_ method: Method, _ parameters: Bytes) throws -> Applet {
+    try fill(SystemObject.apduBuffer, with: parameters)
+    try call(method, .reference(SystemObject.apduBuffer), .short(0), .short(parameters.count))
+    guard let applet = activity.installing, applet.object != 0 else {
+      throw Fault("install did not call register")
+    }
+    return applet
+  }
+
+  private func delete(_ doomed: [Applet], and package: LoadedPackage?, on channel: Channel) throws {
+    guard !doomed.contains(where: { isActive($0.owner.context) }) else {
+      throw Refusal(.conditionsNotSatisfied, "An applet of the package is selected.")
+    }
+    for applet in doomed {
+      guard let uninstall = heap[applet.object].dispatchClass.method(0, of: API.appletEvent) else { continue }
+      _ = try containingFailure {
+        try enter(applet.owner, Activity(channel: channel, selected: applet.owner)) {
+          try call(uninstall, .reference(applet.object))
+        }
+      }
+      clearIfInactive(applet.owner.context)
+    }
+    let (keptApplets, keptPackages) = (
+      applets.filter { !doomed.contains($0) }, packages.filter { $0 !== package }
+    )
+    let survivors = try reachable(from: keptApplets, keptPackages)
+    let isStillUsed = survivors.contains { handle in
+      let header = heap[handle]
+      return doomed.contains { $0.owner == header.owner } || header.owner.context == package?.number
+        || (package != nil && header.type?.identifier.package == package?.aid)
+    }
+    guard !isStillUsed else {
+      throw Refusal(.conditionsNotSatisfied, "A static field or another applet still refers to its objects.")
+    }
+    sweep(keeping: survivors)
+    heap.used.persistent -= package?.size ?? 0
+    (applets, packages, isContentDirty) = (keptApplets, keptPackages, true)
+  }
+
+  private func sweep(keeping survivors: Set<Handle>) {
+    heap.sweep(keeping: survivors)
+    operations = operations.filter { survivors.contains($0.key) }
+    isCollectionRequested = false
+  }
+
+  private func isActive(_ context: UInt16) -> Bool {
+    selections.values.contains { $0.owner.context == context }
+  }
+
+  private func isTaken(_ aid: AID) -> Bool {
+    applets.contains { $0.aid == aid } || packages.contains { $0.aid == aid }
+      || API.Package.all.contains { $0.aid == aid }
+  }
+}

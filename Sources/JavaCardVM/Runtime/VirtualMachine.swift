@@ -1,0 +1,175 @@
+import CAPFile
+import Cryptography
+import ISO7816
+import Support
+
+/// A Java Card runtime: packages, applets, their objects, and the means to run them.
+///
+/// One thread at a time may use it. What an applet or a load file does wrong comes back as a status word or a
+/// `Refusal`. Any other error leaves the machine in no known state: make a new one from what was stored.
+package final class VirtualMachine {
+  /// An installed applet.
+  struct Applet: Equatable {
+    let aid: AID
+    let owner: Owner
+    var object: Handle = 0
+    /// The system's `AID` object for it.
+    var aidObject: Handle = 0
+  }
+
+  /// What the runtime is doing for the outside world at the moment.
+  struct Activity {
+    var channel: Channel?
+    /// The currently selected applet, or the one being installed or deleted.
+    var selected: Owner?
+    var isSelecting = false
+    var isReselecting = false
+    /// Present only during `process`.
+    var exchange: APDUExchange?
+    /// Present only during `install`.
+    var installing: Applet?
+  }
+
+  /// How deep API methods may call back into bytecode.
+  private static let nestingLimit = 8
+
+  /// The most steps that one call into an applet may take. An API method counts as many, by its cost.
+  package var stepLimit = 100_000_000
+  /// Why an applet last failed in a way that its status word cannot tell. The card clears it.
+  package var diagnostic: String?
+
+  let heap: Heap
+  let randomness: Randomness
+  var packages: [LoadedPackage] = []
+  var applets: [Applet] = []
+  /// Whether `packages` or `applets` changed since the card was last stored.
+  var isContentDirty = false
+  /// The applet selected on each channel, by the channel's identifier.
+  var selections: [Int: Applet] = [:]
+  var activity = Activity()
+  /// The state of unfinished digests, signatures and ciphers, which a reset loses.
+  var operations: [Handle: CryptoOperation] = [:]
+  var isCollectionRequested = false
+  /// Sees every instruction before it runs.
+  var observer: ((Opcode) -> Void)?
+
+  let stack = UnsafeMutablePointer<Slot>.allocate(capacity: Interpreter.stackSize)
+  var stackTop = 0
+  var stepsLeft = 0
+  /// One entry for each crossing of the firewall that has not yet returned.
+  var owners: [Owner] = []
+  private(set) var nesting = 0
+
+  /// An empty card.
+  package init(memory: MemorySize, randomness: Randomness) throws {
+    self.randomness = randomness
+    heap = try Heap(capacity: memory)
+    stack.initialize(repeating: .unset, count: Interpreter.stackSize)
+    try SystemObject.place(in: heap)
+  }
+
+  deinit { stack.deallocate() }
+
+  package var availableMemory: MemorySize { heap.available }
+  /// The packages on the card, in load order.
+  package var loadFiles: [CAPFile] { packages.map(\.file) }
+  package var appletAIDs: [AID] { applets.map(\.aid) }
+
+  /// On whose behalf code is running.
+  var owner: Owner { owners.last ?? .system }
+
+  func applet(_ aid: AID) throws -> Applet {
+    guard let applet = applets.first(where: { $0.aid == aid }) else { throw Refusal(.referencedDataNotFound) }
+    return applet
+  }
+
+  /// The applet with this owner, which may be one that has just registered.
+  func applet(_ owner: Owner) -> Applet? {
+    if let new = activity.installing, new.owner == owner, new.object != 0 { return new }
+    return applets.first { $0.owner == owner }
+  }
+
+  // MARK: Running code
+
+  /// Calls into an applet from outside. A transaction that it leaves open is aborted, which counts as an
+  /// uncaught exception (Java Card runtime specification, 7.6.2).
+  func enter<Result>(_ owner: Owner, _ activity: Activity, _ body: () throws -> Result) throws -> Result {
+    self.activity = activity
+    (owners, stackTop, stepsLeft) = ([owner], 0, stepLimit)
+    defer {
+      heap.abortTransaction()
+      self.activity = Activity()
+      owners = []
+    }
+    let result = try body()
+    guard heap.transaction == nil else { throw JavaException.transaction(.inProgress) }
+    return result
+  }
+
+  /// Runs `body`. If applet code in it fails, records why and returns `nil`.
+  func containingFailure<Result>(_ body: () throws -> Result) throws -> Result? {
+    do {
+      return try body()
+    } catch let exception as JavaException {
+      diagnostic = exception.diagnostic
+    } catch let fault as Fault {
+      diagnostic = "The applet was stopped: \(fault.reason)."
+    }
+    return nil
+  }
+
+  /// Runs a method to its end.
+  @discardableResult
+  func call(_ method: Method?, _ arguments: Slot...) throws -> Slot {
+    guard let method, try method.argumentCells() == arguments.count else {
+      throw Fault("a method that the runtime calls is missing or has the wrong arguments")
+    }
+    guard nesting < Self.nestingLimit, stackTop + arguments.count <= Interpreter.stackSize else {
+      throw Fault.stackOverflow
+    }
+    let base = stackTop
+    (stack + base).update(from: arguments, count: arguments.count)
+    stackTop += arguments.count
+    nesting += 1
+    defer { (stackTop, nesting) = (base, nesting - 1) }
+    switch method {
+    case .native(let native): return try runNative(native) ?? .unset
+    case .bytecode(let package, let offset):
+      var interpreter = try Interpreter(self, package: package.takeUnretainedValue(), offset: offset)
+      return try interpreter.run() ?? .unset
+    }
+  }
+
+  /// Runs an API method whose arguments are on top of the stack.
+  func runNative(_ method: NativeMethod) throws -> Slot? {
+    try charge(10)
+    do {
+      return try method.body(Call(machine: self, arguments: stack + (stackTop - method.argumentCells)))
+    } catch let refusal as Refusal {
+      throw JavaException.iso(refusal.status)
+    }
+  }
+
+  /// Counts work against the step limit.
+  func charge(_ steps: Int) throws {
+    stepsLeft -= steps
+    guard stepsLeft >= 0 else { throw Fault.stepLimit }
+  }
+
+  // MARK: Making objects
+
+  func newInstance(of type: JavaClass) throws -> Handle {
+    try heap.allocate(ObjectHeader(kind: .instance, owner: owner, length: type.cellCount, type: type))
+  }
+
+  func newArray(
+    _ kind: ObjectHeader.Kind, _ length: Int, of type: JavaClass? = nil,
+    in memory: ObjectHeader.Memory = .persistent
+  ) throws -> Handle {
+    guard memory != .clearOnDeselect || activity.selected?.context == owner.context else {
+      throw JavaException.system(.illegalTransient)
+    }
+    return try heap.allocate(
+      ObjectHeader(kind: kind, memory: memory, owner: owner, length: length, type: type))
+  }
+}
