@@ -1,0 +1,91 @@
+import ISO7816
+import JavaCardVM
+import Support
+
+/// Reads a command's data field with `read`, which must take all of it. Malformed data is refused with `6A80`.
+func parse<Result>(_ data: Bytes, _ read: (inout ByteReader) throws -> Result) throws -> Result {
+  var reader = ByteReader(data, subject: "The command's data", code: .invalidInput)
+  do {
+    let result = try read(&reader)
+    guard reader.isAtEnd else { throw reader.malformed("bytes follow its end") }
+    return result
+  } catch let error as SeshellError where error.code == .invalidInput {
+    throw Refusal(.wrongData, error.message)
+  }
+}
+
+extension ByteReader {
+  /// A BER length, or `80` for 128 as GlobalPlatform also allows, and then that many bytes.
+  mutating func field() throws -> Bytes { try next == 0x80 ? lengthPrefixed() : bytes(berLength()) }
+
+  mutating func aid() throws -> AID { try AID(lengthPrefixed()) }
+
+  /// A field that must be left empty.
+  mutating func emptyField(_ name: String) throws {
+    guard try field().isEmpty else { throw malformed("the card takes no \(name) here") }
+  }
+}
+
+extension [UInt8] {
+  /// The BER-TLV objects that make up command data.
+  func objects() throws -> [TLV] {
+    try parse(self) { reader in
+      var objects: [TLV] = []
+      while !reader.isAtEnd { objects.append(TLV(try reader.berTag(), try reader.field())) }
+      return objects
+    }
+  }
+}
+
+extension [TLV] {
+  subscript(tag tag: UInt32) -> Bytes? { first { $0.tag == tag }?.value }
+}
+
+extension CommandAPDU {
+  /// For SELECT: false if P2 asks for no response data.
+  var wantsControlInformation: Bool { p2 & 0x0C != 0x0C }
+}
+
+/// The data field of GET STATUS: search criteria and a tag list (GlobalPlatform 2.3.1, 11.4.2.3).
+struct StatusSearch {
+  private let criteria: [TLV]
+  private let tags: [UInt32]?
+
+  init(_ data: Bytes) throws {
+    criteria = try data.objects()
+    guard let name = criteria[tag: 0x4F], name.count <= 16 else { throw Refusal(.wrongData) }
+    tags = try criteria[tag: 0x5C].map { list in
+      try parse(list) { reader in
+        var tags: [UInt32] = []
+        while !reader.isAtEnd { tags.append(try reader.berTag()) }
+        return tags
+      }
+    }
+  }
+
+  func criterion(_ tag: UInt32) -> Bytes? { criteria[tag: tag] }
+  func matches(_ aid: AID) -> Bool { aid.bytes.starts(with: criterion(0x4F) ?? []) }
+
+  /// The objects that were asked for, inside `tag`; `nil` if there are none.
+  func template(_ tag: UInt32, _ objects: [TLV]) -> Bytes? {
+    let contents = objects.filter { tags?.contains($0.tag) != false }.flatMap(\.bytes)
+    return contents.isEmpty ? nil : TLV(tag, contents).bytes
+  }
+}
+
+extension Session {
+  /// The first page of `entries`, or the next page of the earlier listing if P2's low bit asks for that.
+  func page(for command: CommandAPDU, entries: () throws -> [Bytes]) throws -> ResponseAPDU {
+    let parameters = [command.p1, command.p2 | 1]
+    let earlier = listing
+    listing = nil
+    guard
+      var current = command.p2 & 1 == 0
+        ? Listing(parameters: parameters, entries: try entries()[...]) : earlier,
+      current.parameters == parameters
+    else { throw Refusal(.wrongParameters, "No GET STATUS is waiting to be continued.") }
+    guard !current.entries.isEmpty else { throw Refusal(.referencedDataNotFound) }
+    defer { listing = current }
+    return current.nextPage()
+  }
+}

@@ -1,0 +1,144 @@
+import Cryptography
+import ISO7816
+import JavaCardVM
+import Support
+
+/// Coded as EXTERNAL AUTHENTICATE's P1 and the GlobalPlatform API code it.
+struct SecurityLevel: OptionSet {
+  let rawValue: UInt8
+
+  static let commandMAC = SecurityLevel(rawValue: 0x01)
+  static let commandEncryption = SecurityLevel(rawValue: 0x02)
+  static let responseMAC = SecurityLevel(rawValue: 0x10)
+  static let responseEncryption = SecurityLevel(rawValue: 0x20)
+  static let authenticated = SecurityLevel(rawValue: 0x80)
+}
+
+struct ChannelKeys {
+  let enc: SymmetricKey
+  let mac: SymmetricKey
+  let dek: SymmetricKey
+}
+
+/// The cryptography of one session of one protocol.
+protocol ChannelScheme {
+  /// The values that EXTERNAL AUTHENTICATE's P1 may have.
+  var levels: [UInt8] { get }
+  /// The answer to INITIALIZE UPDATE from the protocol's number on.
+  var greeting: Bytes { get }
+  var hostCryptogram: Bytes { get }
+  /// The key and mode for sensitive data.
+  var dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode) { get }
+
+  /// The command's data without its protection, or `nil` if that is wrong. `number` counts the commands after
+  /// EXTERNAL AUTHENTICATE, from 1.
+  mutating func open(_ command: CommandAPDU, number: Int, isEncrypted: Bool) throws -> Bytes?
+  /// The protected data of the answer to the command last opened.
+  func seal(_ response: ResponseAPDU, number: Int, level: SecurityLevel) throws -> Bytes
+}
+
+/// The card's end of a secure channel: the rules that SCP02 and SCP03 share (GlobalPlatform 2.3.1, E.1.6, and
+/// Amendment D 1.1.1, 5.6).
+struct SecureChannel {
+  private enum State {
+    case closed
+    case challenged(any ChannelScheme, keyVersion: UInt8)
+    case open(any ChannelScheme, SecurityLevel)
+    /// After a security error every command is refused, until a new handshake or selection.
+    case aborted
+  }
+
+  private var state = State.closed
+  private var commandCount = 0
+
+  init() {}
+
+  /// A channel that has answered INITIALIZE UPDATE.
+  init(_ scheme: any ChannelScheme, keyVersion: UInt8) { state = .challenged(scheme, keyVersion: keyVersion) }
+
+  var level: SecurityLevel {
+    if case .open(_, let level) = state { level } else { [] }
+  }
+
+  /// EXTERNAL AUTHENTICATE, which gets one try. Returns the version of the keys in use.
+  mutating func authenticate(_ command: CommandAPDU) throws -> UInt8 {
+    guard case .challenged(var scheme, let keyVersion) = state else {
+      if case .open = state { state = .aborted }
+      throw Refusal(.conditionsNotSatisfied, "INITIALIZE UPDATE must come just before.")
+    }
+    state = .closed
+    guard command.cla & 0x04 != 0 else { throw Refusal(.classNotSupported) }
+    guard scheme.levels.contains(command.p1), command.p2 == 0 else {
+      throw Refusal(.wrongParameters, "The card does not offer security level \(command.p1.hex).")
+    }
+    guard command.data.count == 16 else { throw Refusal(.wrongLength) }
+    guard constantTimeEqual(Bytes(command.data.prefix(8)), scheme.hostCryptogram) else {
+      throw Refusal(StatusWord(0x6300), "The host cryptogram is wrong.")
+    }
+    guard try scheme.open(command, number: 0, isEncrypted: false) != nil else { throw Self.wrongMAC }
+    state = .open(scheme, SecurityLevel(rawValue: command.p1).union(.authenticated))
+    return keyVersion
+  }
+
+  /// Checks and removes a command's protection. Outside a session the command comes back as it is.
+  mutating func unwrap(_ command: CommandAPDU) throws -> CommandAPDU {
+    try refuseIfAborted()
+    guard case .open(var scheme, let level) = state else {
+      state = .closed
+      return command
+    }
+    commandCount += 1
+    let isProtected = command.cla & 0x04 != 0
+    if !isProtected, !level.contains(.commandMAC) { return command }
+    state = .aborted
+    guard isProtected, command.data.count >= 8,
+      let data = try scheme.open(
+        command, number: commandCount, isEncrypted: level.contains(.commandEncryption))
+    else { throw Self.wrongMAC }
+    state = .open(scheme, level)
+    return try CommandAPDU(
+      cla: command.cla & ~0x04, ins: command.ins, p1: command.p1, p2: command.p2, data: data,
+      expectedLength: command.expectedLength)
+  }
+
+  /// The response data with the protection that the level asks for.
+  func wrap(_ response: ResponseAPDU) throws -> Bytes {
+    try refuseIfAborted()
+    guard case .open(let scheme, let level) = state, level.contains(.responseMAC) else {
+      return response.data
+    }
+    return try scheme.seal(response, number: commandCount, level: level)
+  }
+
+  func decrypt(_ data: Bytes) throws -> Bytes {
+    let (key, mode) = try dataEncryption(for: data)
+    return try key.decrypt(data, mode)
+  }
+
+  func encrypt(_ data: Bytes) throws -> Bytes {
+    let (key, mode) = try dataEncryption(for: data)
+    return try key.encrypt(data, mode)
+  }
+
+  private static let wrongMAC = Refusal(.securityNotSatisfied, "The command's MAC is missing or wrong.")
+
+  private func dataEncryption(for data: Bytes) throws -> (SymmetricKey, SymmetricKey.Mode) {
+    guard case .open(let scheme, _) = state else { throw Refusal(.conditionsNotSatisfied) }
+    guard data.count.isMultiple(of: scheme.dataEncryption.key.algorithm.blockSize) else {
+      throw Refusal(.wrongLength)
+    }
+    return scheme.dataEncryption
+  }
+
+  private func refuseIfAborted() throws {
+    if case .aborted = state { throw Refusal(.securityNotSatisfied, "The secure channel was aborted.") }
+  }
+}
+
+extension CommandAPDU {
+  /// The header and Lc that a C-MAC covers, for `count` bytes of data besides the MAC.
+  func macHeader(dataCount count: Int) -> Bytes {
+    [cla & 0xF0 | 0x04, ins, p1, p2] + (isExtended ? [0] : [])
+      + (count + 8).bigEndianBytes(isExtended ? 2 : 1)
+  }
+}

@@ -1,0 +1,132 @@
+import Cryptography
+import Database
+import JavaCardVM
+import Support
+
+/// The card's file. docs/virtual-element.md describes the format, which later releases must go on reading.
+final class CardStore {
+  private static let format = Database.Format(
+    name: "virtual card", identifier: 0x7365_5643, durability: .process,
+    migrations: [
+      """
+      CREATE TABLE settings (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+      CREATE TABLE data_objects (tag INTEGER PRIMARY KEY, value BLOB NOT NULL);
+      CREATE TABLE key_sets (position INTEGER PRIMARY KEY, version INTEGER NOT NULL, counter INTEGER NOT NULL);
+      CREATE TABLE keys (
+        version INTEGER NOT NULL, identifier INTEGER NOT NULL, type INTEGER NOT NULL, material BLOB NOT NULL);
+      CREATE TABLE applications (
+        position INTEGER PRIMARY KEY, aid BLOB NOT NULL UNIQUE, load_file BLOB NOT NULL,
+        life_cycle INTEGER NOT NULL, privileges INTEGER NOT NULL, interfaces INTEGER NOT NULL,
+        activated INTEGER NOT NULL, update_counter INTEGER NOT NULL);
+      CREATE TABLE packages (number INTEGER PRIMARY KEY, load_data BLOB NOT NULL, statics INTEGER NOT NULL);
+      CREATE TABLE applets (
+        number INTEGER PRIMARY KEY, aid BLOB NOT NULL, context INTEGER NOT NULL, object INTEGER NOT NULL,
+        aid_object INTEGER NOT NULL);
+      CREATE TABLE objects (
+        handle INTEGER PRIMARY KEY, kind INTEGER NOT NULL, memory INTEGER NOT NULL, role INTEGER NOT NULL,
+        context INTEGER NOT NULL, applet INTEGER NOT NULL, class_package BLOB NOT NULL,
+        class_key INTEGER NOT NULL, length INTEGER NOT NULL, contents BLOB NOT NULL);
+      """
+    ])
+
+  let database: Database
+  private let lock: CardLock
+  /// What the file holds, so that only differences are written.
+  private var registry: Registry?
+  private var content: (packages: [StoredState.Package], applets: [StoredState.Applet]) = ([], [])
+
+  init(path: String, lock: CardLock) throws {
+    self.lock = lock
+    database = try Database(path: path, format: Self.format)
+  }
+
+  var damaged: SeshellError {
+    SeshellError(
+      .invalidFile, "The virtual card \(database.path) is damaged. Restore it from a backup, or delete it.")
+  }
+
+  /// Whether the card has yet to be made.
+  func isBlank() throws -> Bool { try database.run("SELECT 1 FROM settings LIMIT 1").isEmpty }
+
+  func create(_ registry: Registry) throws { try database.transaction { try write(registry, over: nil) } }
+
+  func load(randomness: Randomness) throws -> Card {
+    let (registry, state) = (try readRegistry(), try readMachine())
+    guard
+      let machine = try VirtualMachine.restore(
+        state, memory: registry.hardware.memory, randomness: randomness),
+      Set(machine.appletAIDs) == Set(registry.applications.map(\.aid))
+    else { throw damaged }
+    (self.registry, content) = (registry, state.content ?? ([], []))
+    return Card(registry: registry, machine: machine, randomness: randomness)
+  }
+
+  /// Stores what changed, in one transaction. If that fails, the card must be loaded again.
+  func save(_ card: Card) throws {
+    let changes = card.machine.takeChanges()
+    guard !changes.isEmpty || card.registry != registry else { return }
+    try database.transaction {
+      if card.registry != registry { try write(card.registry, over: registry) }
+      try write(changes)
+    }
+    (registry, content) = (card.registry, changes.content ?? content)
+  }
+
+  private func readMachine() throws -> StoredState {
+    var state = StoredState()
+    state.content = (
+      try database.run("SELECT number, load_data, statics FROM packages ORDER BY number").map {
+        try .init(number: $0.integer(0), loadData: $0.blob(1), statics: $0.integer(2))
+      },
+      try database.run("SELECT number, aid, context, object, aid_object FROM applets").map {
+        try .init(
+          number: $0.integer(0), aid: $0.blob(1), context: $0.integer(2), object: $0.integer(3),
+          aidObject: $0.integer(4))
+      }
+    )
+    state.objects = try database.run(
+      "SELECT handle, kind, memory, role, context, applet, class_package, class_key, length, contents FROM objects"
+    ).map { row in
+      var object = StoredState.Object()
+      (object.handle, object.kind, object.memory) = try (row.integer(0), row.integer(1), row.integer(2))
+      (object.role, object.context, object.applet) = try (row.integer(3), row.integer(4), row.integer(5))
+      (object.classPackage, object.classKey) = try (row.blob(6), row.integer(7))
+      (object.length, object.contents) = try (row.integer(8), row.blob(9))
+      return object
+    }
+    return state
+  }
+
+  private func write(_ changes: StoredState) throws {
+    if let (packages, applets) = changes.content {
+      for old in content.packages where !packages.contains(old) {
+        try database.run("DELETE FROM packages WHERE number = ?", .integer(old.number))
+      }
+      for new in packages where !content.packages.contains(new) {
+        try database.run(
+          "INSERT INTO packages VALUES (?, ?, ?)", .integer(new.number), .blob(new.loadData),
+          .integer(new.statics))
+      }
+      for old in content.applets where !applets.contains(old) {
+        try database.run("DELETE FROM applets WHERE number = ?", .integer(old.number))
+      }
+      for new in applets where !content.applets.contains(new) {
+        try database.run(
+          "INSERT INTO applets VALUES (?, ?, ?, ?, ?)", .integer(new.number), .blob(new.aid),
+          .integer(new.context),
+          .integer(new.object), .integer(new.aidObject))
+      }
+    }
+    for handle in changes.freedHandles {
+      try database.run("DELETE FROM objects WHERE handle = ?", .integer(handle))
+    }
+    for object in changes.objects {
+      try database.run(
+        "INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", .integer(object.handle),
+        .integer(object.kind), .integer(object.memory), .integer(object.role), .integer(object.context),
+        .integer(object.applet), .blob(object.classPackage), .integer(object.classKey),
+        .integer(object.length),
+        .blob(object.contents))
+    }
+  }
+}
