@@ -41,7 +41,11 @@ extension VirtualMachine {
     }
     let owner = Owner(context: package.number, applet: number)
     let activity = Activity(channel: channel, selected: owner, installing: Applet(aid: aid, owner: owner))
-    defer { clearIfInactive(package.number) }
+    defer {
+      clearIfInactive(package.number)
+      // The handles of a failed install are used again, and must not bring its unfinished work along.
+      operations = operations.filter { heap[$0.key].kind != .free }
+    }
     do {
       applets.append(
         try heap.undoingOnFailure {

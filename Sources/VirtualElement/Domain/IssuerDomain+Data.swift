@@ -7,8 +7,7 @@ extension IssuerDomain {
   func getData(_ command: CommandAPDU) throws -> Bytes {
     let tag = UInt32(command.p1) << 8 | UInt32(command.p2)
     guard let value = dataObject(tag) else { throw Refusal(.referencedDataNotFound) }
-    // CPLC is older than that rule, and cards send it with its tag in either class.
-    return command.cla & 0x80 != 0 || tag == DataTag.cplc ? TLV(tag, value).bytes : value
+    return command.cla & 0x80 != 0 ? TLV(tag, value).bytes : value
   }
 
   /// STORE DATA (11.11), for the domain itself or for the applet that INSTALL [for personalization] named.
