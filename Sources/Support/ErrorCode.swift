@@ -59,6 +59,10 @@ public struct ErrorCode: Hashable, Sendable, CustomStringConvertible {
   public static let invalidResponse: ErrorCode = .init("invalidResponse", .refusal)
   /// A script's expectation did not hold.
   public static let expectationFailed: ErrorCode = .init("expectationFailed", .refusal)
+  /// A script met a value that it cannot work with, such as an answer that lacks a tag.
+  public static let scriptFailed: ErrorCode = .init("scriptFailed", .refusal)
+  /// The program's output could not be written.
+  package static let outputFailed: ErrorCode = .init("outputFailed", .refusal)
 
   // MARK: Bad usage and bad files
 

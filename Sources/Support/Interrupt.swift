@@ -9,19 +9,17 @@ package enum Interrupt {
   package static func catching<Result, Failure>(
     _ signals: [Int32] = [SIGINT, SIGTERM], _ body: () throws(Failure) -> Result
   ) throws(Failure) -> Result {
-    clear()
     var action = sigaction()
     action.__sigaction_handler.sa_handler = { _ in Interrupt.flag.store(true, ordering: .relaxed) }
     var previous = signals.map { _ in sigaction() }
     for (index, number) in signals.enumerated() { sigaction(number, &action, &previous[index]) }
     defer {
       for (index, number) in signals.enumerated() { sigaction(number, &previous[index], nil) }
+      flag.store(false, ordering: .relaxed)
     }
     return try body()
   }
 
-  /// Whether a caught signal has arrived since the last `clear()`.
+  /// Whether a caught signal has arrived inside the current `catching`.
   package static var isPending: Bool { flag.load(ordering: .relaxed) }
-
-  package static func clear() { flag.store(false, ordering: .relaxed) }
 }

@@ -1,0 +1,69 @@
+import Support
+
+/// Looks through a script for mistakes before anything is sent.
+struct Checker {
+  let script: Script
+  let table: StatementTable
+  let functions: FunctionTable
+  /// The variables that some earlier step may have set.
+  var names: Set<String>
+
+  mutating func check(_ steps: [Step]) throws {
+    for step in steps {
+      var bodies: [[Step]] = []
+      do {
+        switch step.action {
+        case .command(let words): try check(command: words)
+        case .assign(let name, let expression):
+          try check(expression)
+          names.insert(name)
+        case .expect(let condition, let message):
+          try ([condition] + (message.map { [$0] } ?? [])).forEach(check)
+        case .branch(let branches):
+          try branches.map(\.condition).forEach(check)
+          bodies = branches.map(\.body)
+        case .loop(let name, let expression, let body):
+          try check(expression)
+          names.insert(name)
+          bodies = [body]
+        case .leaveLoop: break
+        }
+      } catch {
+        throw script.locate(error, at: step)
+      }
+      for body in bodies { try check(body) }
+    }
+  }
+
+  private mutating func check(command words: [Word]) throws {
+    let expressions = words.flatMap(\.expressions)
+    try expressions.forEach(check)
+    let (statement, invocation) = try table.resolve(words.map { $0.argument { _ in "" } })
+    if expressions.isEmpty { _ = try statement.prepare(invocation) }
+    if statement.signature.options.contains(where: { $0.name == "save" }) {
+      names.formUnion(["data", "sw", invocation.options["save"] ?? "data"])
+    }
+  }
+
+  private func check(_ expression: Expression) throws {
+    switch expression {
+    case .literal: break
+    case .variable(let name):
+      guard names.contains(name) else {
+        // Hex that starts with a letter reads as a name, and may be a key.
+        let isHex = name.count >= 4 && name.allSatisfy(\.isHexDigit)
+        throw SeshellError(
+          .invalidInput,
+          isHex
+            ? "Bytes in an expression start with 0x."
+            : "The variable \(name) is not set. Set it with `let`, or pass \(name)=VALUE.")
+      }
+    case .text(let word): try word.expressions.forEach(check)
+    case .call(let name, let arguments):
+      _ = try functions.function(name, argumentCount: arguments.count)
+      try arguments.forEach(check)
+    case .not(let operand): try check(operand)
+    case .chain(let first, let rest): try ([first] + rest.map(\.1)).forEach(check)
+    }
+  }
+}

@@ -1,0 +1,78 @@
+import Cryptography
+import ISO7816
+import Support
+
+/// Functions on bytes, text, numbers and TLV.
+enum ByteFunctions {
+  static func all(randomness: Randomness) -> [Function] {
+    conversions + tlv + [
+      Function("len", ["BYTES"], "The number of bytes") { .number(try $0[0].asBytes().count) },
+      Function("slice", ["BYTES", "START", "[COUNT]"], "COUNT bytes, or the rest, from offset START") {
+        let bytes = try $0[0].asBytes()
+        let rest = bytes.dropFirst(try $0[1].asNumber(in: 0...bytes.count))
+        return .bytes(Bytes(rest.prefix($0.count > 2 ? try $0[2].asNumber(in: 0...rest.count) : rest.count)))
+      },
+      Function("pad", ["BYTES", "[BLOCK]"], "Adds 80 and zeros up to a multiple of BLOCK, 16 by default") {
+        .bytes(try $0[0].asBytes().padded(toBlocksOf: $0.count > 1 ? $0[1].asNumber(in: 1...256) : 16))
+      },
+      Function("random", ["COUNT"], "Random bytes") {
+        .bytes(try randomness.bytes($0[0].asNumber(in: 1...Value.sizeLimit)))
+      },
+      Function("range", ["COUNT"], "The numbers from 0 to COUNT - 1, for `for`") {
+        .range(0..<(try $0[0].asNumber(in: 0 ... .max)))
+      },
+      Function("sha256", ["BYTES"], "The SHA-256 hash") { .bytes(try Digest.sha256.hash($0[0].asBytes())) },
+    ]
+  }
+
+  private static var conversions: [Function] {
+    [
+      Function("bytes", ["TEXT"], "The bytes that hex text spells") {
+        .bytes(try Bytes(hex: $0[0].asText()))
+      },
+      Function("hex", ["BYTES"], "Upper-case hex text") { .text(try $0[0].asBytes().hex) },
+      Function("utf8", ["TEXT"], "The text's UTF-8 bytes") { .bytes(Bytes(try $0[0].asText().utf8)) },
+      Function("text", ["BYTES"], "The text that UTF-8 bytes encode") {
+        guard let text = String(validating: try $0[0].asBytes(), as: UTF8.self) else {
+          throw SeshellError(.scriptFailed, "The bytes are not UTF-8. Use hex() to show them.")
+        }
+        return .text(text)
+      },
+      Function("number", ["VALUE"], "The number in decimal text, or in up to 7 big-endian bytes") {
+        if case .text(let text) = $0[0], let number = Int(text) { return .number(number) }
+        if case .bytes(let bytes) = $0[0], bytes.count <= 7 { return .number(Int(bytes.bigEndianValue)) }
+        throw SeshellError(.scriptFailed, "Expected decimal text or up to 7 bytes.")
+      },
+      Function("uint", ["NUMBER", "SIZE"], "The number as SIZE big-endian bytes") {
+        let size = try $0[1].asNumber(in: 1...8)
+        return .bytes(
+          try $0[0].asNumber(in: 0...(size == 8 ? .max : (1 << (8 * size)) - 1)).bigEndianBytes(size))
+      },
+    ]
+  }
+
+  private static var tlv: [Function] {
+    [
+      Function("tlv", ["TAG", "BYTES"], "A BER-TLV object") {
+        .bytes(try TLV(tag($0[0]), $0[1].asBytes()).bytes)
+      },
+      Function("has", ["TAG", "BYTES"], "Whether the TLV data holds the tag, at any depth") {
+        .truth(try TLV.find(tag($0[0]), in: $0[1].asBytes()) != nil)
+      },
+      Function("find", ["TAG", "BYTES"], "The value of the first object with the tag, at any depth") {
+        guard let value = try TLV.find(tag($0[0]), in: $0[1].asBytes()) else {
+          throw SeshellError(
+            .scriptFailed, "The data has no tag \(try $0[0].expansion()). Test with has() first.")
+        }
+        return .bytes(value)
+      },
+    ]
+  }
+
+  private static func tag(_ value: Value) throws -> UInt32 {
+    var reader = ByteReader(try value.asBytes(), subject: "The tag", code: .scriptFailed)
+    let tag = try reader.berTag()
+    guard reader.isAtEnd else { throw reader.malformed("bytes follow its end") }
+    return tag
+  }
+}

@@ -1,0 +1,61 @@
+import Cryptography
+import FoundationEssentials
+import Keystore
+import Support
+
+/// A function that expressions can call.
+package struct Function {
+  let name: String
+  /// The parameters' names; one in brackets is optional.
+  private let parameters: [String]
+  package let summary: String
+  /// It is called only with a legal number of arguments.
+  fileprivate let body: ([Value]) throws -> Value
+
+  init(_ name: String, _ parameters: [String], _ summary: String, body: @escaping ([Value]) throws -> Value) {
+    self.name = name
+    self.parameters = parameters
+    self.summary = summary
+    self.body = body
+  }
+
+  package var usage: String { "\(name)(\(parameters.joined(separator: ", ")))" }
+
+  fileprivate var arity: ClosedRange<Int> { parameters.count { !$0.hasPrefix("[") }...parameters.count }
+}
+
+/// Every function of the script language.
+package struct FunctionTable {
+  package let all: [Function]
+
+  /// `notice` is told when an issuer key was generated.
+  package init(
+    keystore: Keystore, randomness: Randomness, now: @escaping () -> Date, notice: @escaping (String) -> Void
+  ) {
+    let issuer = Issuer(keystore: keystore, now: now, notice: notice)
+    all =
+      ByteFunctions.all(randomness: randomness) + KeyFunctions.symmetric + KeyFunctions.asymmetric
+      + KeyFunctions.stored(in: keystore, issuer: issuer, now: now)
+  }
+
+  func function(_ name: String, argumentCount: Int) throws(SeshellError) -> Function {
+    guard let function = all.first(where: { $0.name == name }) else {
+      throw SeshellError(.invalidInput, "There is no function \(name). `help functions` lists them.")
+    }
+    guard function.arity.contains(argumentCount) else {
+      throw SeshellError(
+        .invalidInput, "\(name) cannot take \(argumentCount) arguments. Write \(function.usage).")
+    }
+    return function
+  }
+
+  func call(_ name: String, _ arguments: [Value]) throws -> Value {
+    let function = try function(name, argumentCount: arguments.count)
+    do {
+      return try function.body(arguments)
+    } catch let error as SeshellError where error.code == .invalidInput || error.code == .scriptFailed {
+      // The value often came from the card, so this is no usage error that promises nothing was sent.
+      throw SeshellError(.scriptFailed, error.message).at(function.usage)
+    }
+  }
+}

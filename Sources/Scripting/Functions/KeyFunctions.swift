@@ -1,0 +1,106 @@
+import Cryptography
+import FoundationEssentials
+import Keystore
+import Support
+
+/// Cryptography on key handles. None of these returns a key's material.
+enum KeyFunctions {
+  static func stored(in keystore: Keystore, issuer: Issuer, now: @escaping () -> Date) -> [Function] {
+    [
+      Function("key", ["LABEL"], "A handle on a key in the keystore") {
+        .key(try keystore.key($0[0].asText()))
+      },
+      Function(
+        "issuer_key", ["LABEL"], "A handle on a private key; a P-256 key is generated if it is missing"
+      ) {
+        .key(.privateKey(try issuer.key($0[0].asText())))
+      },
+      Function(
+        "certify", ["CA", "PUBLIC", "NAME", "DAYS"],
+        "A DER certificate from the CA with that label, which is generated if it is missing"
+      ) {
+        let certificate = try issuer.certify(
+          publicKey($0[1]), commonName: $0[2].asText(), days: $0[3].asNumber(), authority: $0[0].asText())
+        return .bytes(try certificate.der())
+      },
+      Function(
+        "distrust", ["CERTIFICATE", "CA"],
+        "Why the CA with that label does not vouch for it now; empty text if it does"
+      ) {
+        let authority = try keystore.certificate($0[1].asText())
+        return .text(
+          try Certificate(encoded: $0[0].asBytes()).objection(trusting: authority, at: now()) ?? "")
+      },
+    ]
+  }
+
+  static var symmetric: [Function] {
+    [
+      Function("encrypt", ["KEY", "BYTES", "[IV]"], "Encrypts whole blocks: ECB, or CBC with an IV") {
+        .bytes(try symmetricKey($0[0]).encrypt($0[1].asBytes(), mode($0)))
+      },
+      Function("decrypt", ["KEY", "BYTES", "[IV]"], "Decrypts whole blocks: ECB, or CBC with an IV") {
+        .bytes(try symmetricKey($0[0]).decrypt($0[1].asBytes(), mode($0)))
+      },
+      Function("wrap", ["KEY", "OTHER", "[IV]"], "The key OTHER, encrypted under KEY") {
+        .bytes(try symmetricKey($0[0]).wrap(symmetricKey($0[1]), mode($0)))
+      },
+      Function("cmac", ["KEY", "BYTES"], "The CMAC, one block long") {
+        .bytes(try symmetricKey($0[0]).cmac($0[1].asBytes()))
+      },
+      Function("kcv", ["KEY"], "The key's three-byte check value") {
+        .bytes(try symmetricKey($0[0]).checkValue())
+      },
+    ]
+  }
+
+  static var asymmetric: [Function] {
+    [
+      Function(
+        "public", ["KEY"], "The public key of a private key or a certificate: an EC point, or DER for RSA"
+      ) {
+        let key: PublicKey =
+          switch $0[0] {
+          case .bytes(let der): try Certificate(encoded: der).publicKey()
+          case .key(.certificate(let certificate)): try certificate.publicKey()
+          default: try privateKey($0[0]).publicKey
+          }
+        return .bytes(key.isElliptic ? try key.point() : try key.der())
+      },
+      Function("subject", ["CERTIFICATE"], "The subject, such as CN=Example") {
+        .text(try Certificate(encoded: $0[0].asBytes()).subject())
+      },
+      Function(
+        "ecdh", ["KEY", "PUBLIC", "INFO"], "A handle on the AES-128 key from ECDH and X9.63 with SHA-256"
+      ) {
+        let shared = try privateKey($0[0]).sharedSecret(with: publicKey($0[1]))
+        return .key(.symmetric(try SymmetricKey(.aes, shared.x963(sharedInfo: $0[2].asBytes(), count: 16))))
+      },
+      Function("sign", ["KEY", "BYTES"], "An ECDSA or PKCS #1 v1.5 signature, with SHA-256") {
+        .bytes(try privateKey($0[0]).sign($0[1].asBytes()))
+      },
+      Function("verify", ["PUBLIC", "BYTES", "SIGNATURE"], "Whether such a signature is right") {
+        .truth(try publicKey($0[0]).verify($0[2].asBytes(), of: $0[1].asBytes()))
+      },
+    ]
+  }
+
+  private static func mode(_ arguments: [Value]) throws -> SymmetricKey.Mode {
+    arguments.count > 2 ? .cbc(iv: try arguments[2].asBytes()) : .ecb
+  }
+
+  private static func symmetricKey(_ value: Value) throws -> SymmetricKey {
+    guard case .key(.symmetric(let key)) = value else { throw value.mismatch("an AES or DES key") }
+    return key
+  }
+
+  private static func privateKey(_ value: Value) throws -> PrivateKey {
+    guard case .key(.privateKey(let key)) = value else { throw value.mismatch("an EC or RSA private key") }
+    return key
+  }
+
+  private static func publicKey(_ value: Value) throws -> PublicKey {
+    let bytes = try value.asBytes()
+    return bytes.first == 0x30 ? try PublicKey(der: bytes) : try PublicKey(point: bytes)
+  }
+}

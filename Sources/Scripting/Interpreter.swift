@@ -1,0 +1,151 @@
+import Support
+
+/// Runs scripts against a table of statements. The first failure stops a script.
+package final class Interpreter {
+  package let table: StatementTable
+  package let functions: FunctionTable
+  /// `apdu` and `select` leave their answer in `data` and `sw`.
+  package var variables: [String: Value]
+  /// Whether a person typed the line. An error status is then an answer to look at, not a failure.
+  package var isAtPrompt = false
+  /// What the script has printed and exported so far.
+  package private(set) var result = Report()
+  /// Set by `exit`, which ends the script early and without error.
+  package var hasExited = false
+  /// How many scripts this one is running inside.
+  package private(set) var depth = 0
+  private let onReport: ((Report) throws -> Void)?
+
+  /// `onReport` is told each step's report as it happens. Without it, printed lines gather in `result`.
+  package init(
+    table: StatementTable, functions: FunctionTable, variables: [String: Value] = [:],
+    onReport: ((Report) throws -> Void)? = nil
+  ) {
+    self.table = table
+    self.functions = functions
+    self.variables = variables
+    self.onReport = onReport
+  }
+
+  /// An interpreter for another script, which reports where this one does and shares no variables.
+  package func child(variables: [String: Value]) -> Interpreter {
+    let child = Interpreter(table: table, functions: functions, variables: variables, onReport: onReport)
+    child.depth = depth + 1
+    return child
+  }
+
+  /// Finds what can be found without running: unknown commands, options, functions and variables, and bad hex.
+  package func check(_ script: Script) throws {
+    var checker = Checker(script: script, table: table, functions: functions, names: Set(variables.keys))
+    try checker.check(script.steps)
+  }
+
+  /// Checks the whole script, then runs it.
+  package func run(_ script: Script) throws {
+    try check(script)
+    _ = try run(script.steps, of: script)
+  }
+
+  /// Adds one part of `report` to `result`, and returns the report.
+  func publish<Part>(_ report: Report, keeping part: WritableKeyPath<Report, Part>) -> Report {
+    var kept = Report()
+    kept[keyPath: part] = report[keyPath: part]
+    if onReport != nil { kept.lines = [] }
+    result.merge(kept)
+    return report
+  }
+
+  /// Returns false when a `break` or an `exit` was met.
+  private func run(_ steps: [Step], of script: Script) throws -> Bool {
+    for step in steps {
+      func located<Result>(_ body: () throws -> Result) throws -> Result {
+        do { return try body() } catch { throw script.locate(error, at: step) }
+      }
+      var report: Report?
+      switch step.action {
+      case .command(let words): report = try located { try execute(words) }
+      case .assign(let name, let expression):
+        variables[name] = try located { try evaluate(expression) }
+        report = Report()
+      case .expect(let condition, let message):
+        try located { try expect(condition, otherwise: message) }
+        report = Report()
+      case .branch(let branches):
+        let taken = try located { try branches.first { try evaluate($0.condition).asTruth() } }
+        guard try run(taken?.body ?? [], of: script) else { return false }
+      case .loop(let name, let expression, let body):
+        let sequence = try located { try evaluate(expression) }
+        guard case .range(let range) = sequence else {
+          throw script.locate(sequence.mismatch("a range"), at: step)
+        }
+        for number in range {
+          variables[name] = .number(number)
+          guard try run(body, of: script) else { break }
+        }
+      case .leaveLoop: return false
+      }
+      if let report { try onReport?(report) }
+      if hasExited { return false }
+    }
+    return true
+  }
+
+  private func execute(_ words: [Word]) throws -> Report {
+    let (statement, invocation) = try table.resolve(words.map(expand))
+    return try statement.prepare(invocation)(self)
+  }
+
+  private func expect(_ condition: Expression, otherwise message: Expression?) throws {
+    var explanation = "The expectation does not hold."
+    if case .chain(let left, let rest) = condition, rest.count == 1, rest[0].0 == .equal {
+      let (actual, expected) = (try evaluate(left), try evaluate(rest[0].1))
+      if try actual.equals(expected) { return }
+      explanation = try "Expected \(expected.expansion()), but found \(actual.expansion())."
+    } else if try evaluate(condition).asTruth() {
+      return
+    }
+    throw SeshellError(.expectationFailed, try message.map { try evaluate($0).expansion() } ?? explanation)
+  }
+
+  private func expand(_ word: Word) throws -> Argument {
+    let argument = try word.argument { try evaluate($0).expansion() }
+    guard argument.text.utf8.count <= 2 * Value.sizeLimit else {
+      throw SeshellError(.scriptFailed, "The text is too large: a word holds 2 MiB.")
+    }
+    return argument
+  }
+
+  private func evaluate(_ expression: Expression) throws -> Value {
+    switch expression {
+    case .literal(let value): return value
+    case .variable(let name):
+      guard let value = variables[name] else {
+        throw SeshellError(.scriptFailed, "The variable \(name) has no value yet.")
+      }
+      return value
+    case .text(let word): return .text(try expand(word).text)
+    case .call(let name, let arguments): return try functions.call(name, arguments.map(evaluate))
+    case .not(let operand): return .truth(try !evaluate(operand).asTruth())
+    case .chain(let first, let rest):
+      return try rest.reduce(evaluate(first)) { left, next in try apply(next.0, left) { try evaluate(next.1) }
+      }
+    }
+  }
+
+  private func apply(_ operation: Expression.Operator, _ left: Value, _ right: () throws -> Value) throws
+    -> Value
+  {
+    switch operation {
+    case .or: .truth(try left.asTruth() || right().asTruth())
+    case .and: .truth(try left.asTruth() && right().asTruth())
+    case .equal: .truth(try left.equals(right()))
+    case .notEqual: .truth(try !left.equals(right()))
+    case .less: .truth(try left.asNumber() < right().asNumber())
+    case .greater: .truth(try left.asNumber() > right().asNumber())
+    case .lessOrEqual: .truth(try left.asNumber() <= right().asNumber())
+    case .greaterOrEqual: .truth(try left.asNumber() >= right().asNumber())
+    case .plus: try left.plus(right())
+    case .minus: try left.plus(.number(-right().asNumber(in: -.max ... .max)))
+    }
+  }
+}

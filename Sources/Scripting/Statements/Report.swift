@@ -1,0 +1,62 @@
+import Support
+
+/// What a command has to say, both for programs and for people.
+package struct Report {
+  /// The members of the command's JSON object, after `ok`.
+  package var fields: [(name: String, value: JSON)]
+  package var lines: [String]
+
+  package init(_ fields: KeyValuePairs<String, JSON> = [:], lines: [String] = []) {
+    self.fields = fields.map { ($0, $1) }
+    self.lines = lines
+  }
+
+  /// Adds the other's lines and fields; its field replaces one of the same name.
+  package mutating func merge(_ other: Report) {
+    fields.removeAll { field in other.fields.contains { $0.name == field.name } }
+    fields += other.fields
+    lines += other.lines
+  }
+}
+
+/// A JSON value whose objects keep their order, which Foundation's encoders do not offer.
+package enum JSON: Sendable {
+  case null
+  case bool(Bool)
+  case number(Int)
+  case text(String)
+  case array([JSON])
+  case members([(name: String, value: JSON)])
+
+  package static func object(_ members: KeyValuePairs<String, JSON>) -> JSON {
+    .members(members.map { ($0, $1) })
+  }
+
+  package static func optional(_ text: String?) -> JSON { text.map(JSON.text) ?? .null }
+
+  /// One line, with nothing in it that a terminal would act on.
+  package var encoded: String {
+    switch self {
+    case .null: "null"
+    case .bool(let truth): String(truth)
+    case .number(let number): String(number)
+    case .text(let text): Self.quoted(text)
+    case .array(let items): "[\(items.map(\.encoded).joined(separator: ","))]"
+    case .members(let members):
+      "{\(members.map { "\(Self.quoted($0)):\($1.encoded)" }.joined(separator: ","))}"
+    }
+  }
+
+  private static func quoted(_ text: String) -> String {
+    var result = "\""
+    for scalar in text.unicodeScalars {
+      if scalar.isTerminalControl || scalar == "\u{2028}" || scalar == "\u{2029}" {
+        result += "\\u" + UInt16(scalar.value).hex
+      } else {
+        if scalar == "\"" || scalar == "\\" { result += "\\" }
+        result.unicodeScalars.append(scalar)
+      }
+    }
+    return result + "\""
+  }
+}

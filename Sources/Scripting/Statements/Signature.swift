@@ -1,0 +1,132 @@
+import Support
+
+/// How a command is written. Parsing, help and completion all come from it.
+package struct Signature: Sendable {
+  package struct Option: Sendable {
+    /// Without its dashes.
+    package let name: String
+    /// What stands for the value in help, or `nil` for a flag.
+    package let value: String?
+    package let summary: String
+
+    package init(_ name: String, _ value: String? = nil, _ summary: String) {
+      self.name = name
+      self.value = value
+      self.summary = summary
+    }
+
+    package var usage: String { "--\(name)" + (value.map { " \($0)" } ?? "") }
+  }
+
+  /// One or two words, such as `secure open`.
+  package let name: String
+  /// As help shows them: `CRED` is required, `[CRED]` is optional, and `HEX...` repeats.
+  package let operands: [String]
+  package let summary: String
+  package let options: [Option]
+  package let example: String?
+
+  package init(
+    _ name: String, _ operands: [String] = [], summary: String, options: [Option] = [], example: String? = nil
+  ) {
+    self.name = name
+    self.operands = operands
+    self.summary = summary
+    self.options = options
+    self.example = example
+  }
+
+  package var usage: String { ([name] + operands + options.map { "[\($0.usage)]" }).joined(separator: " ") }
+
+  /// An error about how the command was written, which ends with its usage.
+  package func misuse(_ problem: String) -> SeshellError {
+    SeshellError(.invalidInput, "\(problem) Usage: \(usage)")
+  }
+}
+
+/// A command's arguments, sorted into operands and options.
+package struct Invocation {
+  package let signature: Signature
+  package private(set) var operands: [Argument] = []
+  /// By name; a flag's value is empty.
+  package private(set) var options: [String: String] = [:]
+
+  /// Sorts words that a shell has already split.
+  package init(_ words: [String], signature: Signature) throws(SeshellError) {
+    try self.init(words.map(Argument.init(typed:))[...], signature: signature, common: [])
+  }
+
+  /// `common` are options that every command takes. Errors quote no value, since it may be a secret.
+  init(_ arguments: ArraySlice<Argument>, signature: Signature, common: [Signature.Option])
+    throws(SeshellError)
+  {
+    self.signature = signature
+    var rest = arguments
+    while let argument = rest.popFirst() {
+      if argument.text == "--", argument.bare == "--" {
+        operands += rest
+        break
+      }
+      guard argument.bare.hasPrefix("--") else {
+        operands.append(argument)
+        continue
+      }
+      let name = String(argument.bare.dropFirst(2).prefix { $0 != "=" })
+      guard let option = (signature.options + common).first(where: { $0.name == name }) else {
+        throw signature.misuse("`\(signature.name)` has no option --\(name.prefix(20)).")
+      }
+      var value = argument.assignment?.value.text
+      if option.value != nil, value == nil, rest.first?.bare.hasPrefix("--") == false {
+        value = rest.popFirst()?.text
+      }
+      guard (value == nil) == (option.value == nil) else {
+        throw signature.misuse("--\(name) takes \(option.value.map { "a value, \($0)" } ?? "no value").")
+      }
+      guard options.updateValue(value ?? "", forKey: name) == nil else {
+        throw signature.misuse("--\(name) is given twice.")
+      }
+    }
+    let required = signature.operands.filter { !$0.hasPrefix("[") }
+    guard operands.count >= required.count else {
+      throw signature.misuse("\(required[operands.count]) is missing.")
+    }
+    guard operands.count <= signature.operands.count || signature.operands.last?.contains("...") == true
+    else {
+      throw signature.misuse("There are too many arguments; put text with spaces in quotes.")
+    }
+  }
+
+  package func has(_ flag: String) -> Bool { options[flag] != nil }
+
+  /// An option's value as a whole number.
+  package func number(_ option: String) throws(SeshellError) -> Int? {
+    guard let text = options[option] else { return nil }
+    guard let number = Int(text), number >= 0 else {
+      throw signature.misuse("--\(option) takes a whole number.")
+    }
+    return number
+  }
+
+  /// A required operand's text.
+  package subscript(index: Int) -> String { operands[index].text }
+
+  /// The operands from `index` on as one run of hex, so that spaces between bytes need no quotes.
+  package func hex(from index: Int = 0) throws(SeshellError) -> Bytes {
+    try Bytes(hex: operands.dropFirst(index).map(\.text).joined(separator: " "))
+  }
+
+  /// The operands from `index` on as `NAME=VALUE` pairs, each name once.
+  package func assignments(from index: Int = 0) throws(SeshellError) -> [(name: String, value: Argument)] {
+    var pairs: [(name: String, value: Argument)] = []
+    for operand in operands.dropFirst(index) {
+      guard let pair = operand.assignment, Script.isName(pair.name) else {
+        throw signature.misuse("Expected NAME=VALUE, with quotes around a value that has spaces.")
+      }
+      guard !pairs.contains(where: { $0.name == pair.name }) else {
+        throw signature.misuse("\(pair.name) is given twice.")
+      }
+      pairs.append(pair)
+    }
+    return pairs
+  }
+}

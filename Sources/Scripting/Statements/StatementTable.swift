@@ -1,0 +1,68 @@
+import Support
+
+/// A command that scripts can use.
+package struct Statement {
+  package typealias Action = (Interpreter) throws -> Report
+
+  package let signature: Signature
+  /// Validates the arguments and returns what to do. It has no effects, so that scripts can be checked with it.
+  package let prepare: (Invocation) throws -> Action
+
+  package init(_ signature: Signature, prepare: @escaping (Invocation) throws -> Action) {
+    self.signature = signature
+    self.prepare = prepare
+  }
+}
+
+/// The commands that one kind of script may use.
+package struct StatementTable {
+  package let statements: [Statement]
+  /// Options that every command takes.
+  package let commonOptions: [Signature.Option]
+  private let byName: [String: Statement]
+
+  package init(_ statements: [Statement], commonOptions: [Signature.Option] = []) {
+    self.statements = statements
+    self.commonOptions = commonOptions
+    byName = Dictionary(statements.map { ($0.signature.name, $0) }) { first, _ in first }
+  }
+
+  /// Finds the command that `arguments` start with. A line of hex is `apdu`.
+  package func resolve(_ arguments: [Argument]) throws(SeshellError) -> (
+    statement: Statement, invocation: Invocation
+  ) {
+    let words = arguments.prefix(2).prefix { $0.bare == $0.text && !$0.hasExpansion }.map(\.text)
+    var candidates = words.indices.reversed().map {
+      (name: words[...$0].joined(separator: " "), count: $0 + 1)
+    }
+    if let start = arguments.first?.bare, Self.looksLikeHex(start) { candidates.append(("apdu", 0)) }
+    for (name, count) in candidates {
+      guard let statement = byName[name] else { continue }
+      return (
+        statement,
+        try Invocation(arguments.dropFirst(count), signature: statement.signature, common: commonOptions)
+      )
+    }
+    throw unknown(words.first)
+  }
+
+  private static func looksLikeHex(_ word: String) -> Bool {
+    word.first?.isNumber == true
+      || (word.count >= 2 && word.allSatisfy { $0.isHexDigit || $0 == ":" || $0 == "," })
+  }
+
+  private func unknown(_ word: String?) -> SeshellError {
+    guard let word else {
+      return SeshellError(
+        .invalidInput, "A command cannot come from quotes or a variable. To send bytes, use `apdu ${NAME}`.")
+    }
+    let family = statements.map(\.signature.name).filter { $0.hasPrefix(word + " ") }
+    if !family.isEmpty {
+      return SeshellError(.invalidInput, "Use one of these: \(family.joined(separator: ", ")).")
+    }
+    // Anything but a plain word may be a secret that was pasted in the wrong place.
+    let isPlain = word.count <= 20 && word.allSatisfy { $0.isLetter || $0 == "-" }
+    return SeshellError(
+      .invalidInput, "Unknown command\(isPlain ? " `\(word)`" : ""). `help` lists the commands.")
+  }
+}

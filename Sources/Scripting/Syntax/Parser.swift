@@ -1,0 +1,213 @@
+import Support
+
+/// Reads steps and words. Errors never quote the source, which may hold a secret.
+struct Parser {
+  static let reserved: Set<String> = ["and", "or", "not", "true", "false", "else", "in"]
+  private static let depthLimit = 32
+
+  private let scalars: [Unicode.Scalar]
+  private var position = 0
+  private var depth = 0
+  private var loopDepth = 0
+  private(set) var line: Int
+  /// Set when the source ran out where more lines could have completed it.
+  private(set) var endedEarly = false
+
+  init(_ source: String, line: Int) {
+    scalars = Array(source.unicodeScalars)
+    self.line = line
+  }
+
+  // MARK: Steps
+
+  mutating func script() throws(SeshellError) -> [Step] {
+    let steps = try steps()
+    guard next == nil else { throw problem("This } closes no block.") }
+    return steps
+  }
+
+  private mutating func steps() throws(SeshellError) -> [Step] {
+    var steps: [Step] = []
+    while true {
+      try skipSpace()
+      if next == nil || next == "}" { return steps }
+      if take(";") || take("\n") { continue }
+      steps.append(Step(line: line, action: try action()))
+      try skipSpace()
+      guard isAtEndOfStep else { throw problem("Expected the end of the line.") }
+    }
+  }
+
+  private mutating func action() throws(SeshellError) -> Step.Action {
+    if try take(keyword: "let") {
+      let name = try variableName()
+      try require("=")
+      return .assign(name, try expression())
+    }
+    if try take(keyword: "expect") {
+      return .expect(try expression(), otherwise: try take(keyword: "else") ? try expression() : nil)
+    }
+    if try take(keyword: "if") {
+      var branches = [(condition: try expression(), body: try block())]
+      while try take(keyword: "else") {
+        guard try take(keyword: "if") else {
+          return .branch(branches + [(.literal(.truth(true)), try block())])
+        }
+        branches.append((try expression(), try block()))
+      }
+      return .branch(branches)
+    }
+    if try take(keyword: "for") {
+      let name = try variableName()
+      guard try take(keyword: "in") else { throw problem("Write `for NAME in range(COUNT) { … }`.") }
+      loopDepth += 1
+      defer { loopDepth -= 1 }
+      return .loop(name, over: try expression(), body: try block())
+    }
+    if try take(keyword: "break") {
+      guard loopDepth > 0 else { throw problem("`break` belongs inside a `for` block.") }
+      return .leaveLoop
+    }
+    guard try !take(keyword: "else") else { throw problem("Put `else` on the line of the closing }.") }
+    var words: [Word] = []
+    while !isAtEndOfStep {
+      words.append(try word())
+      try skipSpace()
+    }
+    return .command(words)
+  }
+
+  private mutating func block() throws(SeshellError) -> [Step] {
+    try require("{")
+    let body = try nested { parser throws(SeshellError) in try parser.steps() }
+    guard take("}") else {
+      endedEarly = true
+      throw problem("A block has no closing }.")
+    }
+    return body
+  }
+
+  private mutating func variableName() throws(SeshellError) -> String {
+    try skipSpace()
+    let name = takeWhile(\.isNameCharacter)
+    guard Script.isName(name) else { throw problem("Expected a name of letters, digits and underscores.") }
+    return name
+  }
+
+  private var isAtEndOfStep: Bool { next == nil || next == "\n" || next == ";" || next == "}" }
+
+  // MARK: Words
+
+  private mutating func word() throws(SeshellError) -> Word {
+    var word = Word()
+    while let scalar = next, !scalar.properties.isWhitespace, scalar != ";", !starts("\\\n") {
+      if scalar == "\"" || scalar == "'" {
+        word.parts += try quoted().parts
+      } else if take("${") {
+        word.parts.append(try expansion())
+      } else if take("\\") {
+        endedEarly = next == nil
+        guard let escaped = advance() else { throw problem("Nothing follows the last \\.") }
+        word.parts.append(.quoted(String(escaped)))
+      } else {
+        let first = advance().map(String.init) ?? ""
+        word.parts.append(
+          .bare(first + takeWhile { !$0.properties.isWhitespace && !"\"';$\\".unicodeScalars.contains($0) }))
+      }
+    }
+    return word
+  }
+
+  /// Text in single quotes stands as it is. In double quotes, `${…}` expands and `\` protects `"`, `$` and `\`.
+  mutating func quoted() throws(SeshellError) -> Word {
+    let quote = advance()
+    var (word, text) = (Word(), "")
+    while next != quote {
+      if quote == "\"", take("${") {
+        word.parts += [.quoted(text), try expansion()]
+        text = ""
+        continue
+      }
+      if quote == "\"", starts("\\\"") || starts("\\$") || starts("\\\\") { advance() }
+      guard next != "\n", let scalar = advance() else {
+        throw problem("A quote is not closed. For an apostrophe, put the whole text in double quotes.")
+      }
+      text.unicodeScalars.append(scalar)
+    }
+    advance()
+    word.parts.append(.quoted(text))
+    return word
+  }
+
+  private mutating func expansion() throws(SeshellError) -> Word.Part {
+    let inner = try expression()
+    try require("}")
+    return .expansion(inner)
+  }
+
+  // MARK: Characters
+
+  var next: Unicode.Scalar? { position < scalars.count ? scalars[position] : nil }
+
+  @discardableResult
+  private mutating func advance() -> Unicode.Scalar? {
+    guard let scalar = next else { return nil }
+    position += 1
+    if scalar == "\n" { line += 1 }
+    return scalar
+  }
+
+  private func starts(_ text: String) -> Bool { scalars[position...].starts(with: text.unicodeScalars) }
+
+  mutating func take(_ text: String) -> Bool {
+    guard starts(text) else { return false }
+    for _ in text.unicodeScalars { advance() }
+    return true
+  }
+
+  mutating func take(keyword: String) throws(SeshellError) -> Bool {
+    try skipSpace()
+    let following = scalars.dropFirst(position + keyword.utf8.count).first
+    return following?.isNameCharacter != true && following != "-" && take(keyword)
+  }
+
+  mutating func takeWhile(_ belongs: (Unicode.Scalar) -> Bool) -> String {
+    var text = ""
+    while let scalar = next, belongs(scalar) {
+      text.unicodeScalars.append(scalar)
+      advance()
+    }
+    return text
+  }
+
+  mutating func require(_ text: String) throws(SeshellError) {
+    try skipSpace()
+    guard take(text) else { throw problem("Expected \(text) here.") }
+  }
+
+  /// Passes over blanks, a comment and `\` at the end of a line.
+  mutating func skipSpace() throws(SeshellError) {
+    repeat {
+      _ = takeWhile { $0 != "\n" && $0.properties.isWhitespace }
+    } while take("\\\n")
+    if next == "#" { _ = takeWhile { $0 != "\n" } }
+    if next == "\\", position == scalars.count - 1 {
+      endedEarly = true
+      throw problem("Nothing follows the last \\.")
+    }
+  }
+
+  mutating func nested<Result>(_ body: (inout Parser) throws(SeshellError) -> Result) throws(SeshellError)
+    -> Result
+  {
+    guard depth < Self.depthLimit else {
+      throw problem(
+        "Blocks and expressions nest at most \(Self.depthLimit) deep. Use variables for the parts.")
+    }
+    depth += 1
+    defer { depth -= 1 }
+    return try body(&self)
+  }
+
+  func problem(_ message: String) -> SeshellError { SeshellError(.invalidInput, message) }
+}

@@ -1,0 +1,135 @@
+import Support
+
+indirect enum Expression {
+  enum Operator: String {
+    case or, and
+    case equal = "=="
+    case notEqual = "!="
+    case lessOrEqual = "<="
+    case greaterOrEqual = ">="
+    case less = "<"
+    case greater = ">"
+    case plus = "+"
+    case minus = "-"
+  }
+
+  case literal(Value)
+  case variable(String)
+  /// Text in quotes, which may hold `${…}`.
+  case text(Word)
+  case call(String, [Expression])
+  case not(Expression)
+  /// A first operand and those that follow it, from left to right. Being flat, a long chain needs no deep stack.
+  case chain(Expression, [(Operator, Expression)])
+}
+
+/// One word of a command, before expansion.
+struct Word {
+  enum Part {
+    case bare(String)
+    case quoted(String)
+    case expansion(Expression)
+  }
+
+  var parts: [Part] = []
+
+  var expressions: [Expression] {
+    parts.compactMap { if case .expansion(let expression) = $0 { expression } else { nil } }
+  }
+
+  /// The argument that the word stands for; `expand` gives the text of each `${…}`.
+  func argument(expand: (Expression) throws -> String) rethrows -> Argument {
+    var argument = Argument(typed: "")
+    for part in parts {
+      switch part {
+      case .bare(let text): argument.append(text, from: .bare)
+      case .quoted(let text): argument.append(text, from: .quoted)
+      case .expansion(let expression): argument.append(try expand(expression), from: .expansion)
+      }
+    }
+    return argument
+  }
+}
+
+struct Step {
+  enum Action {
+    case command([Word])
+    case assign(String, Expression)
+    case expect(Expression, otherwise: Expression?)
+    /// The first branch whose condition holds is run. `else` has the condition `true`.
+    case branch([(condition: Expression, body: [Step])])
+    case loop(String, over: Expression, body: [Step])
+    case leaveLoop
+  }
+
+  let line: Int
+  let action: Action
+}
+
+/// Parsed commands: a file, a line from the prompt, or the program's arguments.
+package struct Script {
+  package static let sizeLimit = 16 << 20
+
+  let steps: [Step]
+  /// The file's name, for errors; `nil` leaves positions out of them.
+  let name: String?
+
+  /// Throws `invalidInput` for bad syntax.
+  package init(_ source: String, name: String? = nil, firstLine: Int = 1) throws(SeshellError) {
+    var parser = Parser(source, line: firstLine)
+    self.name = name
+    do {
+      steps = try parser.script()
+    } catch {
+      throw name.map { error.at("\($0):\(parser.line)") } ?? error
+    }
+  }
+
+  package init(file path: String, name: String? = nil) throws(SeshellError) {
+    try self.init(String(textFile: path, limit: Self.sizeLimit), name: name ?? path)
+  }
+
+  /// One command from words that a shell has already split. Nothing in them is expanded.
+  package init(arguments: [String]) {
+    steps = [Step(line: 1, action: .command(arguments.map { Word(parts: [.bare($0)]) }))]
+    name = nil
+  }
+
+  /// Whether `source` stops inside a block or after a `\`, so that a prompt should read another line.
+  package static func needsMore(_ source: String) -> Bool {
+    var parser = Parser(source, line: 1)
+    _ = try? parser.script()
+    return parser.endedEarly
+  }
+
+  /// The words of every command, in blocks too, with each `${…}` left empty.
+  package var commands: [[Argument]] {
+    func collect(_ steps: [Step]) -> [[Argument]] {
+      steps.flatMap { step -> [[Argument]] in
+        switch step.action {
+        case .command(let words): [words.map { $0.argument { _ in "" } }]
+        case .branch(let branches): branches.flatMap { collect($0.body) }
+        case .loop(_, _, let body): collect(body)
+        case .assign, .expect, .leaveLoop: []
+        }
+      }
+    }
+    return collect(steps)
+  }
+
+  /// Whether `text` can name a variable.
+  package static func isName(_ text: String) -> Bool {
+    text.unicodeScalars.allSatisfy(\.isNameCharacter) && text.first?.isNumber == false
+      && !Parser.reserved.contains(text)
+  }
+
+  func locate(_ error: any Error, at step: Step) -> SeshellError {
+    name.map { SeshellError(error).at("\($0):\(step.line)") } ?? SeshellError(error)
+  }
+}
+
+extension Unicode.Scalar {
+  var isNameCharacter: Bool {
+    isASCII && (properties.isAlphabetic || ("0"..."9").contains(self) || self == "_")
+  }
+}
