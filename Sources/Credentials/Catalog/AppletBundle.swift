@@ -1,0 +1,76 @@
+import CAPFile
+import Cryptography
+import ISO7816
+import Scripting
+import Support
+
+/// The scripts that a bundle may have. The raw value is the file's name without `.sesh`.
+package enum BundleScript: String, CaseIterable, Sendable {
+  case exchangeKeys = "exchange-keys"
+  case personalize, authorize, maintain, tap
+
+  static let takingFields: [BundleScript] = [.personalize, .maintain, .tap]
+  /// Variables that seshell sets, which a field therefore cannot be named after.
+  static let reservedVariables = [
+    "credential", "instance", "action", "prefix", "credential_name", "data", "sw",
+  ]
+
+  var fileName: String { rawValue + ".sesh" }
+}
+
+/// A folder with a manifest, load files and scripts: all that seshell knows about one kind of credential.
+package struct AppletBundle: Sendable {
+  static let manifestName = "bundle.json"
+
+  package let folder: String
+  package let manifest: Manifest
+
+  /// Reads the manifest. The other files are read when they are needed.
+  package init(folder: String) throws(SeshellError) {
+    self.folder = folder
+    let path = "\(folder)/\(Self.manifestName)"
+    let text = try String(textFile: path, limit: Manifest.sizeLimit)
+    do { manifest = try Manifest(json: text) } catch { throw error.at(path) }
+  }
+
+  package func has(_ script: BundleScript) -> Bool { Files.exists("\(folder)/\(script.fileName)") }
+
+  /// `nil` if the bundle does not have that script.
+  func script(_ script: BundleScript) throws -> Script? {
+    has(script) ? try Script(file: "\(folder)/\(script.fileName)", name: script.fileName) : nil
+  }
+
+  /// The load files, each checked against its hash. Together they hold every instance's module.
+  func loadFiles() throws -> [CAPFile] {
+    let files = try manifest.loadFiles.map { entry in
+      let path = "\(folder)/\(entry.name)"
+      let archive = try Files.read(path, limit: CAPFile.sizeLimit)
+      let hash = try Digest.sha256.hash(archive)
+      guard hash == entry.sha256 else {
+        throw SeshellError(
+          .invalidFile,
+          "\(path) does not have the SHA-256 that \(Self.manifestName) gives. Restore the file or, if the change "
+            + "is meant, set its sha256 to \(hash.hex.lowercased()).")
+      }
+      return try CAPFile(archive: archive, name: path)
+    }
+    for instance in manifest.instances { _ = try loadFile(holding: instance.module, among: files) }
+    return files
+  }
+
+  func loadFile(holding module: AID, among files: [CAPFile]) throws -> CAPFile {
+    guard let file = files.first(where: { $0.appletAIDs.contains(module) }) else {
+      let found = files.flatMap(\.appletAIDs).map(\.description).joined(separator: ", ")
+      throw SeshellError(
+        .invalidFile,
+        "\(folder)/\(Self.manifestName) names the module \(module), which no load file has. They have: \(found)."
+      )
+    }
+    return file
+  }
+
+  /// The names of the files that make up the bundle.
+  var fileNames: [String] {
+    [Self.manifestName] + manifest.loadFiles.map(\.name) + BundleScript.allCases.filter(has).map(\.fileName)
+  }
+}

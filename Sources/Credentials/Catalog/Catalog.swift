@@ -1,0 +1,69 @@
+import FoundationEssentials
+import Scripting
+import Support
+
+/// The bundles that can be provisioned, found by configuration UUID.
+public struct Catalog: Sendable {
+  package private(set) var bundles: [AppletBundle] = []
+  /// Why each unusable bundle was left out. One broken bundle must not lock users out of the rest.
+  package private(set) var problems: [SeshellError] = []
+
+  /// Reads the manifest of every bundle that is a subfolder of one of `folders`.
+  /// Where two bundles have one configuration UUID, the earlier folder wins.
+  public init(folders: [URL]) { self.init(paths: folders.map(\.path)) }
+
+  package init(paths: [String]) {
+    for folder in paths.flatMap({ path in Files.names(in: path).map { "\(path)/\($0)" } })
+    where Files.exists("\(folder)/\(AppletBundle.manifestName)") {
+      do {
+        let bundle = try AppletBundle(folder: folder)
+        if find(bundle.manifest.configuration) == nil { bundles.append(bundle) }
+      } catch {
+        problems.append(error)
+      }
+    }
+  }
+
+  package func find(_ configuration: UUID) -> AppletBundle? {
+    bundles.first { $0.manifest.configuration == configuration }
+  }
+
+  /// Throws `invalidProductConfigID` if there is none.
+  package func bundle(_ configuration: UUID) throws(SeshellError) -> AppletBundle {
+    if let bundle = find(configuration) { return bundle }
+    throw SeshellError(
+      .invalidProductConfigID,
+      "No bundle has the configuration \(configuration.text). `catalog` lists them, and `catalog add` adds one."
+        + problems.map { " Left out: \($0)" }.joined())
+  }
+
+  /// Copies a bundle into the catalog folder `destination`. One with its UUID there is replaced.
+  package func add(_ bundle: AppletBundle, to destination: String) throws {
+    let stems = bundle.manifest.instances.map(\.stem)
+    for other in bundles.map(\.manifest) where other.configuration != bundle.manifest.configuration {
+      // `list` tells credentials apart by their AIDs alone.
+      guard let shared = other.instances.first(where: { stems.contains($0.stem) }) else { continue }
+      throw SeshellError(
+        .invalidFile,
+        "The bundle \(other.name) already uses the instance AID \(shared.stem.hex). Choose another.")
+    }
+    // Hidden names keep a half-made copy out of the catalog.
+    let target = "\(destination)/\(bundle.manifest.configuration.text)"
+    let (fresh, old) = ("\(destination)/.new-\(UUID().text)", "\(destination)/.old-\(UUID().text)")
+    let manager = FileManager.default
+    try Files.makeFolder(fresh)
+    defer { for leftover in [fresh, old] { try? manager.removeItem(atPath: leftover) } }
+    do {
+      for name in bundle.fileNames {
+        let contents = try Files.read("\(bundle.folder)/\(name)", limit: Script.sizeLimit)
+        try Data(contents).write(to: URL(filePath: "\(fresh)/\(name)"))
+      }
+      if Files.exists(target) { try manager.moveItem(atPath: target, toPath: old) }
+      try manager.moveItem(atPath: fresh, toPath: target)
+    } catch {
+      try? manager.moveItem(atPath: old, toPath: target)
+      throw SeshellError(
+        .storageFailure, "Cannot copy the bundle to \(target): \(error). Check space and permissions.")
+    }
+  }
+}

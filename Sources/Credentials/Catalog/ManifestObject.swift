@@ -1,0 +1,77 @@
+import FoundationEssentials
+import ISO7816
+import Support
+
+/// One JSON object of a manifest, read so that each error names the member at fault.
+///
+/// An unknown member is refused: a misspelt one that was ignored would be written to a card as a default.
+struct ManifestObject: Decodable {
+  private struct Key: CodingKey {
+    let stringValue: String
+    var intValue: Int? { nil }
+
+    init(stringValue: String) { self.stringValue = stringValue }
+    init?(intValue: Int) { nil }
+  }
+
+  private let members: KeyedDecodingContainer<Key>
+
+  init(from decoder: any Decoder) throws { members = try decoder.container(keyedBy: Key.self) }
+
+  init(json text: String) throws(SeshellError) {
+    do {
+      self = try JSONDecoder().decode(ManifestObject.self, from: Data(text.utf8))
+    } catch DecodingError.dataCorrupted(let context) {
+      let detail = context.underlyingError.map { " (\($0))" } ?? ""
+      throw SeshellError(
+        .invalidFile, "It is not valid JSON\(detail). Check its commas, quotes and brackets.")
+    } catch {
+      throw SeshellError(.invalidFile, "It is not a JSON object. docs/bundles.md describes a manifest.")
+    }
+  }
+
+  func allow(_ names: String...) throws(SeshellError) {
+    guard let stray = members.allKeys.map(\.stringValue).sorted().first(where: { !names.contains($0) }) else {
+      return
+    }
+    throw problem(stray, "is unknown; the members here are \(names.joined(separator: ", "))")
+  }
+
+  /// `kind` says what was expected, such as "text".
+  func optional<Value: Decodable>(_ name: String, _ kind: String) throws(SeshellError) -> Value? {
+    do {
+      return try members.decodeIfPresent(Value.self, forKey: Key(stringValue: name))
+    } catch {
+      throw problem(name, "must be \(kind)")
+    }
+  }
+
+  func required<Value: Decodable>(_ name: String, _ kind: String) throws(SeshellError) -> Value {
+    guard let value: Value = try optional(name, kind) else {
+      throw problem(name, "is missing; it must be \(kind)")
+    }
+    return value
+  }
+
+  func hex(_ name: String, sizes: ClosedRange<Int>) throws(SeshellError) -> Bytes? {
+    guard let text: String = try optional(name, "hex in quotes") else { return nil }
+    guard let bytes = try? Bytes(hex: text), sizes.contains(bytes.count) else {
+      throw problem(
+        name, "must be hex of \(sizes.count == 1 ? "" : "\(sizes.lowerBound) to ")\(sizes.upperBound) bytes")
+    }
+    return bytes
+  }
+
+  /// A value from a closed set, or `nil` if the member is absent.
+  func choice<Value: RawRepresentable<String> & CaseIterable>(_ name: String) throws(SeshellError) -> Value? {
+    let kind = "one of " + Value.allCases.map(\.rawValue).joined(separator: ", ")
+    guard let text: String = try optional(name, kind) else { return nil }
+    guard let value = Value(rawValue: text) else { throw problem(name, "must be \(kind)") }
+    return value
+  }
+
+  func problem(_ name: String, _ complaint: String) -> SeshellError {
+    let path = members.codingPath.map { key in key.intValue.map { "[\($0)]." } ?? key.stringValue }.joined()
+    return SeshellError(.invalidFile, "\"\(path)\(name)\" \(complaint).")
+  }
+}

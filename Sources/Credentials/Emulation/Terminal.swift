@@ -1,0 +1,39 @@
+import GlobalPlatform
+import ISO7816
+import Scripting
+import Support
+
+/// The built-in terminal: it runs a bundle's `tap.sesh` against whatever is in a field.
+package struct Terminal {
+  private let catalog: Catalog
+  private let runner: BundleRunner
+
+  package init(catalog: Catalog, runner: BundleRunner) {
+    self.catalog = catalog
+    self.runner = runner
+  }
+
+  /// With no bundle, the first one whose AID prefix the card answers to is taken.
+  /// - Parameter dropsField: Whether to reset `field` afterwards, as lifting the card does.
+  package func tap(
+    _ field: any CardTransport, bundle wanted: AppletBundle?, fields: [String: String], dropsField: Bool
+  ) throws -> Report {
+    _ = try wanted?.manifest.values(for: .tap, from: fields)
+    let channel = CardChannel(field)
+    return try channel.link.exclusively {
+      // The tap's own result matters more than a card that was lifted a moment early.
+      defer { if dropsField { try? field.reset() } }
+      let bundle = try wanted ?? discover(on: channel)
+      let values = try bundle.manifest.values(for: .tap, from: fields)
+      return try runner.tap(bundle, on: TerminalConnection(channel: channel), values: values)
+    }
+  }
+
+  private func discover(on channel: CardChannel) throws -> AppletBundle {
+    for bundle in catalog.bundles where bundle.has(.tap) {
+      guard let prefix = bundle.manifest.contactlessPrefixes.first else { continue }
+      if try channel.select(prefix).status == .success { return bundle }
+    }
+    throw SeshellError(.cardRefused, "No credential answers in the field. Present one with `emulate`.")
+  }
+}

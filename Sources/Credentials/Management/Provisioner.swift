@@ -1,0 +1,197 @@
+import CAPFile
+import Cryptography
+import FoundationEssentials
+import GlobalPlatform
+import ISO7816
+import Support
+
+/// What became of a write that had been interrupted.
+public struct Recovery: Hashable, Sendable {
+  /// The credential that the write was for.
+  public let identifier: UUID
+  /// Its name.
+  public let name: String
+  /// True if it turned out to be whole and was kept; false if what there was of it has been removed.
+  public let isInstalled: Bool
+}
+
+/// Puts credentials on one card and takes them off, inside a secure channel.
+///
+/// Each write is recorded before it is sent and cleared after. What is left recorded is settled by asking
+/// the card, never by sending the write again.
+struct Provisioner {
+  let access: CardAccess
+  let card: IdentifiedCard
+  let catalog: Catalog
+  let notice: (String) -> Void
+
+  private var registry: Registry { access.registry }
+  private var domain: SecurityDomain { card.domain }
+
+  func inventory() throws -> Inventory { try Inventory(of: card, registry: registry, catalog: catalog) }
+
+  func provision(_ bundle: AppletBundle, files: [CAPFile], name: String?, startsDeactivated: Bool) throws
+    -> Credential
+  {
+    let before = try settledInventory()
+    let loaded = try domain.completeStatus(of: .loadFile)
+    var record = try CredentialRecord(
+      card: card.identity.text, manifest: bundle.manifest,
+      suffix: access.channel.randomness.bytes(Manifest.Instance.suffixSize), name: name,
+      loadFiles: files.map {
+        .init(
+          aid: $0.packageAID, sha256: try Digest.sha256.hash($0.loadData),
+          wasPresent: loaded.contains($0.packageAID))
+      },
+      package: { try bundle.loadFile(holding: $0, among: files).packageAID })
+    try refuseConflicts(of: record, files: files, inventory: before, loaded: loaded)
+
+    record.unfinished = .provision
+    try registry.save(record)
+    let installed: Credential
+    do {
+      for file in files where !loaded.contains(file.packageAID) { try domain.load(file) }
+      for (plan, instance) in zip(record.instances, bundle.manifest.instances) {
+        let isHidden = startsDeactivated && bundle.manifest.isContactless(plan.aid)
+        try domain.install(
+          Installation(
+            loadFile: plan.package, module: plan.module, instance: plan.aid, privileges: instance.privileges,
+            parameters: instance.parameters,
+            systemParameters: isHidden ? ContactlessRegistry.deactivatedAtInstall : []))
+      }
+      let after = try inventory()
+      guard after.isComplete(record) else {
+        throw SeshellError(
+          .cardRefused, "The card accepted INSTALL but does not list the instance. Check `gp list`.")
+      }
+      var finished = record
+      finished.unfinished = nil
+      installed = try after.credentials(of: [finished])[0]
+      try registry.save(finished, action: "provisioned")
+    } catch let error as SeshellError where error.code.category == .refusal && !error.isOutcomeUnknown {
+      throw rollBack(record, after: error)
+    } catch {
+      throw interrupted(error)
+    }
+    return installed
+  }
+
+  func delete(_ identifier: UUID) throws {
+    let wasKnown = try registry.records(card: card.identity.text).contains { $0.identifier == identifier }
+    let inventory = try settledInventory()
+    // Settling may just have removed it, which is what was asked for.
+    if wasKnown, !inventory.records.contains(where: { $0.identifier == identifier }) { return }
+    let record = try inventory.record(identifier)
+    var doomed = record
+    doomed.unfinished = .delete
+    for index in doomed.loadFiles.indices { doomed.loadFiles[index].wasPresent = false }
+    try registry.save(doomed)
+    do {
+      try remove(doomed, from: inventory, action: "deleted")
+    } catch let error as SeshellError where error.statusWord != nil {
+      // If the card refused to delete anything, the credential is as good as before.
+      if try self.inventory().isComplete(record) { try registry.save(record) }
+      throw error
+    } catch {
+      throw interrupted(error)
+    }
+  }
+
+  /// Settles every unfinished write. With `tolerant`, a refusal is a notice and the rest goes on.
+  func recover(tolerant: Bool) throws -> [Recovery] {
+    var recoveries: [Recovery] = []
+    for var record in try registry.records(card: card.identity.text) where record.unfinished != nil {
+      let inventory = try inventory()
+      let keeps = record.unfinished == .provision && inventory.isComplete(record)
+      do {
+        if keeps {
+          record.unfinished = nil
+          try registry.save(record, action: "provisioned")
+        } else {
+          try remove(
+            record, from: inventory, action: record.unfinished == .provision ? "rolled back" : "deleted")
+        }
+        recoveries.append(Recovery(identifier: record.identifier, name: record.name, isInstalled: keeps))
+      } catch let error as SeshellError where tolerant && error.statusWord != nil {
+        notice("\(record.name) is still incomplete. \(error)")
+      }
+    }
+    return recoveries
+  }
+
+  private func settledInventory() throws -> Inventory {
+    for recovery in try recover(tolerant: true) {
+      notice(
+        "Settled the unfinished \(recovery.name): it is \(recovery.isInstalled ? "installed" : "removed").")
+    }
+    let inventory = try inventory()
+    for record in inventory.vanished { try registry.remove(record, action: "found gone") }
+    return inventory
+  }
+
+  /// Deletes what is on the card of a record, and the load files that nothing else needs.
+  private func remove(_ record: CredentialRecord, from inventory: Inventory, action: String) throws {
+    for plan in record.instances.reversed() where inventory.contains(plan.aid) { try domain.delete(plan.aid) }
+    let others = inventory.records.filter { $0.identifier != record.identifier }.flatMap(\.loadFiles).map(
+      \.aid)
+    for file in record.loadFiles.reversed() where !file.wasPresent && !others.contains(file.aid) {
+      do {
+        try domain.delete(file.aid)
+      } catch let error as SeshellError where error.statusWord != nil {
+        // Without the cascade flag, the card itself refuses while any other application needs the file.
+        if try domain.status(of: .loadFile).contains(file.aid) {
+          notice("The load file \(file.aid) stays on the card; something else may use it. \(error)")
+        }
+      }
+    }
+    try registry.remove(record, action: action)
+  }
+
+  private func rollBack(_ record: CredentialRecord, after failure: SeshellError) -> SeshellError {
+    var doomed = record
+    doomed.unfinished = .delete
+    do {
+      try registry.save(doomed)
+      // Many cards end the secure channel when they refuse a LOAD or an INSTALL.
+      try access.authenticate(to: access.identify())
+      try remove(doomed, from: inventory(), action: "rolled back")
+      return failure.adding("The provisioning was rolled back.")
+    } catch {
+      return failure.adding("Rolling back failed too, so run `recover`: \(SeshellError(error))")
+    }
+  }
+
+  private func interrupted(_ error: any Error) -> SeshellError {
+    SeshellError(error).withUnknownOutcome.adding("The write may be unfinished: `recover` settles it.")
+  }
+
+  private func refuseConflicts(
+    of record: CredentialRecord, files: [CAPFile], inventory: Inventory, loaded: RegistryListing
+  ) throws {
+    if inventory.records.contains(where: { $0.name == record.name }) {
+      throw SeshellError(
+        .invalidInput, "This card already has a credential named \(record.name). Choose another name.")
+    }
+    if let taken = record.instances.first(where: { inventory.contains($0.aid) }) {
+      throw SeshellError(
+        .conditionsNotSatisfied,
+        "The AID \(taken.aid) is in use, and this bundle fixes it. Delete what has it first.")
+    }
+    for (file, wanted) in zip(files, record.loadFiles) {
+      guard let entry = loaded.entries.first(where: { $0.aid == wanted.aid }) else { continue }
+      let users = inventory.records.filter { $0.loadFiles.contains { $0.aid == wanted.aid } }
+      let hashes = users.flatMap(\.loadFiles).filter { $0.aid == wanted.aid && !$0.sha256.isEmpty }.map(
+        \.sha256)
+      let version = [file.packageVersion.major, file.packageVersion.minor]
+      if hashes.allSatisfy({ $0 == wanted.sha256 }), entry.version.map({ $0 == version }) != false {
+        continue
+      }
+      throw SeshellError(
+        .conditionsNotSatisfied,
+        "The card has another build of the load file \(wanted.aid). "
+          + (users.isEmpty
+            ? "Remove it with `gp delete \(wanted.aid)` first."
+            : "Replacing it would lose \(users.map(\.name).joined(separator: ", ")); delete them first."))
+    }
+  }
+}

@@ -1,0 +1,92 @@
+import Cryptography
+import FoundationEssentials
+import ISO7816
+import Support
+
+/// One provisioned copy of a bundle on one card, as it was when it was read.
+public struct Credential: Identifiable, Hashable, Sendable {
+  /// How far a credential has got.
+  public enum State: Hashable, Sendable {
+    /// Its provisioning was interrupted; ``CredentialSession/recover()`` settles it.
+    case installationPending
+    /// All its instances are on the card.
+    case installed(instances: [InstanceInfo])
+    /// It is incomplete, after a deletion or a rollback that did not finish. It can only be deleted.
+    case installationFailed
+  }
+
+  /// Derived from the card and the first instance's AID, so it is the same on every machine.
+  public let identifier: UUID
+  /// The name given when it was provisioned; elsewhere, one made from the bundle's name.
+  public let name: String
+  /// The configuration UUID of its bundle.
+  public let configuration: UUID
+  /// Its state when it was read.
+  public let state: State
+  /// What was interrupted, if `recover` has work to do on it.
+  package let unfinished: UnfinishedWork?
+
+  /// The identifier.
+  public var id: UUID { identifier }
+
+  /// Empty unless it is installed.
+  package var instances: [InstanceInfo] {
+    if case .installed(let instances) = state { instances } else { [] }
+  }
+
+  /// A version 8 UUID (RFC 9562) from SHA-256. Users store these, so the derivation never changes.
+  static func identifier(card: String, instance: AID) throws -> UUID {
+    var bytes = try Digest.sha256.hash(Bytes("seshell credential \(card) \(instance)".utf8))
+    bytes[6] = bytes[6] & 0x0F | 0x80
+    bytes[8] = bytes[8] & 0x3F | 0x80
+    return UUID(uuid: bytes.withUnsafeBytes { $0.loadUnaligned(as: uuid_t.self) })
+  }
+
+  /// The name of a credential that was given none.
+  static func defaultName(bundle: String, instance: AID) -> String {
+    "\(bundle)-\(instance.bytes.suffix(3).hex)"
+  }
+}
+
+/// A write that was begun and not seen to end. The raw values are stored in the registry.
+package enum UnfinishedWork: String, Sendable {
+  case provision, delete
+}
+
+/// An instance's place in a contactless group (GlobalPlatform Amendment C, 3.7).
+public enum InstanceType: String, CaseIterable, Sendable {
+  /// In no group.
+  case standalone
+  /// The head of a group.
+  case headApplication
+  /// A member of a group.
+  case groupApplication
+}
+
+/// One applet instance of a credential.
+public struct InstanceInfo: Hashable, Sendable {
+  let plan: InstancePlan
+  /// The AID of the security domain that the instance belongs to.
+  public let securityDomainAID: Data
+  /// That domain's key information template (the value of GET DATA `E0`), or empty if it was not read.
+  public let securityDomainKeyInfo: Data
+  /// The life cycle state (GlobalPlatform 2.3.1, table 11-4) in one byte, or empty if it was not read.
+  public let lifeCycleState: Data
+
+  /// The AID that selects the instance.
+  public var instanceAID: Data { Data(plan.aid.bytes) }
+  /// The AID of its load file.
+  public var packageAID: Data { Data(plan.package.bytes) }
+  /// The AID of its applet in that load file.
+  public var moduleAID: Data { Data(plan.module.bytes) }
+  /// Its place in a group, as its bundle declares it.
+  public var instanceType: InstanceType { plan.type }
+}
+
+/// What an instance is, whether or not it is on the card yet.
+struct InstancePlan: Hashable, Sendable {
+  let aid: AID
+  let package: AID
+  let module: AID
+  let type: InstanceType
+}

@@ -1,0 +1,128 @@
+import Database
+import FoundationEssentials
+import ISO7816
+import Support
+
+/// What this machine adds to what cards say: names, unfinished writes, which keys a card has, and history.
+/// Reading never creates the file.
+package final class Registry {
+  /// The key set labels that a security domain may hold. A `nil` label is the public test key.
+  struct KnownKeys: Equatable {
+    var current: String?
+    /// The set of a PUT KEY whose answer has not been seen.
+    var pending: String?
+  }
+
+  package struct Event {
+    package let time: Date
+    package let name: String
+    package let identifier: String
+    package let action: String
+  }
+
+  private static let format = Database.Format(
+    name: "registry", identifier: 0x5345_5352, durability: .full,
+    migrations: [
+      """
+      CREATE TABLE credentials (
+        identifier TEXT PRIMARY KEY, card TEXT NOT NULL, configuration TEXT NOT NULL, name TEXT NOT NULL,
+        instances TEXT NOT NULL, load_files TEXT NOT NULL, unfinished TEXT);
+      CREATE INDEX credentials_by_card ON credentials (card);
+      CREATE TABLE domain_keys (
+        card TEXT NOT NULL, domain TEXT NOT NULL, current TEXT, pending TEXT, PRIMARY KEY (card, domain));
+      CREATE TABLE history (
+        time INTEGER NOT NULL, card TEXT NOT NULL, identifier TEXT NOT NULL, name TEXT NOT NULL,
+        action TEXT NOT NULL);
+      CREATE INDEX history_by_card ON history (card);
+      """
+    ])
+
+  private let path: String
+  private let now: () -> Date
+  private var database: Database?
+
+  package init(path: String, now: @escaping () -> Date) {
+    self.path = path
+    self.now = now
+  }
+
+  // MARK: Credentials
+
+  func records(card: String) throws -> [CredentialRecord] {
+    let sql = "SELECT \(CredentialRecord.columns) FROM credentials WHERE card = ? ORDER BY name"
+    return try existing()?.run(sql, .text(card)).map(CredentialRecord.init) ?? []
+  }
+
+  /// Stores the record, and `action` in the history if there is one, in one commit.
+  func save(_ record: CredentialRecord, action: String? = nil) throws {
+    try file().transaction {
+      try file().run(
+        "INSERT OR REPLACE INTO credentials (\(CredentialRecord.columns)) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        .text(record.identifier.text), .text(record.card), .text(record.configuration.text),
+        .text(record.name),
+        .text(record.encodedInstances), .text(record.encodedLoadFiles), .optional(record.unfinished?.rawValue)
+      )
+      if let action { try note(action, card: record.card, identifier: record.identifier, name: record.name) }
+    }
+  }
+
+  func remove(_ record: CredentialRecord, action: String) throws {
+    try file().transaction {
+      try file().run("DELETE FROM credentials WHERE identifier = ?", .text(record.identifier.text))
+      try note(action, card: record.card, identifier: record.identifier, name: record.name)
+    }
+  }
+
+  func note(_ action: String, card: String, identifier: UUID, name: String) throws {
+    try file().run(
+      "INSERT INTO history VALUES (?, ?, ?, ?, ?)", .integer(Int(now().timeIntervalSince1970)), .text(card),
+      .text(identifier.text), .text(name), .text(action))
+  }
+
+  func history(card: String) throws -> [Event] {
+    let sql = "SELECT time, name, identifier, action FROM history WHERE card = ? ORDER BY rowid"
+    return try existing()?.run(sql, .text(card)).map {
+      Event(
+        time: Date(timeIntervalSince1970: Double(try $0.integer(0))), name: try $0.text(1),
+        identifier: try $0.text(2), action: try $0.text(3))
+    } ?? []
+  }
+
+  /// The credential names of one card, or of any, for completion.
+  func names(card: String?) throws -> [String] {
+    try existing()?.run(
+      "SELECT DISTINCT name FROM credentials WHERE card = coalesce(?, card) LIMIT 1000", .optional(card)
+    ).map { try $0.text(0) } ?? []
+  }
+
+  // MARK: Keys
+
+  func keys(card: String, domain: AID) throws -> KnownKeys {
+    let sql = "SELECT current, pending FROM domain_keys WHERE card = ? AND domain = ?"
+    guard let row = try existing()?.run(sql, .text(card), .text(domain.description)).first else {
+      return KnownKeys()
+    }
+    return KnownKeys(current: try row.optionalText(0), pending: try row.optionalText(1))
+  }
+
+  func remember(_ keys: KnownKeys, card: String, domain: AID) throws {
+    try file().run(
+      "INSERT OR REPLACE INTO domain_keys VALUES (?, ?, ?, ?)", .text(card), .text(domain.description),
+      .optional(keys.current), .optional(keys.pending))
+  }
+
+  /// The cards that hold, or may hold, the key set `label`; with no label, any stored key set.
+  package func cards(dependingOn label: String?) throws -> [String] {
+    let sql =
+      "SELECT DISTINCT card FROM domain_keys WHERE coalesce(?1, current, pending) IN (current, pending) LIMIT 100"
+    return try existing()?.run(sql, .optional(label)).map { try $0.text(0) } ?? []
+  }
+
+  private func existing() throws -> Database? { database != nil || Files.exists(path) ? try file() : nil }
+
+  private func file() throws -> Database {
+    let opened = try database ?? Database(path: path, format: Self.format)
+    database = opened
+    return opened
+  }
+}

@@ -1,0 +1,136 @@
+import GlobalPlatform
+import ISO7816
+import Scripting
+import Support
+
+extension SessionCore {
+  package static let emulationLimit = Duration.seconds(60)
+
+  /// Presents `credential`, or with `nil` the wired one, without a reset on the way.
+  package func emulate(_ credential: Credential?, detaching: Bool) throws {
+    var current: WiredConnection?
+    if case .wired(let wired, _) = mode { current = wired }
+    guard let credential = credential ?? current?.credential else {
+      throw wrongState("Name the credential to emulate, or use `wired CRED` first.")
+    }
+    if current == nil { _ = try managementAccess(for: "Beginning card emulation") }
+    let instance = try Self.instance(nil, of: credential)
+    guard try !configuration.catalog.bundle(credential.configuration).manifest.contactlessPrefixes.isEmpty
+    else {
+      throw SeshellError(
+        .featureUnavailable,
+        "\(credential.name) has no contactless instance: its bundle lists no contactlessPrefixes.")
+    }
+    try authenticateUser(for: credential)
+    guard let wired = current, wired.credential.identifier == credential.identifier else {
+      try returnToManagement()
+      return try access().withCard {
+        try present(connect(to: credential, instance: instance, on: $0), detaching: detaching)
+      }
+    }
+    do {
+      try wired.select()
+      try present(wired, detaching: detaching)
+    } catch let error as SeshellError where error.code.category != .transport {
+      try reselect(wired)
+      throw error
+    }
+  }
+
+  func endCardEmulation() throws {
+    guard case .emulating = mode else { throw wrongState("There is no card emulation to end.") }
+    try returnToManagement()
+  }
+
+  /// What a terminal talks to during emulation.
+  package func emulatedCard() throws -> any CardTransport {
+    guard case .emulating(_, let field, _) = mode else { throw wrongState("Use `emulate` first.") }
+    return field
+  }
+
+  /// Runs the built-in terminal: against the presented credential, or in management against the whole card.
+  package func tap(bundle: AppletBundle?, fields: [String: String]) throws -> Report {
+    let terminal = Terminal(catalog: configuration.catalog, runner: runner)
+    if case .emulating(let wired, let field, _) = mode {
+      return try terminal.tap(field, bundle: bundle ?? wired.bundle, fields: fields, dropsField: true)
+    }
+    guard case .management = mode else {
+      throw wrongState("`tap` needs `emulate`, or `end` for a plain terminal.")
+    }
+    let wire = try access().channel.link.transport
+    return try terminal.tap(
+      contactless ?? wire, bundle: bundle, fields: fields, dropsField: contactless != nil)
+  }
+
+  /// Ends an emulation whose time is up.
+  package func expireEmulationIfDue() {
+    guard case .emulating(let wired, _, let deadline) = mode, configuration.clock.instant() >= deadline else {
+      return
+    }
+    do {
+      try returnToManagement()
+      configuration.notice(
+        "Emulation of \(wired.credential.name) ended after \(Self.emulationLimit.components.seconds) seconds."
+      )
+    } catch {
+      configuration.notice(
+        "Emulation timed out, and \(wired.credential.name) may stay armed until a reset. \(error)")
+    }
+    emit(.cardEmulationTimeout)
+  }
+
+  /// Asks for consent and then the passphrase. Declining returns the session to management.
+  func authenticateUser(for credential: Credential) throws {
+    if case .invalid = mode { throw wrongState("") }
+    guard try configuration.shouldPresent(credential) else {
+      try returnToManagement()
+      throw SeshellError(.userCanceledAuthorization, "Presenting \(credential.name) was declined.")
+    }
+    try configuration.keystore.authenticateUser()
+  }
+
+  /// Runs `authorize.sesh` on the selected credential. After a refusal the credential is left deselected.
+  func arm(_ wired: WiredConnection, _ action: BundleRunner.Authorization) throws {
+    do {
+      _ = try runner.authorize(action, on: wired)
+      try wired.channel.closeSecureChannel()
+    } catch let error as SeshellError where error.code.category != .transport {
+      try wired.leave()
+      throw error
+    }
+  }
+
+  /// Takes back an arming, and hides the credential from the field unless its script says otherwise.
+  func disarm(_ wired: WiredConnection) throws {
+    var staysActive = false
+    let outcome = Result {
+      try wired.select()
+      staysActive = try runner.authorize(.disarm, on: wired).activation ?? false
+    }
+    // A script that fails must not leave the credential exposed.
+    if case .failure(let error) = outcome, SeshellError(error).code.category == .transport { throw error }
+    try wired.setActivated(staysActive)
+    try wired.leave()
+    try outcome.get()
+  }
+
+  private func present(_ wired: WiredConnection, detaching: Bool) throws {
+    try arm(wired, detaching ? .detach : .arm)
+    do {
+      try wired.setActivated(true)
+    } catch let error as SeshellError where error.code.category != .transport {
+      try disarm(wired)
+      throw error
+    }
+    try wired.leave()
+    if detaching { return try enter(.management) }
+
+    let link = contactless.map(CardLink.init) ?? wired.channel.link
+    let field = EmulatedField(
+      instances: wired.contactlessInstances, send: link.transmit, deselect: contactless?.reset ?? wired.leave,
+      onChange: { [emit] in emit(.fieldStateChanged(info: $0 ? .fieldPresent : .fieldAbsent)) })
+    try enter(.emulating(wired, field, deadline: configuration.clock.instant() + Self.emulationLimit))
+    wake(Self.emulationLimit)
+    emit(.fieldStateChanged(info: .fieldAbsent))
+  }
+}

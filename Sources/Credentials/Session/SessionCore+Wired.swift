@@ -1,0 +1,127 @@
+import GlobalPlatform
+import ISO7816
+import Scripting
+import Support
+
+extension SessionCore {
+  /// Selects `instance`, or the first one. With `authorizing`, the user is authenticated and it is armed.
+  /// A refusal before the card is touched leaves the session as it was.
+  package func enterWiredMode(_ credential: Credential, instance: AID? = nil, authorizing: Bool = false)
+    throws
+  {
+    let target = try Self.instance(instance, of: credential)
+    if authorizing { try authenticateUser(for: credential) }
+    try returnToManagement()
+    try access().withCard { card in
+      let wired = try connect(to: credential, instance: target, on: card)
+      if authorizing { try arm(wired, .wired) }
+      try enter(.wired(wired, isArmed: authorizing))
+    }
+  }
+
+  package func enterRawMode() throws {
+    try returnToManagement()
+    try enter(.raw)
+  }
+
+  func endWiredMode() throws {
+    guard case .wired = mode else { throw wrongState("There is no wired mode to end.") }
+    try returnToManagement()
+  }
+
+  /// The card that APDUs go to in wired or raw mode.
+  package func scriptCard() throws -> any ScriptCard {
+    switch mode {
+    case .wired(let wired, _): return wired
+    case .raw: return RawConnection(access: try access())
+    default: throw wrongState("APDUs need `wired CRED` or `raw` first.")
+    }
+  }
+
+  /// Runs one of the wired credential's scripts, and leaves it selected with no secure channel.
+  package func run(_ script: BundleScript, fields: [String: String]) throws -> Report {
+    guard case .wired(let wired, _) = mode else {
+      throw wrongState("`\(script.rawValue)` needs `wired CRED` first, or --credential CRED.")
+    }
+    let bundle = try configuration.catalog.bundle(wired.credential.configuration)
+    guard bundle.has(script) else {
+      throw SeshellError(.featureUnavailable, "The \(bundle.manifest.name) bundle has no \(script.fileName).")
+    }
+    let values = try bundle.manifest.values(for: script, from: fields)
+    if wired.channel.selectedName != wired.instance.bytes { try reselect(wired) }
+    let outcome: BundleRunner.Outcome
+    do {
+      outcome = try runner.run(script, on: wired, values: values)
+    } catch let error as SeshellError where error.code.category == .transport {
+      throw error.withUnknownOutcome.adding("Run `\(script.rawValue)` again.")
+    } catch {
+      try reselect(wired)
+      throw error
+    }
+    try finish(outcome, on: wired)
+    try access().registry.note(
+      script.rawValue, card: wired.card.identity.text, identifier: wired.credential.identifier,
+      name: wired.credential.name)
+    return outcome.report
+  }
+
+  /// Resets the card, which ends emulation and any arming. Wired mode selects its credential again.
+  package func reset() throws -> ATR {
+    if case .emulating = mode { try returnToManagement() }
+    let channel = try access().channel
+    return try channel.link.exclusively {
+      try channel.reset()
+      if case .wired(let wired, _) = mode { try reselect(wired) }
+      return channel.link.transport.atr
+    }
+  }
+
+  /// Selects an installed credential on `card`, which must be the one that it was listed on.
+  func connect(to credential: Credential, instance: AID, on card: IdentifiedCard) throws -> WiredConnection {
+    let first = try Self.instance(nil, of: credential)
+    guard try Credential.identifier(card: card.identity.text, instance: first) == credential.identifier else {
+      throw SeshellError(
+        .credentialDoesNotExist, "\(credential.name) is not on the card in the reader. See `list`.")
+    }
+    let wired = WiredConnection(
+      credential, bundle: configuration.catalog.find(credential.configuration), card: card,
+      instance: instance,
+      access: try access())
+    try wired.select()
+    return wired
+  }
+
+  /// Goes back to the credential; if that fails, wired mode ends, since APDUs would reach something else.
+  func reselect(_ wired: WiredConnection) throws {
+    do {
+      try wired.select()
+    } catch {
+      try enter(.management)
+      throw error
+    }
+  }
+
+  static func instance(_ wanted: AID?, of credential: Credential) throws -> AID {
+    let aids = credential.instances.map(\.plan.aid)
+    guard let first = aids.first else {
+      throw SeshellError(
+        .invalidCredentialState, "\(credential.name) is not installed. Run `recover`, or delete it.")
+    }
+    guard let wanted else { return first }
+    guard aids.contains(wanted) else {
+      throw SeshellError(
+        .instanceDoesNotExist, "\(wanted) is not an instance of \(credential.name). See `list`.")
+    }
+    return wanted
+  }
+
+  private func finish(_ outcome: BundleRunner.Outcome, on wired: WiredConnection) throws {
+    do {
+      if let activated = outcome.activation { try wired.setActivated(activated) }
+    } catch let error as SeshellError where error.code.category != .transport {
+      try reselect(wired)
+      throw error
+    }
+    try reselect(wired)
+  }
+}

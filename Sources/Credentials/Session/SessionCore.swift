@@ -1,0 +1,173 @@
+import FoundationEssentials
+import GlobalPlatform
+import ISO7816
+import Keystore
+import Scripting
+import Support
+
+/// A session's state machine. It blocks, and is used only on the session's queue.
+///
+/// `CredentialSession` is its public face; the console calls it through `CredentialSession.perform`.
+package final class SessionCore {
+  enum Mode {
+    case management
+    /// The console's unguarded mode. To the library it looks like management.
+    case raw
+    case wired(WiredConnection, isArmed: Bool)
+    case emulating(WiredConnection, EmulatedField, deadline: ContinuousClock.Instant)
+    case invalid
+  }
+
+  package var configuration: CredentialSession.Configuration
+  /// Every mode but management and invalid holds the card exclusively.
+  private(set) var mode = Mode.management
+  let emit: (CredentialSession.Event) -> Void
+  /// Asks to be visited after a time, so that a deadline passes even if nobody calls.
+  var wake: (Duration) -> Void = { _ in }
+  /// The answer of the last `secureElementInfo()` in management.
+  var lastInfo: SecureElementInfo?
+  /// The names in the last listing, which include those that the registry lacks.
+  var lastListedNames: [String] = []
+  private let element: SecureElement
+  private var opened: (access: CardAccess, field: (any CardTransport)?)?
+
+  init(
+    element: SecureElement, configuration: CredentialSession.Configuration,
+    emit: @escaping (CredentialSession.Event) -> Void
+  ) {
+    self.element = element
+    self.configuration = configuration
+    self.emit = emit
+  }
+
+  package var state: CredentialSession.State {
+    switch mode {
+    case .management, .raw: .management
+    case .wired(let wired, _): .wired(credential: wired.credential)
+    case .emulating(let wired, _, _): .cardEmulation(credential: wired.credential)
+    case .invalid: .invalid
+    }
+  }
+
+  package var isRaw: Bool { if case .raw = mode { true } else { false } }
+
+  /// The credential that is wired or presented.
+  var connection: WiredConnection? {
+    switch mode {
+    case .wired(let wired, _), .emulating(let wired, _, _): wired
+    case .management, .raw, .invalid: nil
+    }
+  }
+
+  /// The identity of the card that was last seen.
+  var lastCard: String? { opened?.access.lastCard }
+
+  /// The card, which is opened on first use.
+  package func access() throws -> CardAccess {
+    if case .invalid = mode { throw wrongState("") }
+    let card = try opened ?? open()
+    opened = card
+    card.access.options = configuration.access
+    return card.access
+  }
+
+  private func open() throws -> (access: CardAccess, field: (any CardTransport)?) {
+    let interfaces = try element.open()
+    let access = CardAccess(
+      channel: CardChannel(interfaces.wire, randomness: configuration.randomness),
+      registry: Registry(path: configuration.registryPath, now: configuration.clock.date),
+      keystore: configuration.keystore, notice: configuration.notice)
+    return (access, interfaces.field)
+  }
+
+  /// The card's own contactless interface, if it has one.
+  var contactless: (any CardTransport)? { opened?.field }
+
+  var runner: BundleRunner {
+    BundleRunner(
+      functions: FunctionTable(
+        keystore: configuration.keystore, randomness: configuration.randomness, now: configuration.clock.date,
+        notice: configuration.notice))
+  }
+
+  /// Changes the mode, and takes or gives back the card as that needs.
+  func enter(_ next: Mode) throws {
+    func holdsCard(_ mode: Mode) -> Bool {
+      switch mode {
+      case .management, .invalid: false
+      case .raw, .wired, .emulating: true
+      }
+    }
+    if holdsCard(next), !holdsCard(mode) { try access().channel.link.acquire() }
+    if holdsCard(mode), !holdsCard(next) {
+      opened?.access.channel.dropSecureChannel()
+      opened?.access.channel.link.release()
+    }
+    if case .emulating(_, let field, _) = mode { field.isPresent = false }
+    mode = next
+  }
+
+  /// Runs one call from outside: it applies a passed deadline first, and a lost card ends the mode.
+  func call<Result>(_ body: () throws -> Result) throws -> Result {
+    expireEmulationIfDue()
+    do {
+      return try body()
+    } catch let error as SeshellError where error.code.category == .transport && state != .invalid {
+      try enter(.management)
+      throw error
+    }
+  }
+
+  /// Leaves raw mode, wired mode or emulation. The session is in management afterwards even if this throws.
+  package func returnToManagement() throws {
+    let leaving = mode
+    if case .invalid = leaving { throw wrongState("") }
+    if case .management = leaving { return }
+    let channel = try access().channel
+    try channel.link.exclusively {
+      let wasSecure = channel.secureChannel != nil
+      try enter(.management)
+      switch leaving {
+      case .wired(let wired, let isArmed): try isArmed ? disarm(wired) : wired.leave()
+      case .emulating(let wired, let field, _):
+        try field.reset()
+        try disarm(wired)
+      // A channel at level 00 would stay open to the next program.
+      case .raw where wasSecure: _ = try channel.select(channel.selectedName ?? [])
+      case .raw, .management, .invalid: break
+      }
+    }
+  }
+
+  /// Ends the session and closes the card.
+  package func invalidate() throws {
+    if case .invalid = mode { return }
+    defer {
+      mode = .invalid
+      opened = nil
+      emit(.sessionInvalidated(reason: .sessionInvalidated))
+    }
+    try returnToManagement()
+  }
+
+  /// The card, for an operation that is legal only in management.
+  package func managementAccess(for operation: String) throws -> CardAccess {
+    guard case .management = mode else {
+      throw wrongState("\(operation) works only in management. Use `end` first.")
+    }
+    return try access()
+  }
+
+  /// The error for a call that the current mode does not allow.
+  func wrongState(_ advice: String) -> SeshellError {
+    let situation: String
+    switch mode {
+    case .invalid: return SeshellError(.sessionInvalidated, "The session has ended. Start a new one.")
+    case .management: situation = "in management"
+    case .raw: situation = "in raw mode"
+    case .wired(let wired, _): situation = "wired to \(wired.credential.name)"
+    case .emulating(let wired, _, _): situation = "emulating \(wired.credential.name)"
+    }
+    return SeshellError(.invalidSessionState, "The session is \(situation). \(advice)")
+  }
+}

@@ -1,0 +1,97 @@
+import Cryptography
+import FoundationEssentials
+import Keystore
+import Support
+
+extension CredentialSession {
+  /// The kinds of error that a session throws, each inside a `SeshellError`.
+  public typealias ErrorCode = Support.ErrorCode
+
+  /// What a session is doing.
+  public enum State: Hashable, Sendable {
+    /// Credentials can be listed, provisioned and deleted.
+    case management
+    /// APDUs go to this credential over the wire.
+    case wired(credential: Credential)
+    /// This credential is presented to terminals.
+    case cardEmulation(credential: Credential)
+    /// The session has ended for good.
+    case invalid
+  }
+
+  /// Whether a terminal's field is there.
+  public enum FieldInfo: Hashable, Sendable {
+    /// A terminal has begun to talk.
+    case fieldPresent
+    /// No terminal is there.
+    case fieldAbsent
+  }
+
+  /// Something that happened in a session. Later releases add events, so a `switch` needs a `default`.
+  @nonexhaustive
+  public enum Event: Hashable, Sendable {
+    /// A provisioning succeeded.
+    case credentialFinishedInstalling(credential: Credential)
+    /// Sent when emulation begins, and each time a terminal comes or goes.
+    case fieldStateChanged(info: FieldInfo)
+    /// Emulation reached its limit of 60 seconds, and the session is back in management.
+    case cardEmulationTimeout
+    /// The last event of the stream.
+    case sessionInvalidated(reason: ErrorCode)
+  }
+
+  /// How a credential is presented.
+  public struct CardEmulationOptions: Sendable {
+    /// Arms the credential through a power cycle, for a tap on another reader, and returns to management.
+    public var detaches: Bool = false
+
+    /// Ordinary emulation, which ends with the session.
+    public init() {}
+  }
+
+  /// What a session works with. Its closures are called on the session's thread, and may block.
+  public struct Configuration: Sendable {
+    /// The label of the card's key set. By default, the one remembered for the card, else the public test key.
+    public var cardKeys: String? {
+      get { access.keys }
+      set { access.keys = newValue }
+    }
+    /// Asked before a credential is presented, ahead of the passphrase. False is `userCanceledAuthorization`.
+    public var shouldPresent: @Sendable (Credential) throws -> Bool = { _ in true }
+    /// Told what a user should know, such as that a new issuer key needs a backup.
+    public var notice: @Sendable (String) -> Void = { _ in }
+
+    let keystore: Keystore
+    let registryPath: String
+    package var catalog: Catalog
+    package var access = AccessOptions()
+    package var clock = SessionClock.system
+    package var randomness = Randomness.system
+
+    /// `registry` is the file for credentials' names and unfinished writes; it is made on the first write.
+    public init(catalog: Catalog, keystore: Keystore, registry: URL) {
+      self.init(catalog: catalog, keystore: keystore, registryPath: registry.path)
+    }
+
+    package init(catalog: Catalog, keystore: Keystore, registryPath: String) {
+      self.catalog = catalog
+      self.keystore = keystore
+      self.registryPath = registryPath
+    }
+  }
+}
+
+/// The time, for certificates and history, and a steady count for time limits.
+package struct SessionClock: Sendable {
+  package let date: @Sendable () -> Date
+  package let instant: @Sendable () -> ContinuousClock.Instant
+
+  package init(
+    date: @escaping @Sendable () -> Date, instant: @escaping @Sendable () -> ContinuousClock.Instant
+  ) {
+    self.date = date
+    self.instant = instant
+  }
+
+  package static let system = SessionClock(date: { Date() }, instant: { .now })
+}

@@ -1,0 +1,102 @@
+import Scripting
+import Support
+
+/// Runs a bundle's scripts.
+package struct BundleRunner {
+  /// What `authorize.sesh` is asked to do, which it finds in `action`.
+  enum Authorization: String {
+    /// Arm for one transaction in the field, until a reset.
+    case arm
+    /// Arm for one transaction, through a power cycle.
+    case detach
+    /// Arm for one transaction over the wire.
+    case wired
+    case disarm
+  }
+
+  struct Outcome {
+    var report = Report()
+    /// What the script's last `contactless` statement asked for.
+    var activation: Bool?
+  }
+
+  private let functions: FunctionTable
+
+  package init(functions: FunctionTable) { self.functions = functions }
+
+  /// Checks the load files and every script, so that a broken bundle is found before a card is touched.
+  package func check(_ bundle: AppletBundle) throws {
+    _ = try bundle.loadFiles()
+    try checkScripts(of: bundle)
+  }
+
+  func checkScripts(of bundle: AppletBundle) throws {
+    for kind in BundleScript.allCases {
+      guard let script = try bundle.script(kind) else { continue }
+      let names =
+        Self.contextNames(for: kind) + bundle.manifest.fields.filter { $0.script == kind }.map(\.name)
+      let variables = Dictionary(uniqueKeysWithValues: names.map { ($0, Value.text("")) })
+      try interpreter(for: kind, variables: variables, card: { _ in Report() }, activate: { _ in }).check(
+        script)
+    }
+  }
+
+  /// Runs a script on the credential. A bundle without the script has nothing to do.
+  func run(_ kind: BundleScript, on wired: WiredConnection, values: [String: Value]) throws -> Outcome {
+    guard let script = try wired.bundle?.script(kind) else { return Outcome() }
+    let context: [String: Value] = [
+      "credential": .text(wired.credential.identifier.text), "credential_name": .text(wired.credential.name),
+      "instance": .bytes(wired.instance.bytes),
+    ]
+    return try run(script, as: kind, on: wired, variables: values.merging(context) { $1 })
+  }
+
+  func authorize(_ action: Authorization, on wired: WiredConnection) throws -> Outcome {
+    try run(.authorize, on: wired, values: ["action": .text(action.rawValue)])
+  }
+
+  func tap(_ bundle: AppletBundle, on card: TerminalConnection, values: [String: Value]) throws -> Report {
+    guard let script = try bundle.script(.tap), let prefix = bundle.manifest.contactlessPrefixes.first else {
+      throw SeshellError(
+        .featureUnavailable,
+        "The \(bundle.manifest.name) bundle has no terminal: it needs tap.sesh and contactlessPrefixes.")
+    }
+    return try run(script, as: .tap, on: card, variables: values.merging(["prefix": .bytes(prefix)]) { $1 })
+      .report
+  }
+
+  private func run(
+    _ script: Script, as kind: BundleScript, on card: any ScriptCard, variables: [String: Value]
+  ) throws -> Outcome {
+    var outcome = Outcome()
+    let interpreter = interpreter(
+      for: kind, variables: variables, card: { try $0(card) }, activate: { outcome.activation = $0 })
+    try interpreter.run(script)
+    outcome.report = interpreter.result
+    return outcome
+  }
+
+  private static func contextNames(for kind: BundleScript) -> [String] {
+    kind == .tap
+      ? ["prefix"] : ["credential", "credential_name", "instance"] + (kind == .authorize ? ["action"] : [])
+  }
+
+  private func interpreter(
+    for kind: BundleScript, variables: [String: Value], card: @escaping CardStatements.Access,
+    activate: @escaping (Bool) -> Void
+  ) -> Interpreter {
+    // The registry is outside the credential, so the session talks to it once the script has ended.
+    let contactless = [("on", true), ("off", false)].map { word, activated in
+      Statement(Signature("contactless \(word)", summary: "Set whether the field can reach the credential")) {
+        _ in
+        { _ in
+          activate(activated)
+          return Report()
+        }
+      }
+    }
+    let statements =
+      CardStatements(withCard: card).all + ScriptStatements.all + (kind == .tap ? [] : contactless)
+    return Interpreter(table: StatementTable(statements), functions: functions, variables: variables)
+  }
+}
