@@ -3,7 +3,7 @@
 import Foundation
 import PackageDescription
 
-func system(_ name: String, pkgConfig: String, apt: String) -> Target {
+func system(_ name: String, pkgConfig: String? = nil, apt: String) -> Target {
   .systemLibrary(name: name, path: "Sources/System/\(name)", pkgConfig: pkgConfig, providers: [.apt([apt])])
 }
 
@@ -37,12 +37,12 @@ let targets: [Target] = [
   .target(name: "Support"),
   system("COpenSSL", pkgConfig: "libcrypto", apt: "libssl-dev"),
   system("CPCSC", pkgConfig: "libpcsclite", apt: "libpcsclite-dev"),
-  system("CReadline", pkgConfig: "readline", apt: "libreadline-dev"),
+  system("CReadline", apt: "libreadline-dev"),
   system("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
   system("CZip", pkgConfig: "libzip", apt: "libzip-dev"),
 
   .target(name: "TestSupport", dependencies: ["ISO7816", "Support"], path: "Tests/TestSupport"),
-  tests("Core", ["ISO7816", "Cryptography", "Database"]),
+  tests("Core", ["ISO7816", "Cryptography", "Database", "PCSC", "Trace", "VPCD"]),
   tests("Keystore", ["Keystore"]),
   tests("GlobalPlatform", ["GlobalPlatform"]),
   tests("Scripting", ["Scripting"]),

@@ -32,7 +32,11 @@ extension SecurityDomain {
     let blocks = TLV(0xC4, cap.loadData).bytes.chunks(of: channel.capacity)
     // The domain is named although it is the default, because some cards insist.
     let fields = [cap.packageAID.bytes, aid.bytes, [], [], []].flatMap(\.lengthPrefixed)
-    try send("INSTALL [for load] of \(cap.packageAID)", ins: 0xE6, p1: 0x02, p2: 0, data: fields)
+    do {
+      try send("INSTALL [for load] of \(cap.packageAID)", ins: 0xE6, p1: 0x02, p2: 0, data: fields)
+    } catch let error as SeshellError where error.code == .cardRefused {
+      throw error.adding("The load file may be on the card already; see `gp list`.")
+    }
     for (index, block) in blocks.enumerated() {
       do {
         // Past 255 the block number wraps, which is how cards take files over about 60 kB.
@@ -61,6 +65,23 @@ extension SecurityDomain {
     } catch let error as SeshellError where error.code == .cardRefused {
       throw error.adding(
         "The AID may be taken, or the applet may lack memory or an algorithm, or reject its parameters.")
+    }
+  }
+
+  /// Loads a file and installs each applet under its own AID. If the card refuses one, the file is removed again.
+  package func loadAndInstall(_ cap: CAPFile, parameters: Bytes) throws {
+    try load(cap)
+    do {
+      for applet in cap.appletAIDs {
+        try install(
+          Installation(loadFile: cap.packageAID, module: applet, instance: applet, parameters: parameters))
+      }
+    } catch let error as SeshellError {
+      let isRemoved = error.statusWord != nil && (try? delete(cap.packageAID, withDependants: true)) != nil
+      throw error.adding(
+        isRemoved
+          ? "The load file was removed again."
+          : "The load file \(cap.packageAID) is still on the card; see `gp list`.")
     }
   }
 

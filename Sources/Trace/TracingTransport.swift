@@ -5,12 +5,16 @@ import Support
 package final class TracingTransport: CardTransport {
   private let card: any CardTransport
   private let prefix: String
+  private let isOn: () -> Bool
   private let write: (String) -> Void
 
   /// `prefix` starts each line, to tell one interface from another.
-  package init(_ card: any CardTransport, prefix: String = "", write: @escaping (String) -> Void) {
+  package init(
+    _ card: any CardTransport, prefix: String, isOn: @escaping () -> Bool, write: @escaping (String) -> Void
+  ) {
     self.card = card
     self.prefix = prefix
+    self.isOn = isOn
     self.write = write
   }
 
@@ -20,6 +24,7 @@ package final class TracingTransport: CardTransport {
   package var isPresent: Bool { card.isPresent }
 
   package func transmit(_ command: Bytes) throws -> Bytes {
+    guard isOn() else { return try card.transmit(command) }
     write("\(prefix)> \(Redaction.text(ofCommand: command))")
     let answer = try card.transmit(command)
     write("\(prefix)< \(answer.hex)")
@@ -27,7 +32,7 @@ package final class TracingTransport: CardTransport {
   }
 
   package func reset() throws {
-    write("\(prefix)# reset")
+    if isOn() { write("\(prefix)# reset") }
     try card.reset()
   }
 

@@ -17,7 +17,10 @@ package struct VPCDLink {
   package init(connectingTo endpoint: Endpoint) throws { socket = try Socket(connectingTo: endpoint) }
 
   /// Answers for `card` until vpcd closes the link or `shouldStop` says so, and returns the number of APDUs.
-  package func serve(_ card: any CardTransport, until shouldStop: () -> Bool) throws -> Int {
+  /// `powerCycle` is called when the reader takes the power away or resets.
+  package func serve(_ card: any CardTransport, powerCycle: () throws -> Void, until shouldStop: () -> Bool)
+    throws -> Int
+  {
     var served = 0
     while let length = socket.read(2, unless: shouldStop),
       let message = socket.read(Int(length.bigEndianValue), unless: shouldStop)
@@ -29,7 +32,7 @@ package struct VPCDLink {
         continue
       }
       switch message.first.flatMap(Control.init) {
-      case .powerOff, .reset: try card.reset()
+      case .powerOff, .reset: try powerCycle()
       case .sendATR: send(card.atr.bytes)
       case .powerOn, nil: break
       }

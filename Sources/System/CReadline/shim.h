@@ -1,3 +1,4 @@
+#include <stdbool.h>
 #include <stdio.h>
 
 #include <readline/history.h>
@@ -5,14 +6,19 @@
 
 // Strict concurrency refuses C globals, so readline's are reached through these.
 static inline void shim_configure(const char *name, rl_completion_func_t *complete, char *word_breaks,
-                                  const char *quotes, rl_hook_func_t *on_signal) {
+                                  const char *quotes) {
   rl_readline_name = name;
   rl_attempted_completion_function = complete;
   rl_completer_word_break_characters = word_breaks;
   rl_completer_quote_characters = quotes;
-  rl_signal_event_hook = on_signal;
+  // Standard output is for results, which may be going to a file.
+  rl_outstream = stderr;
 }
 
 static inline const char *shim_line(void) { return rl_line_buffer; }
 static inline int shim_open_quote(void) { return rl_completion_quote_character; }
-static inline void shim_skip_file_completion(void) { rl_attempted_completion_over = 1; }
+
+static inline void shim_skip_file_completion(bool without_space) {
+  rl_attempted_completion_over = 1;
+  rl_completion_suppress_append = without_space;
+}

@@ -1,0 +1,63 @@
+import Scripting
+import Support
+
+/// One command: how it is written, its validated arguments, and what it does.
+protocol Command {
+  static var signature: Signature { get }
+  /// Validates the arguments, with no effects.
+  init(_ invocation: Invocation) throws
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report
+}
+
+/// The one table of commands, in the groups and the order that help shows.
+struct CommandTable {
+  let groups: [(title: String, statements: [Statement])]
+
+  /// `workspace` is asked for only when a command runs.
+  init(workspace: @escaping () throws -> Workspace) {
+    func bound(_ commands: any Command.Type...) -> [Statement] {
+      commands.map { type in
+        Statement(type.signature) { invocation in
+          let command = try type.init(invocation)
+          return { try command.run(in: workspace(), by: $0) }
+        }
+      }
+    }
+    let card = CardStatements { body in try workspace().withSession { try body($0.scriptCard()) } }
+    groups = [
+      ("Readers and cards", bound(ListReaders.self, ShowInfo.self, ShowStatus.self, ResetCard.self)),
+      (
+        "Credentials",
+        bound(
+          ListCatalog.self, AddBundle.self, ListCredentials.self, Provision.self, DeleteCredential.self,
+          Recover.self, ShowLog.self)
+      ),
+      (
+        "Wired mode",
+        bound(
+          EnterWired.self, EnterRaw.self, EndMode.self, ExchangeKeys.self, Personalize.self, Maintain.self)
+          + card.all
+      ),
+      ("Card emulation", bound(Emulate.self, Tap.self)),
+      ("Keys", bound(ListKeys.self, ImportKey.self, GenerateKey.self, ExportKey.self, DeleteKey.self)),
+      (
+        "Plain GlobalPlatform",
+        bound(ListContent.self, InstallCAP.self, LoadCAP.self, DeleteContent.self, PutKeys.self)
+      ),
+      (
+        "Virtual cards",
+        bound(ListVirtualCards.self, CreateVirtualCard.self, DeleteVirtualCard.self, ServeVirtualCard.self)
+      ),
+      ("Scripts and the shell", bound(RunScript.self) + ScriptStatements.all + bound(Help.self)),
+    ]
+  }
+
+  /// The table for reading only, as help and completion do.
+  static var reference: CommandTable {
+    CommandTable { throw SeshellError(.internalError, "The reference table runs no commands.") }
+  }
+
+  var statements: [Statement] { groups.flatMap(\.statements) }
+
+  static var signatures: [Signature] { reference.statements.map(\.signature) }
+}

@@ -1,0 +1,54 @@
+import Glibc
+import Scripting
+import Support
+
+/// Reads lines as they arrive, without waiting for the end of the input.
+struct LineReader {
+  private let descriptor: Int32
+  private var pending = Bytes()[...]
+  private var isClosed = false
+  /// The number of lines returned.
+  private(set) var count = 0
+
+  init(descriptor: Int32) { self.descriptor = descriptor }
+
+  var isAtEnd: Bool { isClosed && pending.isEmpty }
+
+  /// The next line without its ending, or `nil` at the end. After an error nothing more is read.
+  mutating func next() throws(SeshellError) -> String? {
+    do throws(SeshellError) {
+      guard let line = try nextBytes() else { return nil }
+      count += 1
+      guard !line.contains(0) else {
+        throw SeshellError(
+          .invalidFile, "Standard input is not UTF-8. Convert it, or give the file to `run`.")
+      }
+      return try String(
+        fileContents: line.last == 0x0D ? line.dropLast() : line, name: "Line \(count) of standard input")
+    } catch {
+      (isClosed, pending) = (true, [])
+      throw error
+    }
+  }
+
+  private mutating func nextBytes() throws(SeshellError) -> Bytes? {
+    var searched = 0
+    while true {
+      if let end = pending.dropFirst(searched).firstIndex(of: 0x0A) ?? (isClosed ? pending.endIndex : nil) {
+        defer { pending = pending[end...].dropFirst() }
+        return pending.isEmpty ? nil : Bytes(pending[..<end])
+      }
+      guard pending.count <= Script.sizeLimit else {
+        throw SeshellError(.invalidFile, "A line of standard input is longer than \(Script.sizeLimit) bytes.")
+      }
+      searched = pending.count
+      var chunk = Bytes(repeating: 0, count: 16384)
+      let received = read(descriptor, &chunk, chunk.count)
+      guard received >= 0 || errno == EINTR else {
+        throw SeshellError(.invalidFile, "Cannot read standard input: \(Files.lastError).")
+      }
+      isClosed = received == 0
+      pending += chunk.prefix(max(received, 0))
+    }
+  }
+}

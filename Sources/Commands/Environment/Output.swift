@@ -1,0 +1,62 @@
+import Glibc
+import Scripting
+import Support
+
+/// Results go to standard output; notices, traces and, without `--json`, errors go to standard error.
+/// Text may come from a card or a file, so control characters are spelled out.
+enum Output {
+  static func show(_ report: Report, asJSON: Bool) throws(SeshellError) {
+    let lines =
+      asJSON ? [JSON.members([("ok", .bool(true))] + report.fields).encoded] : report.lines.map(\.printable)
+    guard write(lines, to: STDOUT_FILENO) else {
+      throw SeshellError(
+        .outputFailed, "Cannot write to standard output: \(Files.lastError). Later commands were not run.")
+    }
+  }
+
+  /// Returns false if it was meant for standard output and that is closed.
+  @discardableResult
+  static func show(_ error: SeshellError, asJSON: Bool) -> Bool {
+    var members: [(name: String, value: JSON)] = [
+      ("code", .text(error.code.description)), ("message", .text(error.message)),
+    ]
+    if let status = error.statusWord { members.append(("sw", .text(status.hex))) }
+    if error.isOutcomeUnknown { members.append(("outcome", .text("unknown"))) }
+    if asJSON,
+      write([JSON.object(["ok": .bool(false), "error": .members(members)]).encoded], to: STDOUT_FILENO)
+    {
+      return true
+    }
+    diagnostic(
+      "error: \(error.message)"
+        + (error.isOutcomeUnknown ? " (The card may have carried out the command.)" : ""))
+    return !asJSON
+  }
+
+  static func notice(_ text: String) { diagnostic("note: " + text) }
+
+  static func diagnostic(_ line: String) { write([line.printable], to: STDERR_FILENO) }
+
+  /// Rows with aligned columns. The last column is not padded.
+  static func table(_ rows: [[String]]) -> [String] {
+    let rows = rows.map { $0.map(\.printable) }
+    let widths = (0..<(rows.map(\.count).max() ?? 0)).map { column in
+      rows.map { $0.dropFirst(column).first?.count ?? 0 }.max() ?? 0
+    }
+    return rows.map { row in
+      let line = zip(row, widths).map { $0 + String(repeating: " ", count: $1 - $0.count) }.joined(
+        separator: "  ")
+      return String(line.dropLast(line.reversed().prefix { $0 == " " }.count))
+    }
+  }
+
+  @discardableResult
+  private static func write(_ lines: [String], to descriptor: Int32) -> Bool {
+    Files.write(Bytes(lines.map { $0 + "\n" }.joined().utf8), toDescriptor: descriptor)
+  }
+}
+
+extension SeshellError {
+  /// A write that may have happened is never reported with the code that promises nothing was sent.
+  var exitCode: Int32 { (isOutcomeUnknown ? .transport : code.category).rawValue }
+}

@@ -1,0 +1,89 @@
+import Credentials
+import Glibc
+import ISO7816
+import PCSC
+import Scripting
+import Support
+
+/// The options that every command takes.
+struct Settings: Sendable {
+  var reader = environment("SESHELL_READER")
+  var home = environment("SESHELL_HOME")
+  var passphraseFile: String?
+  var transmissionProtocol: TransmissionProtocol?
+  var timeout = PCSCTransport.defaultTimeout
+  var access = AccessOptions()
+  var printsJSON = false
+  var traces = false
+  var consents = false
+  var irreversibleCard: String?
+
+  /// Options that hold for the whole run.
+  static let startOptions: [Signature.Option] = [
+    .init(
+      "reader", "R", "A PC/SC reader by name, part of it or index, or virtual[:NAME]; also SESHELL_READER"),
+    .init(
+      "home", "DIR",
+      "The folder for the keystore, registry, added bundles and virtual cards; also SESHELL_HOME"),
+    .init("passphrase-file", "FILE", "A file whose first line unlocks the keystore; also SESHELL_PASSPHRASE"),
+    .init("protocol", "T=0|T=1", "The transmission protocol to use"),
+    .init("timeout", "SECONDS", "The longest wait for one answer from a reader; 300 by default"),
+  ]
+
+  /// Options that can also be given to one command at the prompt or in a script.
+  static let commandOptions: [Signature.Option] = [
+    .init(
+      "keys", "LABEL", "The card's key set; by default the one remembered for it, else the public test key"),
+    .init("key-version", "HEX", "The version of the card's key set; by default the card chooses"),
+    .init("sd", "AID", "The security domain, if it is not the issuer's usual one"),
+    .init("json", nil, "Print one JSON object for each command"),
+    .init("trace", nil, "Print each APDU on standard error, with secrets masked"),
+    .init("yes", nil, "Consent to deleting, replacing keys and presenting a credential"),
+    .init("irreversible", "CARD-ID", "Consent to a step that cannot be undone for that card"),
+  ]
+
+  /// An environment variable; an empty one counts as unset.
+  static func environment(_ name: String) -> String? {
+    getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
+  }
+
+  mutating func apply(_ options: [String: String]) throws(SeshellError) {
+    for (name, value) in options {
+      do { try apply(name, value) } catch { throw error.at("--\(name)") }
+    }
+  }
+
+  private mutating func apply(_ name: String, _ value: String) throws(SeshellError) {
+    func require<Value>(_ parsed: Value?, _ expected: String) throws(SeshellError) -> Value {
+      guard let parsed, !value.isEmpty else { throw SeshellError(.invalidInput, "Expected \(expected).") }
+      return parsed
+    }
+    switch name {
+    case "reader": reader = try require(value, "a reader")
+    case "home": home = try require(value, "a folder")
+    case "passphrase-file": passphraseFile = try require(value, "a file")
+    case "protocol": transmissionProtocol = try TransmissionProtocol(parsing: value)
+    case "timeout":
+      timeout = try require(
+        Double(value).flatMap { (0.01...86400).contains($0) ? $0 : nil }, "0.01 to 86400 seconds")
+    case "keys": access.keys = try require(value, "a key set's label")
+    case "key-version": access.keyVersion = try require(UInt8(value, radix: 16), "one byte in hex")
+    case "sd": access.domain = try AID(hex: value)
+    case "json": printsJSON = true
+    case "trace": traces = true
+    case "yes": consents = true
+    case "irreversible": irreversibleCard = value
+    default: break
+    }
+  }
+}
+
+extension TransmissionProtocol {
+  init(parsing text: String) throws(SeshellError) {
+    switch text.uppercased() {
+    case "T=0", "T0", "0": self = .t0
+    case "T=1", "T1", "1": self = .t1
+    default: throw SeshellError(.invalidInput, "The protocol is T=0 or T=1.")
+    }
+  }
+}

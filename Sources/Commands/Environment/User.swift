@@ -1,0 +1,132 @@
+import Cryptography
+import Glibc
+import Keystore
+import Support
+import Synchronization
+
+/// Whoever runs the program: their settings, their consent and their secrets.
+final class User: Sendable {
+  /// Where commands come from.
+  enum Source {
+    case prompt, pipe, arguments
+  }
+
+  private static let secretLimit = 4096
+
+  let source: Source
+  private let current: Mutex<Settings>
+  /// A passphrase file may be a pipe, which can be read only once.
+  private let filePassphrase = Mutex<Secret?>(nil)
+
+  init(settings: Settings, source: Source) {
+    current = Mutex(settings)
+    self.source = source
+  }
+
+  var settings: Settings {
+    get { current.withLock { $0 } }
+    set { current.withLock { $0 = newValue } }
+  }
+
+  var isAtTerminal: Bool { isatty(STDIN_FILENO) == 1 }
+
+  /// Whether the user agrees to `action`, such as "delete Office". Unattended, that takes `--yes`.
+  func agrees(to action: String) throws -> Bool {
+    if settings.consents { return true }
+    guard isAtTerminal else {
+      throw SeshellError(.accessDenied, "Consent is needed to \(action). Add --yes to give it unattended.")
+    }
+    return ["y", "yes"].contains(try ask("Really \(action)? [y/N] ").lowercased())
+  }
+
+  func requireConsent(to action: String) throws {
+    guard try agrees(to: action) else { throw SeshellError(.accessDenied, "Declined; nothing was changed.") }
+  }
+
+  /// Consent to something that cannot be undone for a card: its identity, typed or in `--irreversible`.
+  func requireIdentity(of card: String, because warning: String) throws {
+    var given = settings.irreversibleCard
+    if given == nil, isAtTerminal { given = try ask("\(warning)\nType \(card) to go on: ") }
+    guard given?.uppercased() == card else {
+      throw SeshellError(
+        .accessDenied, "\(warning) Nothing was changed. To go on, add --irreversible \(card).")
+    }
+  }
+
+  func passphrase(for purpose: Keystore.Purpose) throws -> Secret {
+    if let path = settings.passphraseFile {
+      return try filePassphrase.withLock { kept in
+        let secret =
+          try kept ?? Secret(String(textFile: path, limit: Self.secretLimit).prefix { $0 != "\n" }.utf8)
+        kept = secret
+        return secret
+      }
+    }
+    if let text = Settings.environment("SESHELL_PASSPHRASE") { return Secret(text.utf8) }
+    let missing = SeshellError(
+      .wrongPassphrase,
+      "The keystore's passphrase is needed and there is no terminal to ask on. Set SESHELL_PASSPHRASE or use --passphrase-file."
+    )
+    guard
+      let first = try askHidden(purpose == .create ? "New keystore passphrase: " : "Keystore passphrase: ")
+    else { throw missing }
+    guard try purpose != .create || askHidden("The same passphrase again: ") == first else {
+      throw SeshellError(.wrongPassphrase, "The two passphrases differ, so no keystore was made. Try again.")
+    }
+    return first
+  }
+
+  /// A secret from standard input: all of it, or one hidden line at a terminal.
+  func secretInput(prompt: String, limit: Int) throws -> Secret {
+    if isAtTerminal, let typed = try askHidden(prompt) { return typed }
+    guard source != .pipe else {
+      throw SeshellError(.invalidInput, "Standard input carries the commands here. Put the value in a file.")
+    }
+    return Secret(wiping: try Files.read(descriptor: STDIN_FILENO, name: "Standard input", limit: limit))
+  }
+
+  private func ask(_ question: String) throws -> String {
+    let text = question.split(separator: "\n").map(\.printable).joined(separator: "\n")
+    Files.write(Bytes(text.utf8), toDescriptor: STDERR_FILENO)
+    return try Interrupt.catching {
+      String(decoding: try readLine(from: STDIN_FILENO), as: UTF8.self).trimmed
+    }
+  }
+
+  /// `nil` if there is no terminal. Standard input may be a pipe with a key in it, so the terminal is opened anew.
+  private func askHidden(_ prompt: String) throws -> Secret? {
+    var terminal = open("/dev/tty", O_RDWR | O_CLOEXEC)
+    if terminal < 0, isAtTerminal { terminal = dup(STDIN_FILENO) }
+    var original = termios()
+    guard terminal >= 0 else { return nil }
+    defer { close(terminal) }
+    guard tcgetattr(terminal, &original) == 0 else { return nil }
+    // Signals are caught so that Ctrl-C cannot leave the terminal without its echo.
+    return try Interrupt.catching {
+      var quiet = original
+      quiet.c_lflag &= ~tcflag_t(ECHO)
+      tcsetattr(terminal, TCSANOW, &quiet)
+      defer {
+        tcsetattr(terminal, TCSANOW, &original)
+        Files.write([0x0A], toDescriptor: terminal)
+      }
+      Files.write(Bytes(prompt.utf8), toDescriptor: terminal)
+      return Secret(wiping: try readLine(from: terminal))
+    }
+  }
+
+  /// Byte by byte, so that nothing typed after the line is taken from the shell.
+  private func readLine(from descriptor: Int32) throws -> Bytes {
+    var (line, byte) = (Bytes(), UInt8())
+    line.reserveCapacity(Self.secretLimit)
+    while line.count < Self.secretLimit {
+      let count = Interrupt.isPending ? 0 : read(descriptor, &byte, 1)
+      guard count == 1 else {
+        throw SeshellError(.userCanceledAuthorization, "Cancelled; nothing was changed.")
+      }
+      if byte == 0x0A { break }
+      line.append(byte)
+    }
+    return line
+  }
+}

@@ -1,0 +1,136 @@
+import Credentials
+import Glibc
+import Scripting
+import Support
+
+/// One run of seshell: it takes commands from the arguments, a pipe or a prompt, and shows their results.
+package final class Program {
+  let workspace: Workspace
+  private(set) lazy var interpreter = makeInterpreter()
+  /// Whether the command that has just ended had `--json` of its own.
+  private var lastAskedForJSON = false
+  /// Set when nobody reads the results any more.
+  private var hasLostOutput = false
+
+  /// Runs the program and returns its exit code. `shell` is given control when a person is at a terminal.
+  package static func main(arguments: [String], shell: (Program) -> Void) -> Int32 {
+    signal(SIGPIPE, SIG_IGN)
+    do {
+      let launch = try Launch(arguments)
+      let source: User.Source =
+        launch.script != nil ? .arguments : isatty(STDIN_FILENO) == 1 ? .prompt : .pipe
+      let program = Program(workspace: try Workspace(user: User(settings: launch.settings, source: source)))
+      var code: Int32 = 0
+      if let script = launch.script {
+        code = program.attempt { try program.interpreter.run(script) }
+      } else if source == .pipe {
+        code = program.readPipe()
+      } else {
+        try program.prepareForPrompt()
+        shell(program)
+      }
+      let closing = program.attempt(program.workspace.close)
+      return code != 0 ? code : closing
+    } catch {
+      Output.show(SeshellError(error), asJSON: arguments.contains("--json"))
+      return SeshellError(error).exitCode
+    }
+  }
+
+  private init(workspace: Workspace) { self.workspace = workspace }
+
+  /// Whether `exit` was run.
+  package var hasExited: Bool { interpreter.hasExited }
+
+  package var historyPath: String { workspace.home.history }
+
+  /// The state, as the prompt shows it.
+  package var prompt: String {
+    let mode = try? workspace.withSession { core -> String? in
+      switch core.state {
+      case .wired(let credential): "wired \(credential.name)"
+      case .cardEmulation(let credential): "emulating \(credential.name)"
+      case .management, .invalid: core.isRaw ? "raw" : nil
+      }
+    }
+    return "\(mode ?? (try? workspace.reader().name) ?? "seshell")> ".printable
+  }
+
+  /// Runs what was typed at the prompt, shows the result, and says whether it succeeded.
+  package func run(line: String) -> Bool { attempt { try interpreter.run(Script(line)) } == 0 }
+
+  package func notice(_ text: String) { Output.notice(text) }
+
+  private func prepareForPrompt() throws {
+    interpreter.isAtPrompt = true
+    do {
+      _ = try workspace.reader()
+    } catch let error as SeshellError
+      where error.code.category == .transport && workspace.user.settings.reader == nil
+    {
+      workspace.user.settings.reader = "virtual"
+      Output.notice("\(error.message.prefix { $0 != "." }), so this shell works on the virtual element.")
+    }
+  }
+
+  /// Answers each line as it arrives. A program that reads JSON sees each failure and decides for itself;
+  /// otherwise the first one stops the run, as in a script.
+  private func readPipe() -> Int32 {
+    var (lines, firstFailure) = (LineReader(descriptor: STDIN_FILENO), Int32(0))
+    while !hasExited, !lines.isAtEnd {
+      let code = attempt {
+        let start = lines.count + 1
+        guard var source = try lines.next() else { return }
+        while Script.needsMore(source), let more = try lines.next() { source += "\n" + more }
+        try interpreter.run(Script(source, name: "stdin", firstLine: start))
+      }
+      if firstFailure == 0 { firstFailure = code }
+      if code != 0, !workspace.user.settings.printsJSON || hasLostOutput { break }
+    }
+    return firstFailure
+  }
+
+  /// Shows the error that `body` throws, and returns the exit code.
+  private func attempt(_ body: () throws -> Void) -> Int32 {
+    do {
+      try body()
+      return 0
+    } catch {
+      let failure = SeshellError(error)
+      hasLostOutput = !Output.show(failure, asJSON: takeJSONChoice()) || failure.code == .outputFailed
+      return failure.exitCode
+    }
+  }
+
+  private func takeJSONChoice() -> Bool {
+    defer { lastAskedForJSON = false }
+    return lastAskedForJSON || workspace.user.settings.printsJSON
+  }
+
+  private func makeInterpreter() -> Interpreter {
+    let statements = CommandTable { [workspace] in workspace }.statements.map(takingCommonOptions)
+    return Interpreter(
+      table: StatementTable(statements, commonOptions: Settings.commandOptions),
+      functions: workspace.functions,
+      onReport: { [unowned self] in try Output.show($0, asJSON: takeJSONChoice()) })
+  }
+
+  /// The statement, with options such as `--yes` in force while it runs.
+  private func takingCommonOptions(_ statement: Statement) -> Statement {
+    Statement(statement.signature) { [unowned self, user = workspace.user] invocation in
+      let outer = user.settings
+      var inner = outer
+      try inner.apply(
+        invocation.options.filter { option in Settings.commandOptions.contains { $0.name == option.key } })
+      let action = try statement.prepare(invocation)
+      return { [inner] interpreter in
+        user.settings = inner
+        defer {
+          user.settings = outer
+          self.lastAskedForJSON = self.lastAskedForJSON || inner.printsJSON
+        }
+        return try action(interpreter)
+      }
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import Credentials
+import PCSC
+import Scripting
+import Support
+
+/// A command that takes no arguments.
+protocol PlainCommand: Command {
+  init()
+}
+
+extension PlainCommand {
+  init(_ invocation: Invocation) { self.init() }
+}
+
+struct ListReaders: PlainCommand {
+  static let signature = Signature("readers", summary: "List the PC/SC readers and the cards in them")
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let readers = Array(try Reader.all().enumerated())
+    let rows = readers.map { index, reader in
+      ["\(index)", reader.name, (reader.atr?.description ?? "no card") + (reader.isInUse ? " (in use)" : "")]
+    }
+    let items = readers.map { index, reader in
+      JSON.object([
+        "index": .number(index), "name": .text(reader.name), "present": .bool(reader.atr != nil),
+        "atr": .optional(reader.atr?.description), "inUse": .bool(reader.isInUse),
+      ])
+    }
+    return Report(
+      ["readers": .array(items)],
+      lines: rows.isEmpty
+        ? ["No reader is connected. Plug one in, or use --reader virtual."]
+        : Output.table([["#", "READER", "ATR"]] + rows))
+  }
+}
+
+struct ShowInfo: PlainCommand {
+  static let signature = Signature("info", summary: "Show what the card says about itself; it needs no keys")
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let (info, link) = try workspace.withSession {
+      (try $0.secureElementInfo(), try $0.access().channel.link.transport.transmissionProtocol.rawValue)
+    }
+    let reader = try workspace.reader().name
+    return Report(
+      [
+        "reader": .text(reader), "card": .text(info.cardIdentifier), "atr": .text(info.answerToReset.hex),
+        "protocol": .text(link), "hardware": .text(info.hardwareReleaseVersionInfo),
+        "issuerDomain": .text(info.issuerDomainAID.hex),
+        "contactlessRegistry": .bool(info.hasContactlessRegistry),
+      ],
+      lines: Output.table([
+        ["Reader", reader], ["Card", info.cardIdentifier], ["ATR", "\(info.answerToReset.hex) (\(link))"],
+        ["Hardware", info.hardwareReleaseVersionInfo], ["Issuer domain", info.issuerDomainAID.hex],
+        ["Contactless registry", info.hasContactlessRegistry ? "yes" : "no"],
+      ]))
+  }
+}
+
+struct ShowStatus: PlainCommand {
+  static let signature = Signature("status", summary: "Show the session's state; it sends nothing")
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let reader = try workspace.reader().name
+    return try workspace.withSession { core in
+      let channel = (try? core.scriptCard())?.channel.secureChannel.map {
+        "\($0.handshake.protocolName) level \($0.level)"
+      }
+      var report = Report([
+        "reader": .text(reader), "home": .text(workspace.home.path), "secureChannel": .optional(channel),
+      ])
+      report.merge(core.stateReport)
+      report.lines = Output.table([
+        ["Reader", reader], ["Home", workspace.home.path],
+        ["State", [core.stateName, core.currentCredential?.name].compactMap { $0 }.joined(separator: ", ")],
+        ["Secure channel", channel ?? "none"],
+      ])
+      return report
+    }
+  }
+}
+
+struct ResetCard: PlainCommand {
+  static let signature = Signature(
+    "reset", summary: "Reset the card; this ends a secure channel, an arming and emulation")
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let atr = try workspace.withSession { try $0.reset() }
+    return Report(["atr": .text(atr.description)], lines: ["ATR \(atr)"])
+  }
+}
+
+extension SessionCore {
+  var currentCredential: Credential? {
+    switch state {
+    case .wired(let credential), .cardEmulation(let credential): credential
+    case .management, .invalid: nil
+    }
+  }
+
+  var stateName: String {
+    switch state {
+    case .management: isRaw ? "raw" : "management"
+    case .wired: "wired"
+    case .cardEmulation: "cardEmulation"
+    case .invalid: "invalid"
+    }
+  }
+
+  /// The JSON fields of a command that changes the state.
+  var stateReport: Report {
+    Report([
+      "state": .text(stateName), "identifier": .optional(currentCredential?.identifier.text),
+      "name": .optional(currentCredential?.name),
+    ])
+  }
+}

@@ -1,0 +1,78 @@
+import CReadline
+import Glibc
+import Support
+
+/// The one user of GNU readline's line editing. Readline is global, so there is one editor, on one thread.
+final class LineEditor {
+  enum Input {
+    case line(String)
+    /// Ctrl-C.
+    case cancelled
+    /// Ctrl-D.
+    case end
+  }
+
+  /// Gives the words that may follow those typed and begin with `start`; `nil` completes file names.
+  typealias Completer = (_ words: [String], _ start: String) -> [String]?
+
+  // Readline's callbacks are C functions, which can capture nothing.
+  private nonisolated(unsafe) static var complete: Completer = { _, _ in [] }
+  private nonisolated(unsafe) static var matches: [String] = []
+  private nonisolated(unsafe) static var finished: Input?
+
+  init(complete: @escaping Completer) {
+    Self.complete = complete
+    setlocale(LC_CTYPE, "")
+    // Readline keeps these strings for the life of the process.
+    shim_configure(
+      strdup("seshell"), { LineEditor.completions(of: $0, at: $1, $2) }, strdup(" \t\n;"), strdup("\"'"))
+  }
+
+  /// Uses readline's callback interface, in which a signal is noticed between keys and needs no jump.
+  func read(prompt: String) -> Input {
+    Interrupt.catching([SIGINT]) {
+      Self.finished = nil
+      rl_callback_handler_install(prompt) { line in
+        rl_callback_handler_remove()
+        LineEditor.finished = line.map { .line(String(cString: $0)) } ?? .end
+        free(line)
+      }
+      while true {
+        if Interrupt.isPending {
+          rl_free_line_state()
+          rl_callback_sigcleanup()
+          rl_callback_handler_remove()
+          Self.finished = .cancelled
+        }
+        if let input = Self.finished {
+          if case .line = input {} else { rl_crlf() }
+          return input
+        }
+        // The timeout catches a signal that arrives just before the wait begins.
+        var request = pollfd(fd: STDIN_FILENO, events: Int16(POLLIN), revents: 0)
+        if poll(&request, 1, 250) > 0 { rl_callback_read_char() }
+      }
+    }
+  }
+
+  private static func completions(of text: UnsafePointer<CChar>?, at start: Int32, _: Int32)
+    -> UnsafeMutablePointer<UnsafeMutablePointer<CChar>?>?
+  {
+    guard let text, let line = shim_line() else { return nil }
+    let before = String(decoding: UnsafeRawBufferPointer(start: line, count: Int(start)), as: UTF8.self)
+    let command = before.split(separator: ";", omittingEmptySubsequences: false).last ?? ""
+    let words = command.split(whereSeparator: \.isWhitespace).map(String.init).filter {
+      $0 != "\"" && $0 != "'"
+    }
+    guard let found = complete(words, String(cString: text)) else { return nil }
+    shim_skip_file_completion(found.allSatisfy { $0.hasSuffix("=") })
+    matches = found.map { quoted($0, inside: shim_open_quote()) }
+    return rl_completion_matches(text) { _, _ in LineEditor.matches.popLast().flatMap { strdup($0) } }
+  }
+
+  /// Protects the characters that the script syntax would act on, as they stand bare or inside a quote.
+  private static func quoted(_ word: String, inside quote: Int32) -> String {
+    let special = quote == 0 ? " ;\"'$\\#}" : quote == UInt8(ascii: "\"") ? "\"$\\" : ""
+    return word.map { special.contains($0) ? "\\\($0)" : "\($0)" }.joined()
+  }
+}
