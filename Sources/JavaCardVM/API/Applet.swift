@@ -71,7 +71,8 @@ extension API {
     else { throw JavaException.system(.illegalAID) }
     applet.object = try call.this
     applet.aidObject = try heap.allocate(
-      ObjectHeader(kind: .instance, role: .permanentEntryPoint, length: aid.cellCount, type: aid))
+      ObjectHeader(
+        kind: .instance, role: .permanentEntryPoint, length: aid.cellCount, typeReference: aid.reference))
     try heap.setCell(0, of: applet.aidObject, to: newBytes(applet.aid.bytes, owner: .system, in: heap))
     machine.activity.installing = applet
   }

@@ -59,7 +59,9 @@ struct ObjectHeader {
   var address = 0
   /// An instance's class, or the element class of an array of references.
   /// A package is deleted only after the last object of its classes.
-  unowned(unsafe) var type: JavaClass?
+  var typeReference: Unmanaged<JavaClass>?
+
+  var type: JavaClass? { typeReference?.takeUnretainedValue() }
 
   var size: Int { length * kind.width }
 

@@ -97,10 +97,9 @@ extension Interpreter {
 
   @inline(__always) private func address(of field: LoadedPackage.Field, in object: Handle) throws -> Int {
     let header = try accessible(object)
-    if header.pointee.kind != .instance || header.pointee.type !== field.type {
-      guard header.pointee.kind == .instance, field.type.map(header.pointee.isInstance) == true else {
-        throw Fault.wrongType
-      }
+    guard header.pointee.kind == .instance, let type = field.type else { throw Fault.wrongType }
+    if header.pointee.typeReference?.toOpaque() != type.toOpaque() {
+      guard header.pointee.isInstance(of: type.takeUnretainedValue()) else { throw Fault.wrongType }
     }
     return header.pointee.address &+ field.offset
   }

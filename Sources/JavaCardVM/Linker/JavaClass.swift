@@ -51,6 +51,9 @@ final class JavaClass: @unchecked Sendable {
     self.virtualMethods = virtualMethods
   }
 
+  /// The class as objects and fields keep it: comparing two of these counts no references.
+  var reference: Unmanaged<JavaClass> { .passUnretained(self) }
+
   /// Whether the first cell holds a reason code.
   var hasReason: Bool { isAssignable(to: API.cardRuntimeException) || isAssignable(to: API.cardException) }
 

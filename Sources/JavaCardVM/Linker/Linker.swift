@@ -134,7 +134,8 @@ struct Linker {
     }
     let holdsInt = cell + 1 < type.cellCount && !type.referenceCells.contains(cell + 1)
     return LoadedPackage.Field(
-      type: type, isReference: type.referenceCells.contains(cell), offset: cell * 2, room: holdsInt ? 4 : 2)
+      type: type.reference, isReference: type.referenceCells.contains(cell), offset: cell * 2,
+      room: holdsInt ? 4 : 2)
   }
 
   private func staticField(_ reference: UInt16, _ token: UInt8) throws -> LoadedPackage.Field {

@@ -17,7 +17,7 @@ final class LoadedPackage {
   /// A field, in a form that the interpreter reads without counting references.
   struct Field {
     /// The class that declares an instance field; `nil` for any other constant.
-    unowned(unsafe) var type: JavaClass?
+    var type: Unmanaged<JavaClass>?
     /// The image that holds a static field; 0 for any other constant.
     var image: Handle = 0
     var isReference = false

@@ -141,7 +141,7 @@ extension VirtualMachine {
         let type = packages.first(where: { $0.aid == name.package })?.classes[name.key] ?? API.classes[name],
         kind == .references || type.cellCount == header.length
       else { throw Self.damage }
-      header.type = type
+      header.typeReference = type.reference
     }
     try require(handle >= Heap.firstStoredHandle && heap[handle].kind == .free)
     try require(object.contents.count == (memory == .persistent ? header.size : 0))

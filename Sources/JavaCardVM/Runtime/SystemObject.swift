@@ -15,7 +15,8 @@ enum SystemObject {
   static func place(in heap: Heap) throws {
     func instance(_ type: JavaClass, _ role: ObjectHeader.Role, at handle: Handle) throws {
       let header = ObjectHeader(
-        kind: .instance, memory: .clearOnReset, role: role, length: type.cellCount, type: type)
+        kind: .instance, memory: .clearOnReset, role: role, length: type.cellCount,
+        typeReference: type.reference)
       try heap.place(header, at: handle)
     }
     try instance(API.domainChannel, .permanentEntryPoint, at: secureChannel)

@@ -159,7 +159,8 @@ package final class VirtualMachine {
   // MARK: Making objects
 
   func newInstance(of type: JavaClass) throws -> Handle {
-    try heap.allocate(ObjectHeader(kind: .instance, owner: owner, length: type.cellCount, type: type))
+    try heap.allocate(
+      ObjectHeader(kind: .instance, owner: owner, length: type.cellCount, typeReference: type.reference))
   }
 
   func newArray(
@@ -170,6 +171,6 @@ package final class VirtualMachine {
       throw JavaException.system(.illegalTransient)
     }
     return try heap.allocate(
-      ObjectHeader(kind: kind, memory: memory, owner: owner, length: length, type: type))
+      ObjectHeader(kind: kind, memory: memory, owner: owner, length: length, typeReference: type?.reference))
   }
 }
