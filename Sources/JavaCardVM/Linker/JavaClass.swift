@@ -2,9 +2,10 @@ import ISO7816
 
 /// Something that can be invoked.
 enum Method {
+  // First, so that its tag sets no bit in the pointer; LeakSanitizer would report the API's methods otherwise.
+  case native(NativeMethod)
   /// The method whose header is at `offset` in the Method component. A package outlives all that import it.
   case bytecode(Unmanaged<LoadedPackage>, offset: Int)
-  case native(NativeMethod)
 }
 
 /// A class or interface, whether loaded from a CAP file or part of the API. It never changes once made.
