@@ -1,6 +1,5 @@
 // swift-tools-version: 6.2
 
-import Foundation
 import PackageDescription
 
 func system(_ name: String, pkgConfig: String? = nil, apt: String) -> Target {
@@ -52,10 +51,12 @@ let targets: [Target] = [
   tests("Credentials", ["SeshellKit"]),
 ]
 
-// Targets whose folder does not exist yet are left out.
-let present = targets.filter { target in
-  let folder = target.path ?? (target.isTest ? "Tests/" : "Sources/") + target.name
-  return FileManager.default.fileExists(atPath: Context.packageDirectory + "/" + folder)
-}
-
-let package = Package(name: "seshell", targets: present, swiftLanguageModes: [.v6])
+let package = Package(
+  name: "seshell",
+  products: [
+    .executable(name: "seshell", targets: ["seshell"]),
+    .library(name: "SeshellKit", targets: ["SeshellKit"]),
+  ],
+  targets: targets,
+  swiftLanguageModes: [.v6]
+)

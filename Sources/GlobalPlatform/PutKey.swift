@@ -33,7 +33,13 @@ extension SecurityDomain {
       confirmation += checkValue
     }
     try willSend()
-    let answer = try send("PUT KEY", ins: 0xD8, p1: replaced, p2: 0x81, data: data)
+    let answer: Bytes
+    do {
+      answer = try send("PUT KEY", ins: 0xD8, p1: replaced, p2: 0x81, data: data)
+    } catch let error as SeshellError where error.code == .cardRefused {
+      throw error.adding(
+        "It keeps its old keys. Check the DEK, and that the new keys are as long as those they replace.")
+    }
     guard answer.isEmpty || answer == confirmation else {
       throw SeshellError(
         .invalidResponse,

@@ -57,7 +57,8 @@ struct SCP03: SecureSession {
     guard level.contains(.responseEncryption), !body.data.isEmpty else { return body }
     guard body.data.count.isMultiple(of: 16) else { return nil }
     let padded = try encryptionKey.decrypt(body.data, .cbc(iv: icv(firstByte: 0x80)))
-    return padded.unpadded(blockSize: 16).map { ResponseAPDU(data: $0, status: response.status) }
+    // One recorded S16 card pads by more than a block. The MAC has been checked, so that is harmless.
+    return padded.unpadded(blockSize: padded.count).map { ResponseAPDU(data: $0, status: response.status) }
   }
 
   private func icv(firstByte: UInt8) throws -> Bytes {

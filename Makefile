@@ -1,0 +1,47 @@
+# `make` builds .build/release/seshell. The README describes the other targets.
+
+# Flags for the Swift compiler; CI passes -warnings-as-errors.
+SWIFTC_FLAGS ?=
+SWIFT_FLAGS := $(addprefix -Xswiftc ,$(SWIFTC_FLAGS))
+VENV := .build/venv
+SWIFT_SOURCES := Package.swift Sources Tests
+PYTHON_SOURCES := Tests/EndToEnd Benchmarks
+
+.PHONY: build demo test lint format bench build-packages test-packages
+
+build: build-packages
+	swift build -c release --static-swift-stdlib --product seshell $(SWIFT_FLAGS)
+
+demo: build
+	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
+	  SESHELL_PASSPHRASE=demo .build/release/seshell --home "$$home" --reader virtual --yes run Examples/main-job.sesh
+
+test: test-packages $(VENV)/installed
+	swift build --build-tests $(SWIFT_FLAGS)
+	swift test --skip-build --disable-xctest
+	Scripts/isolate $(VENV)/bin/pytest
+
+lint: test-packages $(VENV)/installed
+	swift format lint --strict --recursive --parallel $(SWIFT_SOURCES)
+	$(VENV)/bin/ruff check $(PYTHON_SOURCES)
+	$(VENV)/bin/ruff format --check $(PYTHON_SOURCES)
+	$(VENV)/bin/mypy $(PYTHON_SOURCES)
+
+format: $(VENV)/installed
+	swift format --in-place --recursive --parallel $(SWIFT_SOURCES)
+	$(VENV)/bin/ruff format $(PYTHON_SOURCES)
+
+bench: build
+	python3 Benchmarks/startup.py
+
+build-packages:
+	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev
+
+# gcc, swig and python3-dev build pyscard, which yubikit needs.
+test-packages: build-packages
+	@Scripts/install-packages pcscd vsmartcard-vpcd iproute2 openssl python3-venv python3-dev gcc swig
+
+$(VENV)/installed: Tests/EndToEnd/requirements.txt | test-packages
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
