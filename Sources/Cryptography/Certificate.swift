@@ -62,6 +62,13 @@ package final class Certificate: @unchecked Sendable {
     return PublicKey(key)
   }
 
+  /// The value of that extension, if the certificate has it.
+  package var subjectKeyIdentifier: Bytes? {
+    X509_get0_subject_key_id(raw).map {
+      Bytes(UnsafeBufferPointer(start: ASN1_STRING_get0_data($0), count: Int(ASN1_STRING_length($0))))
+    }
+  }
+
   /// The subject in RFC 2253 form, such as `CN=Example`.
   package func subject() throws(SeshellError) -> String {
     let flags = UInt(

@@ -11,7 +11,7 @@ package struct KeySet: Equatable, Sendable {
   package let mac: Secret
   package let dek: Secret
   /// Set when these are master keys.
-  package let diversification: Diversification?
+  package private(set) var diversification: Diversification?
 
   /// Takes ENC, MAC and DEK, or one key for all three. They have one length: 16, 24 or 32 bytes.
   package init(_ keys: [Secret], diversification: Diversification? = nil) throws(SeshellError) {
@@ -29,6 +29,16 @@ package struct KeySet: Equatable, Sendable {
 
   /// The public test key `404142…4F` that development cards are sold with.
   package static func test() throws(SeshellError) -> KeySet { try KeySet([Secret(0x40...0x4F)]) }
+
+  /// The length of each key in bytes.
+  package var keySize: Int { enc.count }
+
+  /// The same keys as masters for another method, or with `nil` as a card's own keys.
+  package func diversifying(_ method: Diversification?) -> KeySet {
+    var copy = self
+    copy.diversification = method
+    return copy
+  }
 
   /// ENC, MAC and DEK as keys of one algorithm.
   package func keys(_ algorithm: SymmetricKey.Algorithm) throws(SeshellError) -> [SymmetricKey] {

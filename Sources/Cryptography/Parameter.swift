@@ -6,6 +6,8 @@ enum Parameter {
   case text(String, String)
   case bytes(String, Bytes)
   case number(String, UInt64)
+  /// An unsigned big-endian number of any size.
+  case integer(String, Bytes)
 }
 
 extension [Parameter] {
@@ -33,6 +35,13 @@ extension [Parameter] {
       case .text(let name, let text): OSSL_PARAM_construct_utf8_string(string(name), string(text), 0)
       case .bytes(let name, let bytes):
         OSSL_PARAM_construct_octet_string(string(name), stored(bytes), bytes.count)
+      case .integer(let name, let bytes):
+        // OpenSSL takes it in the machine's byte order.
+        OSSL_PARAM_construct_BN(
+          string(name),
+          (1.littleEndian == 1 ? stored(bytes.reversed()) : stored(bytes))?.assumingMemoryBound(
+            to: UInt8.self),
+          bytes.count)
       case .number(let name, let number):
         OSSL_PARAM_construct_uint64(
           string(name), Swift.withUnsafeBytes(of: number, stored)?.assumingMemoryBound(to: UInt64.self))

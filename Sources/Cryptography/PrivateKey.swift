@@ -13,6 +13,22 @@ package struct PrivateKey: Sendable {
     key = try OpenSSL.require(KeyPointer(shim_generate_rsa(bits)), "generate an RSA key")
   }
 
+  /// An EC key from its big-endian private scalar.
+  package init(curve: Curve, scalar: Secret) throws(SeshellError) {
+    let key = scalar.withBytes { bytes in
+      curve.point(of: bytes).flatMap {
+        KeyPointer(
+          type: "EC", selection: shim_key_pair(),
+          [.text("group", curve.rawValue), .integer("priv", bytes), .bytes("pub", $0)])
+      }
+    }
+    guard let key else {
+      throw SeshellError(
+        .invalidInput, "A private key on \(curve.rawValue) is above 0 and below the curve's order.")
+    }
+    self.key = key
+  }
+
   /// Reads unencrypted PEM or DER, as PKCS #8 or in the algorithm's traditional form.
   package init(encoded: Secret) throws(SeshellError) {
     let raw = encoded.withBytes { bytes in
@@ -26,8 +42,6 @@ package struct PrivateKey: Sendable {
         "That is not an unencrypted PEM or DER private key. Pipe an encrypted one through `openssl pkey`.")
     }
     ERR_clear_error()
-    // Cards take points uncompressed, whatever form the file had.
-    if PublicKey(key).isElliptic { EVP_PKEY_set_utf8_string_param(key.raw, "point-format", "uncompressed") }
     self.key = key
   }
 
@@ -40,15 +54,30 @@ package struct PrivateKey: Sendable {
     return Secret(wiping: try OpenSSL.encoded { i2d_PKCS8_PRIV_KEY_INFO(info, $0) })
   }
 
-  /// A DER ECDSA or a PKCS #1 v1.5 signature over the SHA-256 of `message`.
-  package func sign(_ message: Bytes) throws(SeshellError) -> Bytes {
+  /// The private scalar of an EC key, big-endian and as wide as the curve's order.
+  package func scalar() throws(SeshellError) -> Secret {
+    guard publicKey.isElliptic else {
+      throw SeshellError(.invalidInput, "An \(publicKey.algorithm) key has no scalar; use an EC key.")
+    }
+    return Secret(wiping: try key.number("priv", width: publicKey.scalarSize))
+  }
+
+  package func sign(_ message: Bytes, scheme: SignatureScheme = .standard(.sha256)) throws(SeshellError)
+    -> Bytes
+  {
+    let parameters = try scheme.parameters(for: publicKey)
     let context = try OpenSSL.require(EVP_MD_CTX_new(), "sign")
     defer { EVP_MD_CTX_free(context) }
-    try OpenSSL.check(EVP_DigestSignInit_ex(context, nil, "SHA256", nil, nil, key.raw, nil), "sign")
+    let started = parameters.withArray {
+      EVP_DigestSignInit_ex(context, nil, scheme.digest.rawValue, nil, nil, key.raw, $0)
+    }
+    try OpenSSL.check(started, "sign")
     var count = Int(EVP_PKEY_get_size(key.raw))
     var signature = Bytes(repeating: 0, count: count)
     try OpenSSL.check(EVP_DigestSign(context, &signature, &count, message, message.count), "sign")
-    return Bytes(signature[..<count])
+    signature.removeLast(signature.count - count)
+    guard case .plainECDSA = scheme else { return signature }
+    return try ECDSASignature.plain(fromDER: signature, width: publicKey.scalarSize)
   }
 
   /// The x coordinate of the ECDH point.

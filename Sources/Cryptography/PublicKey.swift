@@ -1,31 +1,6 @@
 import COpenSSL
 import Support
 
-/// Owns an OpenSSL key. OpenSSL lets threads share one that nobody changes.
-final class KeyPointer: @unchecked Sendable {
-  let raw: OpaquePointer
-
-  init?(_ raw: OpaquePointer?) {
-    guard let raw else {
-      ERR_clear_error()
-      return nil
-    }
-    self.raw = raw
-  }
-
-  deinit { EVP_PKEY_free(raw) }
-}
-
-/// A named elliptic curve. The raw value is its NIST name, which OpenSSL knows too.
-package enum Curve: String, CaseIterable, Sendable {
-  case p256 = "P-256"
-  case p384 = "P-384"
-  case p521 = "P-521"
-
-  /// The length of an uncompressed point.
-  var pointSize: Int { self == .p256 ? 65 : self == .p384 ? 97 : 133 }
-}
-
 /// An EC or RSA public key.
 package struct PublicKey: Equatable, Sendable {
   let key: KeyPointer
@@ -42,25 +17,47 @@ package struct PublicKey: Equatable, Sendable {
 
   /// Reads an uncompressed point, whose length tells the curve. A point off the curve is refused.
   package init(point: Bytes) throws(SeshellError) {
-    let refusal = SeshellError(
-      .invalidInput, "The public key is not an uncompressed point on P-256, P-384 or P-521.")
-    guard let curve = Curve.allCases.first(where: { $0.pointSize == point.count }) else { throw refusal }
-    let context = try OpenSSL.require(EVP_PKEY_CTX_new_from_name(nil, "EC", nil), "make an EC key")
-    defer { EVP_PKEY_CTX_free(context) }
-    var raw: OpaquePointer?
-    try OpenSSL.check(EVP_PKEY_fromdata_init(context), "make an EC key")
-    let parameters: [Parameter] = [.text("group", curve.rawValue), .bytes("pub", point)]
-    _ = parameters.withArray { EVP_PKEY_fromdata(context, &raw, shim_public_key(), $0) }
-    guard let key = KeyPointer(raw) else { throw refusal }
+    guard let curve = Curve.allCases.first(where: { $0.pointSize == point.count }),
+      let key = KeyPointer(
+        type: "EC", selection: shim_public_key(), [.text("group", curve.rawValue), .bytes("pub", point)])
+    else {
+      throw SeshellError(
+        .invalidInput, "The public key is not an uncompressed point on P-256, P-384 or P-521.")
+    }
+    self.key = key
+  }
+
+  /// An RSA key from its two numbers, big-endian.
+  package init(modulus: Bytes, exponent: Bytes) throws(SeshellError) {
+    guard [modulus, exponent].allSatisfy({ $0.count <= 2049 && ($0.last ?? 0) & 1 == 1 }),
+      let key = KeyPointer(
+        type: "RSA", selection: shim_public_key(), [.integer("n", modulus), .integer("e", exponent)])
+    else {
+      throw SeshellError(.invalidInput, "An RSA key's modulus and exponent are odd, of 16,384 bits at most.")
+    }
     self.key = key
   }
 
   package var isElliptic: Bool { EVP_PKEY_is_a(key.raw, "EC") == 1 }
   package var isRSA: Bool { EVP_PKEY_is_a(key.raw, "RSA") == 1 }
 
+  /// The size of the modulus, or of the curve's order.
+  package var bits: Int { Int(EVP_PKEY_get_bits(key.raw)) }
+
+  /// `nil` for an RSA key, and for a curve that `Curve` does not name.
+  package var curve: Curve? {
+    var name = [CChar](repeating: 0, count: 80)
+    defer { ERR_clear_error() }
+    guard isElliptic, EVP_PKEY_get_group_name(key.raw, &name, name.count, nil) == 1 else { return nil }
+    return Curve.allCases.first { $0.identifier == OBJ_txt2nid(name) }
+  }
+
+  /// The width of r and of s in a plain ECDSA signature.
+  var scalarSize: Int { (bits + 7) / 8 }
+
   /// Such as `EC-256` or `RSA-2048`.
   package var algorithm: String {
-    "\(EVP_PKEY_get0_type_name(key.raw).map { String(cString: $0) } ?? "unknown")-\(EVP_PKEY_get_bits(key.raw))"
+    "\(EVP_PKEY_get0_type_name(key.raw).map { String(cString: $0) } ?? "unknown")-\(bits)"
   }
 
   /// The DER SubjectPublicKeyInfo.
@@ -79,17 +76,36 @@ package struct PublicKey: Equatable, Sendable {
     return Bytes(UnsafeBufferPointer(start: try OpenSSL.require(buffer, "encode a point"), count: count))
   }
 
+  /// The numbers of an RSA key, big-endian and without leading zeros.
+  package func rsaComponents() throws(SeshellError) -> (modulus: Bytes, exponent: Bytes) {
+    guard isRSA else {
+      throw SeshellError(.invalidInput, "An \(algorithm) key has no modulus; use an RSA key.")
+    }
+    return (try key.number("n"), try key.number("e"))
+  }
+
   /// The first eight bytes of the SHA-256 of `der()`, which stand in for a check value.
   package func fingerprint() throws(SeshellError) -> Bytes { Bytes(try Digest.sha256.hash(der()).prefix(8)) }
 
-  /// Checks a DER ECDSA or a PKCS #1 v1.5 signature over the SHA-256 of `message`.
-  package func verify(_ signature: Bytes, of message: Bytes) throws(SeshellError) -> Bool {
+  /// Whether `signature` is this key's over `message`. A malformed one is not.
+  package func verify(_ signature: Bytes, of message: Bytes, scheme: SignatureScheme = .standard(.sha256))
+    throws(SeshellError) -> Bool
+  {
+    let parameters = try scheme.parameters(for: self)
+    var signature = signature
+    if case .plainECDSA = scheme {
+      guard signature.count == 2 * scalarSize else { return false }
+      signature = try ECDSASignature.der(fromPlain: signature)
+    }
     let context = try OpenSSL.require(EVP_MD_CTX_new(), "verify")
     defer {
       EVP_MD_CTX_free(context)
       ERR_clear_error()
     }
-    try OpenSSL.check(EVP_DigestVerifyInit_ex(context, nil, "SHA256", nil, nil, key.raw, nil), "verify")
+    let started = parameters.withArray {
+      EVP_DigestVerifyInit_ex(context, nil, scheme.digest.rawValue, nil, nil, key.raw, $0)
+    }
+    try OpenSSL.check(started, "verify")
     return EVP_DigestVerify(context, signature, signature.count, message, message.count) == 1
   }
 

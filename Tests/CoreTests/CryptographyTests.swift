@@ -51,6 +51,43 @@ import Testing
     #expect(try !theirs.publicKey.verify(ours.sign([1]), of: [1]))
   }
 
+  @Test func aScalarGivesTheKeyAndAcceptsTheSignatureOfRFC6979() throws {
+    let scalar = Secret(try Bytes(hex: "C9AFA9D845BA75166B5C215767B1D6934E50C3DB36E89B127B8A622B120F6721"))
+    let key = try PrivateKey(curve: .p256, scalar: scalar)
+    #expect(try key.scalar() == scalar)
+    #expect(try key.publicKey.point().hex.hasPrefix("0460FED4BA255A9D31C961EB74C6356D68"))
+    let signature = try Bytes(
+      hex: "EFD48B2AACB6A8FD1140DD9CD45E81D69D2C877B56AAF991C34D0EA84EAF3716"
+        + "F7CB1C942D657C41D436C7A1B6E29F65F3E900DBB9AFF4064DC4AB2F843ACDA8")
+    #expect(try key.publicKey.verify(signature, of: Bytes("sample".utf8), scheme: .plainECDSA(.sha256)))
+    for bad in [Secret([]), Secret([0]), Secret(Bytes(repeating: 0xFF, count: 32))] {
+      #expect(errorCode { try PrivateKey(curve: .p256, scalar: bad) } == .invalidInput)
+    }
+  }
+
+  @Test(arguments: Curve.allCases) func plainSignaturesAndScalarsHaveAFixedWidth(curve: Curve) throws {
+    let key = try PrivateKey(curve: curve, scalar: Secret([7]))
+    let signature = try key.sign([1], scheme: .plainECDSA(.sha384))
+    #expect(try key.publicKey.curve == curve && key.scalar().count == curve.size)
+    #expect(signature.count == 2 * curve.size)
+    #expect(try key.publicKey.verify(signature, of: [1], scheme: .plainECDSA(.sha384)))
+    #expect(try !key.publicKey.verify(signature + [0], of: [1], scheme: .plainECDSA(.sha384)))
+    #expect(errorCode { try key.sign([1], scheme: .pss(.sha256)) } == .invalidInput)
+  }
+
+  @Test func anRSAKeyRebuiltFromItsNumbersTellsTheSchemesApart() throws {
+    let key = try PrivateKey(generatingRSA: 1024)
+    let (modulus, exponent) = try key.publicKey.rsaComponents()
+    let rebuilt = try PublicKey(modulus: modulus, exponent: exponent)
+    #expect(
+      rebuilt == key.publicKey && rebuilt.bits == 1024 && rebuilt.curve == nil && exponent == [1, 0, 1])
+    let schemes: [SignatureScheme] = [.standard(.sha1), .standard(.sha256), .pss(.sha256)]
+    for scheme in schemes {
+      let signature = try key.sign([1], scheme: scheme)
+      #expect(try schemes.filter { try rebuilt.verify(signature, of: [1], scheme: $0) } == [scheme])
+    }
+  }
+
   @Test func aPointOffTheCurveIsRefused() throws {
     var point = try PrivateKey(generating: .p256).publicKey.point()
     point[64] ^= 1
