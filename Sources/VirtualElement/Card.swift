@@ -81,7 +81,9 @@ final class Card {
     }
     switch session.selection {
     case .applet where registry.lifeCycle != .terminated:
-      return try machine.process(command, on: channel(of: session))
+      let response = try machine.process(command, on: channel(of: session))
+      try session.secureChannel.account(for: response)
+      return response
     case .registryService where registry.lifeCycle != .terminated:
       return try RegistryService(card: self, session: session).process(command)
     default: return try IssuerDomain(card: self, session: session).process(command)

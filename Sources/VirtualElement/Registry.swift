@@ -8,6 +8,8 @@ struct Registry: Equatable {
   /// What is fixed when the card is made.
   struct Hardware: Equatable {
     let secureChannel: VirtualCard.Profile.SecureChannel
+    let channelOptions: ChannelOptions
+    let platform: Platform
     let transmissionProtocol: TransmissionProtocol
     let hasContactlessRegistry: Bool
     let memory: MemorySize
@@ -47,17 +49,16 @@ struct Registry: Equatable {
 extension Registry {
   /// A card fresh from the factory. Six bytes of `serial` become CPLC's serial number and batch.
   init(_ profile: VirtualCard.Profile, serial: Bytes) throws {
+    var options = ChannelOptions()
+    if profile.offersResponseMAC { options.insert(.responseMAC) }
+    if profile.usesPseudoRandomChallenge { options.insert(.pseudoRandom) }
+    if profile.usesS16 { options.insert(.s16) }
     self.init(
       hardware: Hardware(
-        secureChannel: profile.secureChannel, transmissionProtocol: profile.transmissionProtocol,
+        secureChannel: profile.secureChannel, channelOptions: options, platform: profile.platform,
+        transmissionProtocol: profile.transmissionProtocol,
         hasContactlessRegistry: profile.hasContactlessRegistry,
         memory: MemorySize(persistent: profile.persistentMemory, transient: profile.transientMemory)))
-    var keys: [UInt8: SymmetricKey] = [:]
-    for (identifier, key) in zip(1...UInt8(3), profile.keys) {
-      keys[identifier] = try SymmetricKey(keyAlgorithm, Secret(key))
-    }
-    keySets = [KeySet(version: profile.keyVersion, keys: keys)]
-
     // The fabricator, IC type and operating system are made up; dates are YDDD.
     let chip: Bytes = [0x5E, 0x5E, 0x00, 0x01, 0x5E, 0x5E, 0x60, 0x01, 0x00, 0x01]
     let identity = [0x60, 0x01] + (serial + Bytes(repeating: 0, count: 6)).prefix(6)
@@ -65,6 +66,13 @@ extension Registry {
       DataTag.cplc: chip + identity + Bytes(repeating: 0, count: 24), DataTag.issuerNumber: [0, 0, 0, 0],
       DataTag.cardNumber: identity, DataTag.diversificationData: [0, 0] + identity,
     ]
+    var keys: [UInt8: SymmetricKey] = [:]
+    for (identifier, key) in zip(1...UInt8(3), profile.keys.map { Secret($0) }) {
+      let own = try profile.diversification?.cardKey(
+        master: key, identifier: identifier, data: [0, 0] + identity)
+      keys[identifier] = try SymmetricKey(keyAlgorithm, own ?? key)
+    }
+    keySets = [KeySet(version: profile.keyVersion, keys: keys)]
   }
 }
 
@@ -101,8 +109,8 @@ struct KeySet: Equatable {
   var version: UInt8
   /// By key identifier: 1 is ENC, 2 MAC and 3 DEK.
   var keys: [UInt8: SymmetricKey]
-  /// SCP02's sequence counter.
-  var counter: UInt16 = 0
+  /// The sequence counter.
+  var counter = 0
 
   /// `nil` unless the set has all three.
   var channelKeys: ChannelKeys? {

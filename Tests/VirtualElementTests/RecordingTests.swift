@@ -22,18 +22,31 @@ struct RecordingTests {
     let i: String?
     let staticKeys: [String: String?]?
     let challengeAid: String?
+    let diversification: [String: String]?
     let exchanges: [Exchange]?
   }
 
   @Test func theCardSideMatchesEveryRecording() throws {
     let all: [Recording] = try Fixtures.vectors("secure-channel.json")
-    // The card offers neither 16-byte MACs nor R-MAC under SCP02.
-    let usable = all.filter {
-      ["02", "03"].contains($0.scp) && $0.exchanges?.isEmpty == false && $0.i != "71"
-        && $0.id != "scp02-13-rmac"
-    }
-    #expect(usable.count >= 16)
+    let usable = all.filter { $0.scp != "11" && $0.exchanges?.isEmpty == false }
+    #expect(usable.count >= 22)
     for recording in usable { try play(recording) }
+  }
+
+  @Test func diversificationMatchesEveryRecording() throws {
+    let all: [Recording] = try Fixtures.vectors("secure-channel.json")
+    let diversified = all.filter { $0.diversification != nil }
+    #expect(diversified.count >= 5)
+    for recording in diversified {
+      let fields = recording.diversification ?? [:]
+      let method = try #require(VirtualCard.Profile.Diversification(rawValue: fields["method"] ?? ""))
+      let master = try Secret(Bytes(hex: #require(fields["masterKey"] ?? fields["master_key"])))
+      for (identifier, name) in zip(1...UInt8(3), ["enc", "mac", "dek"]) {
+        let key = try method.cardKey(
+          master: master, identifier: identifier, data: Bytes(hex: fields["kdd"] ?? ""))
+        #expect(key.withBytes(\.hex) == recording.staticKeys?[name], "\(recording.id)")
+      }
+    }
   }
 
   private func play(_ recording: Recording) throws {
@@ -48,30 +61,55 @@ struct RecordingTests {
     let answer = try Bytes(hex: #require(exchanges[0].wireResponse))
     let scheme: any ChannelScheme
     if recording.scp == "03" {
-      scheme = try SCP03(keys, hostChallenge: host, cardChallenge: Bytes(answer[13..<21]))
-      #expect(scheme.greeting.dropFirst(2) == answer[13..<29], "\(recording.id)")
+      let (challenge, end) = (Bytes(answer[13..<13 + host.count]), 13 + 2 * host.count)
+      var options: ChannelOptions = host.count == 16 ? .s16 : []
+      if recording.i?.first == "7" { options.insert(.pseudoRandom) }
+      if let aid = recording.challengeAid {
+        let counter = Int(answer[end..<end + 3].bigEndianValue)
+        #expect(
+          try SCP03.challenge(keys, counter: counter, aid: AID(hex: aid), length: host.count) == challenge,
+          "\(recording.id)")
+      }
+      scheme = try SCP03(keys, hostChallenge: host, cardChallenge: challenge, options: options)
+      #expect(scheme.greeting[...] == answer[11..<end], "\(recording.id)")
+    } else if recording.scp == "01" {
+      scheme = try SCP01(keys, hostChallenge: host, cardChallenge: Bytes(answer[12..<20]))
+      #expect(scheme.greeting[...] == answer[11..<28], "\(recording.id)")
     } else {
       let (counter, challenge) = (UInt16(answer[12..<14].bigEndianValue), Bytes(answer[14..<20]))
       if let aid = recording.challengeAid {
         #expect(
           try SCP02.challenge(keys, counter: counter, aid: AID(hex: aid)) == challenge, "\(recording.id)")
       }
-      scheme = try SCP02(keys, counter: counter, hostChallenge: host, cardChallenge: challenge)
+      scheme = try SCP02(
+        keys, counter: counter, hostChallenge: host, cardChallenge: challenge, options: .responseMAC)
       #expect(scheme.greeting[...] == answer[11..<28], "\(recording.id)")
     }
     guard exchanges.count > 1 else { return }
     var channel = SecureChannel(scheme, keyVersion: 1)
     _ = try channel.authenticate(command(exchanges[1].wireCommand))
     for exchange in exchanges.dropFirst(2) {
-      let (opened, plain) = try (
-        channel.unwrap(command(exchange.wireCommand)), command(exchange.plainCommand)
-      )
+      let plain = try command(exchange.plainCommand)
+      guard exchange.wireCommand != nil else {
+        // Only the clear command was logged, and it is all that SCP02's R-MAC needs.
+        var scheme = scheme
+        _ = try scheme.open(command(exchanges[1].wireCommand), number: 0, isEncrypted: false)
+        let response = try ResponseAPDU(bytes: Bytes(hex: #require(exchange.plainResponse)))
+        let sealed = try scheme.seal(response, to: plain, number: 1, level: .responseMAC)
+        #expect(sealed.hex + "9000" == exchange.wireResponse, "\(recording.id)")
+        continue
+      }
+      let opened = try channel.unwrap(command(exchange.wireCommand))
       #expect(opened.header == plain.header && opened.data == plain.data, "\(recording.id)")
       guard let clear = exchange.plainResponse else { continue }
       let response = try ResponseAPDU(bytes: Bytes(hex: clear))
-      #expect(
-        try channel.wrap(response).hex + response.status.description == exchange.wireResponse,
-        "\(recording.id)")
+      let (sealed, recorded) = try (channel.wrap(response), Bytes(hex: #require(exchange.wireResponse)))
+      if recording.i == "71", response.data.count < 16 {
+        // These mocks pad a short answer to two blocks, where GlobalPlatform 2.3.1, B.2.3, stops at one.
+        #expect(sealed.count == 32 && recorded.starts(with: sealed.prefix(16)), "\(recording.id)")
+      } else {
+        #expect(sealed + response.bytes.suffix(2) == recorded, "\(recording.id)")
+      }
     }
   }
 
@@ -94,7 +132,8 @@ struct RecordingTests {
       let keys = try #require(card.registry.keySets[0].channelKeys)
       let host = try CommandAPDU(bytes: Bytes(hex: #require(exchanges[0].wireCommand))).data
       let scheme = try SCP02(
-        keys, counter: UInt16(answer[13]), hostChallenge: host, cardChallenge: Bytes(answer[14..<20]))
+        keys, counter: UInt16(answer[13]), hostChallenge: host, cardChallenge: Bytes(answer[14..<20]),
+        options: [])
       let session = Session(.wired, wiredProtocol: .t1)
       session.secureChannel = SecureChannel(scheme, keyVersion: 0xFF)
       for exchange in exchanges.dropFirst() {

@@ -94,7 +94,8 @@ final class Terminal {
         let iv = try channel.enc.encrypt(counter.bigEndianBytes(16), .ecb)
         data = try channel.enc.encrypt(data.padded(toBlocksOf: 16), .cbc(iv: iv))
       }
-      chain = try channel.mac.cmac(chain + header + [UInt8(data.count + 8)] + data)
+      let length = (data.count + 8).bigEndianBytes(data.count + 8 > 255 ? 3 : 1)
+      chain = try channel.mac.cmac(chain + [header[0] & 0xFC] + header.dropFirst() + length + data)
       data += chain.prefix(8)
     }
     return try CommandAPDU(

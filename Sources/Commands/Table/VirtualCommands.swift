@@ -28,28 +28,59 @@ struct ListVirtualCards: PlainCommand {
 
 struct CreateVirtualCard: Command {
   static let signature = Signature(
-    "virtual create", ["NAME"], summary: "Make a blank virtual card with the public test key",
+    "virtual create", ["NAME"], summary: "Make a blank virtual card, with the public test key by default",
     options: [
-      .init("scp", "02|03", "Its secure channel protocol; 03 by default"),
+      .init("profile", "jcop3|jcop4", "Model that card; the other options override it"),
+      .init("scp", "01|02|03", "Its secure channel protocol; 03 by default"),
+      .init("r-mac", nil, "Offer R-MAC under SCP02"),
+      .init("s16", nil, "Use 16-byte challenges and MACs under SCP03"),
+      .init("pseudo-random", nil, "Derive the card challenge from the sequence counter"),
+      .init("card-keys", "LABEL", "Give it this key set from the keystore; a master set is diversified"),
+      .init("diversify", "emv|visa2|kdf3", "Take the keys as master keys, and diversify them so"),
+      .init("card-key-version", "HEX", "The version of its keys; FF by default"),
       .init("protocol", "T=0|T=1", "Its transmission protocol; T=1 by default"),
       .init("memory", "BYTES", "Its persistent memory"),
+      .init("ram", "BYTES", "Its transient memory"),
       .init("no-crs", nil, "Leave out the Contactless Registry Service"),
-    ], example: "virtual create old --scp 02 --protocol T=0 --no-crs")
+    ], example: "virtual create old --profile jcop3 --protocol T=0 --diversify emv")
 
   let name: String
   let transmissionProtocol: TransmissionProtocol?
+  let keyLabel: String?
   var profile = VirtualCard.Profile()
 
   init(_ invocation: Invocation) throws {
-    name = invocation[0]
+    func choice<Value>(_ option: String, _ values: KeyValuePairs<String, Value>) throws -> Value? {
+      guard let text = invocation.options[option]?.lowercased() else { return nil }
+      guard let match = values.first(where: { $0.key == text || $0.key == "0" + text }) else {
+        throw Self.signature.misuse("--\(option) is one of \(values.map(\.key).joined(separator: ", ")).")
+      }
+      return match.value
+    }
+    (name, keyLabel) = (invocation[0], invocation.options["card-keys"])
     transmissionProtocol = try invocation.options["protocol"].map(TransmissionProtocol.init(parsing:))
-    switch try invocation.number("scp") {
-    case 2: profile.secureChannel = .scp02
-    case 3, nil: profile.secureChannel = .scp03
-    default: throw Self.signature.misuse("--scp is 02 or 03.")
+    profile = try choice("profile", ["jcop3": .jcop3, "jcop4": .jcop4]) ?? profile
+    profile.secureChannel =
+      try choice("scp", ["01": .scp01, "02": .scp02, "03": .scp03]) ?? profile.secureChannel
+    profile.diversification = try choice("diversify", ["emv": .emv, "visa2": .visa2, "kdf3": .kdf3])
+    if let text = invocation.options["card-key-version"] {
+      guard let version = UInt8(text, radix: 16) else {
+        throw Self.signature.misuse("--card-key-version is one byte in hex.")
+      }
+      profile.keyVersion = version
     }
     profile.persistentMemory = try invocation.number("memory") ?? profile.persistentMemory
-    profile.hasContactlessRegistry = !invocation.has("no-crs")
+    profile.transientMemory = try invocation.number("ram") ?? profile.transientMemory
+    if invocation.has("r-mac") { profile.offersResponseMAC = true }
+    if invocation.has("s16") { profile.usesS16 = true }
+    if invocation.has("pseudo-random") { profile.usesPseudoRandomChallenge = true }
+    if invocation.has("no-crs") { profile.hasContactlessRegistry = false }
+    for (option, fits, needed) in [
+      ("r-mac", profile.secureChannel != .scp01, "02 or 03"), ("s16", profile.secureChannel == .scp03, "03"),
+      ("pseudo-random", profile.secureChannel != .scp01, "02 or 03"),
+    ] where invocation.has(option) && !fits {
+      throw Self.signature.misuse("--\(option) needs --scp \(needed).")
+    }
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
@@ -61,6 +92,11 @@ struct CreateVirtualCard: Command {
     // Among the program's arguments, --protocol is taken as a setting.
     var profile = profile
     profile.transmissionProtocol = transmissionProtocol ?? workspace.user.settings.transmissionProtocol ?? .t1
+    if let keyLabel {
+      let set = try workspace.keystore.keySet(keyLabel)
+      profile.keys = [set.enc, set.mac, set.dek].map { $0.withBytes { Bytes($0[...]) } }
+      profile.diversification = profile.diversification ?? set.diversification
+    }
     _ = try VirtualCard(path: path, name: name, profile: profile)
     return Report(
       ["name": .text(name)], lines: ["Made \(name). Use it with --reader \(ReaderChoice.virtual(name).name)."]

@@ -105,6 +105,9 @@ struct KeyObject {
     guard isAES ? [128, 192, 256].contains(bits) : Self.defaultCurves[bits] != nil else {
       throw JavaException.crypto(.noSuchAlgorithm)
     }
+    guard isAES || kind.memory == .persistent || machine.platform.hasTransientEllipticKeys else {
+      throw JavaException.crypto(.noSuchAlgorithm)
+    }
     let size = (bits + 7) / 8
     let capacity = kind.type === API.ecPublicKeyObject ? 2 * size + 1 : size
     let value = try machine.newArray(.bytes, capacity + 1, in: kind.memory)

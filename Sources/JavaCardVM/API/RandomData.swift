@@ -6,7 +6,7 @@ extension API {
     statics: [
       // Algorithm 4 promises a sequence that follows from its seed, which this generator does not give.
       .function(0, "getInstance", cells: 1) {
-        try $0.newAlgorithm(systemRandom, supported: [1, 2, 3, 5, 6])
+        try $0.newAlgorithm(systemRandom, supported: $0.machine.platform.randomAlgorithms)
       },
       .constructor(1),
     ],

@@ -7,6 +7,7 @@ import Support
 extension VirtualMachine {
   package func load(_ file: CAPFile) throws {
     guard !isTaken(file.packageAID) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
+    try platform.checkVersion(of: file)
     let last = packages.last?.number ?? 0
     guard last < .max else { throw Refusal(.notEnoughMemory) }
     do {

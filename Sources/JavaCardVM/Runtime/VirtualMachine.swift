@@ -38,6 +38,8 @@ package final class VirtualMachine {
   /// Why an applet last failed in a way that its status word cannot tell. The card clears it.
   package var diagnostic: String?
 
+  package var platform = Platform.generic
+
   let heap: Heap
   let randomness: Randomness
   var packages: [LoadedPackage] = []

@@ -32,7 +32,7 @@ struct DomainServices: CardServices {
       if card.registry.hardware.secureChannel == .scp02,
         let index = card.registry.keySets.firstIndex(where: { $0.version == version })
       {
-        card.registry.keySets[index].counter = UInt16(clamping: Int(card.registry.keySets[index].counter) + 1)
+        card.registry.keySets[index].counter = min(card.registry.keySets[index].counter, 0xFFFE) + 1
       }
       return []
     default: throw Refusal(.instructionNotSupported)
@@ -50,23 +50,38 @@ struct DomainServices: CardServices {
     session.endSecureChannel()
     guard command.cla == 0x80 else { throw Refusal(.classNotSupported) }
     guard command.p2 == 0 else { throw Refusal(.wrongParameters) }
-    guard command.data.count == 8 else { throw Refusal(.wrongLength) }
+    let options = card.registry.hardware.channelOptions
+    let length = card.registry.hardware.secureChannel == .scp03 && options.contains(.s16) ? 16 : 8
+    guard command.data.count == length else { throw Refusal(.wrongLength) }
     let set = card.registry.keySets.first {
       $0.channelKeys != nil && (command.p1 == 0 || $0.version == command.p1)
     }
     guard let set, let keys = set.channelKeys else { throw Refusal(.referencedDataNotFound) }
+    let (aid, isDerived) = (session.selection?.aid ?? IssuerDomain.aid, options.contains(.pseudoRandom))
+    let spent = Refusal(.conditionsNotSatisfied, "The sequence counter is spent.")
     let scheme: any ChannelScheme
-    if card.registry.hardware.secureChannel == .scp03 {
-      scheme = try SCP03(keys, hostChallenge: command.data, cardChallenge: card.randomness.bytes(8))
-    } else {
-      guard set.counter < .max else {
-        throw Refusal(.conditionsNotSatisfied, "The sequence counter is spent.")
+    var trailer = Bytes()
+    switch card.registry.hardware.secureChannel {
+    case .scp01:
+      scheme = try SCP01(keys, hostChallenge: command.data, cardChallenge: card.randomness.bytes(8))
+    case .scp02:
+      guard let counter = UInt16(exactly: set.counter), counter < .max else { throw spent }
+      let challenge =
+        try isDerived ? SCP02.challenge(keys, counter: counter, aid: aid) : card.randomness.bytes(6)
+      scheme = try SCP02(
+        keys, counter: counter, hostChallenge: command.data, cardChallenge: challenge, options: options)
+    case .scp03:
+      var challenge = try card.randomness.bytes(length)
+      if isDerived, let index = card.registry.keySets.firstIndex(of: set) {
+        guard set.counter < 0xFF_FFFF else { throw spent }
+        card.registry.keySets[index].counter += 1
+        challenge = try SCP03.challenge(keys, counter: set.counter + 1, aid: aid, length: length)
+        trailer = (set.counter + 1).bigEndianBytes(3)
       }
-      let challenge = try SCP02.challenge(
-        keys, counter: set.counter, aid: session.selection?.aid ?? IssuerDomain.aid)
-      scheme = try SCP02(keys, counter: set.counter, hostChallenge: command.data, cardChallenge: challenge)
+      scheme = try SCP03(keys, hostChallenge: command.data, cardChallenge: challenge, options: options)
     }
     session.secureChannel = SecureChannel(scheme, keyVersion: set.version)
     return (card.registry.dataObjects[DataTag.diversificationData] ?? []) + [set.version] + scheme.greeting
+      + trailer
   }
 }

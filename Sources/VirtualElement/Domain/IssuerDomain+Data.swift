@@ -53,7 +53,8 @@ extension IssuerDomain {
 
   private func dataObject(_ tag: UInt32) -> Bytes? {
     let isSCP03 = registry.hardware.secureChannel == .scp03
-    let (scp, option): (UInt8, UInt8) = isSCP03 ? (3, SCP03.option) : (2, SCP02.option)
+    let (scp, options) = (registry.hardware.secureChannel.rawValue, registry.hardware.channelOptions)
+    let option = isSCP03 ? SCP03.option(options) : scp == 2 ? SCP02.option(options) : SCP01.option
     switch tag {
     case 0x66:
       // Table H-1: GlobalPlatform 2.3, identified by IIN and CIN, and the secure channel.
@@ -78,7 +79,9 @@ extension IssuerDomain {
         }
       }
     // With a random card challenge, SCP03 has no sequence counter.
-    case 0xC1: return isSCP03 ? nil : registry.keySets.first?.counter.bigEndianBytes(2)
+    case 0xC1:
+      guard scp == 2 || (isSCP03 && options.contains(.pseudoRandom)) else { return nil }
+      return registry.keySets.first?.counter.bigEndianBytes(Int(scp))
     case 0xFF21:
       let free = card.machine.availableMemory
       return [

@@ -44,8 +44,15 @@ struct IssuerDomain {
     }
     let command = try session.secureChannel.unwrap(wrapped)
     guard command.cla & 0x04 == 0 else { throw Refusal(.securityNotSatisfied, "No secure channel is open.") }
-    let response =
-      try readsData ? ResponseAPDU(data: getData(command), status: .success) : manage(command, load)
+    let response: ResponseAPDU
+    do {
+      response =
+        try readsData ? ResponseAPDU(data: getData(command), status: .success) : manage(command, load)
+    } catch let refusal as Refusal {
+      // SCP02's R-MAC covers errors too.
+      card.machine.diagnostic = refusal.reason ?? card.machine.diagnostic
+      response = ResponseAPDU(status: refusal.status)
+    }
     return ResponseAPDU(data: try session.secureChannel.wrap(response), status: response.status)
   }
 

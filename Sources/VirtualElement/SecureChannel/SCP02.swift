@@ -4,24 +4,31 @@ import Support
 
 /// The card's side of SCP02 (GlobalPlatform 2.3.1, appendix E).
 struct SCP02: ChannelScheme {
-  /// The "i" parameter: three keys, explicit initiation, an encrypted ICV, the well-known pseudo-random
-  /// challenge and no R-MAC (E.1.1).
-  static let option: UInt8 = 0x55
+  /// The "i" parameter (E.1.1): three keys, explicit initiation and an encrypted ICV, and then the card's choices.
+  static func option(_ options: ChannelOptions) -> UInt8 {
+    0x15 | (options.contains(.responseMAC) ? 0x20 : 0) | (options.contains(.pseudoRandom) ? 0x40 : 0)
+  }
 
-  let levels: [UInt8] = [0x00, 0x01, 0x03]
+  let levels: [UInt8]
   let greeting: Bytes
   let hostCryptogram: Bytes
   let dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode)
   private let enc: SymmetricKey
   private let mac: SymmetricKey
+  private let responseMAC: SymmetricKey
   private var lastMAC: Bytes?
+  private var lastResponseMAC: Bytes?
 
   /// The card challenge for the selected application (E.4.2.3).
   static func challenge(_ keys: ChannelKeys, counter: UInt16, aid: AID) throws -> Bytes {
     Bytes(try sessionKey(keys.mac, 0x01, counter).retailMAC(aid.bytes.padded(toBlocksOf: 8)).prefix(6))
   }
 
-  init(_ keys: ChannelKeys, counter: UInt16, hostChallenge: Bytes, cardChallenge: Bytes) throws {
+  init(
+    _ keys: ChannelKeys, counter: UInt16, hostChallenge: Bytes, cardChallenge: Bytes, options: ChannelOptions
+  ) throws {
+    levels = [0x00, 0x01, 0x03] + (options.contains(.responseMAC) ? [0x10, 0x11, 0x13] : [])
+    responseMAC = try Self.sessionKey(keys.mac, 0x02, counter)
     enc = try Self.sessionKey(keys.enc, 0x82, counter)
     mac = try Self.sessionKey(keys.mac, 0x01, counter)
     dataEncryption = (try Self.sessionKey(keys.dek, 0x81, counter), .ecb)
@@ -42,13 +49,25 @@ struct SCP02: ChannelScheme {
     }
     let iv = try lastMAC.map { try mac.singleDES().encrypt($0, .ecb) }
     let expected = try mac.retailMAC(
-      (command.macHeader(dataCount: body.count) + body).padded(toBlocksOf: 8), iv: iv)
+      (command.macHeader(length: body.count + 8) + body).padded(toBlocksOf: 8), iv: iv)
     lastMAC = expected
+    // The chain of R-MACs starts from EXTERNAL AUTHENTICATE's C-MAC.
+    if number == 0 { lastResponseMAC = expected }
     return constantTimeEqual(expected, command.data.suffix(8)) ? body : nil
   }
 
-  /// None of `levels` protects an answer.
-  func seal(_ response: ResponseAPDU, number: Int, level: SecurityLevel) -> Bytes { response.data }
+  /// E.4.5: the R-MAC covers the clear command too, and an error has one like any other answer.
+  mutating func seal(_ response: ResponseAPDU, to command: CommandAPDU, number: Int, level: SecurityLevel)
+    throws -> Bytes
+  {
+    let data = response.status.isCompleted ? response.data : []
+    var input = [command.cla & 0xF0, command.ins, command.p1, command.p2]
+    input += command.data.count.bigEndianBytes(command.data.count > 255 ? 3 : 1) + command.data
+    input += data.count.bigEndianBytes(1) + data + [response.status.sw1, response.status.sw2]
+    let tag = try responseMAC.retailMAC(input.padded(toBlocksOf: 8), iv: lastResponseMAC)
+    lastResponseMAC = tag
+    return data + tag
+  }
 
   /// E.4.1.
   private static func sessionKey(_ key: SymmetricKey, _ constant: UInt8, _ counter: UInt16) throws

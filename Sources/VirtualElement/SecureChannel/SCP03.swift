@@ -2,61 +2,86 @@ import Cryptography
 import ISO7816
 import Support
 
-/// The card's side of SCP03 (GlobalPlatform Amendment D 1.1.1).
+/// The card's side of SCP03 (GlobalPlatform Amendment D 1.1.1, with the S16 mode of 1.2). SCP11 borrows its
+/// secure messaging.
 struct SCP03: ChannelScheme {
-  /// The "i" parameter: a random card challenge, with R-MAC and R-ENCRYPTION (5.1).
-  static let option: UInt8 = 0x60
+  /// The "i" parameter (5.1): R-MAC and R-ENCRYPTION, and then the card's choices.
+  static func option(_ options: ChannelOptions) -> UInt8 {
+    0x60 | (options.contains(.pseudoRandom) ? 0x10 : 0) | (options.contains(.s16) ? 0x01 : 0)
+  }
 
   let levels: [UInt8] = [0x00, 0x01, 0x03, 0x11, 0x13, 0x33]
-  let greeting: Bytes
-  let hostCryptogram: Bytes
+  private(set) var greeting = Bytes()
+  private(set) var hostCryptogram = Bytes()
+  let macLength: Int
   let dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode)
   private let enc: SymmetricKey
   private let mac: SymmetricKey
   private let responseMAC: SymmetricKey
-  private var chainingValue = Bytes(repeating: 0, count: 16)
+  private var chainingValue: Bytes
 
-  init(_ keys: ChannelKeys, hostChallenge: Bytes, cardChallenge: Bytes) throws {
-    // The derivation scheme of 4.1.5, with the constants of table 4-1.
-    func derive(_ key: SymmetricKey, _ constant: UInt8, count: Int) throws -> Bytes {
-      let label = Bytes(repeating: 0, count: 11) + [constant, 0] + (count * 8).bigEndianBytes(2)
-      var output = Bytes()
-      for round in 1...(count + 15) / 16 {
-        output += try key.cmac(label + [UInt8(round)] + hostChallenge + cardChallenge)
-      }
-      output.removeLast(output.count - count)
-      return output
+  /// The pseudo-random card challenge for the selected application (6.2.2.1).
+  static func challenge(_ keys: ChannelKeys, counter: Int, aid: AID, length: Int) throws -> Bytes {
+    try derive(keys.enc, 0x02, counter.bigEndianBytes(3) + aid.bytes, count: length).withBytes {
+      Bytes($0[...])
     }
+  }
+
+  /// The challenges' length is also that of the cryptograms and MACs.
+  init(_ keys: ChannelKeys, hostChallenge: Bytes, cardChallenge: Bytes, options: ChannelOptions) throws {
+    let context = hostChallenge + cardChallenge
     func sessionKey(_ key: SymmetricKey, _ constant: UInt8) throws -> SymmetricKey {
-      try SymmetricKey(.aes, Secret(wiping: derive(key, constant, count: key.material.count)))
+      try SymmetricKey(.aes, Self.derive(key, constant, context, count: key.material.count))
     }
-    enc = try sessionKey(keys.enc, 0x04)
-    mac = try sessionKey(keys.mac, 0x06)
-    responseMAC = try sessionKey(keys.mac, 0x07)
-    greeting = try [0x03, Self.option] + cardChallenge + derive(mac, 0x00, count: 8)
-    hostCryptogram = try derive(mac, 0x01, count: 8)
-    dataEncryption = (keys.dek, .cbc())
+    self.init(
+      session: try ChannelKeys(
+        enc: sessionKey(keys.enc, 0x04), mac: sessionKey(keys.mac, 0x06), dek: keys.dek),
+      responseMAC: try sessionKey(keys.mac, 0x07), chainingValue: Bytes(repeating: 0, count: 16),
+      macLength: cardChallenge.count)
+    let cryptograms = try [0x00, 0x01].map { constant in
+      try Self.derive(mac, constant, context, count: macLength).withBytes { Bytes($0[...]) }
+    }
+    greeting = [0x03, Self.option(options)] + cardChallenge + cryptograms[0]
+    hostCryptogram = cryptograms[1]
+  }
+
+  /// Secure messaging under session keys that are agreed already.
+  init(session keys: ChannelKeys, responseMAC: SymmetricKey, chainingValue: Bytes, macLength: Int) {
+    (enc, mac, dataEncryption) = (keys.enc, keys.mac, (keys.dek, .cbc()))
+    (self.responseMAC, self.chainingValue, self.macLength) = (responseMAC, chainingValue, macLength)
+  }
+
+  /// The derivation scheme of 4.1.5, with a constant of table 4-1.
+  private static func derive(_ key: SymmetricKey, _ constant: UInt8, _ context: Bytes, count: Int) throws
+    -> Secret
+  {
+    let label = Bytes(repeating: 0, count: 11) + [constant, 0] + (count * 8).bigEndianBytes(2)
+    return try key.deriveInCounterMode(prefix: label, suffix: context, count: count)
   }
 
   /// 6.2.4 and 6.2.6.
   mutating func open(_ command: CommandAPDU, number: Int, isEncrypted: Bool) throws -> Bytes? {
-    let body = Bytes(command.data.dropLast(8))
-    chainingValue = try mac.cmac(chainingValue + command.macHeader(dataCount: body.count) + body)
-    guard constantTimeEqual(Bytes(chainingValue.prefix(8)), command.data.suffix(8)) else { return nil }
+    let body = Bytes(command.data.dropLast(macLength))
+    chainingValue = try mac.cmac(chainingValue + command.macHeader(length: command.data.count) + body)
+    guard constantTimeEqual(Bytes(chainingValue.prefix(macLength)), command.data.suffix(macLength)) else {
+      return nil
+    }
     guard isEncrypted, !body.isEmpty else { return body }
     guard body.count.isMultiple(of: 16) else { return nil }
     return try enc.decrypt(body, mode(number, firstByte: 0x00)).unpadded(blockSize: 16)
   }
 
   /// 6.2.5 and 6.2.7. An error goes out with no data and no MAC.
-  func seal(_ response: ResponseAPDU, number: Int, level: SecurityLevel) throws -> Bytes {
+  func seal(_ response: ResponseAPDU, to command: CommandAPDU, number: Int, level: SecurityLevel) throws
+    -> Bytes
+  {
     guard response.status.isCompleted else { return [] }
     var data = response.data
     if level.contains(.responseEncryption), !data.isEmpty {
       data = try enc.encrypt(data.padded(toBlocksOf: 16), mode(number, firstByte: 0x80))
     }
     return try data
-      + responseMAC.cmac(chainingValue + data + [response.status.sw1, response.status.sw2]).prefix(8)
+      + responseMAC.cmac(chainingValue + data + [response.status.sw1, response.status.sw2]).prefix(macLength)
   }
 
   private func mode(_ number: Int, firstByte: UInt8) throws -> SymmetricKey.Mode {

@@ -14,6 +14,17 @@ struct SecurityLevel: OptionSet {
   static let authenticated = SecurityLevel(rawValue: 0x80)
 }
 
+/// The choices that the protocols leave to a card. The raw value is stored.
+struct ChannelOptions: OptionSet {
+  let rawValue: Int
+
+  /// For SCP02.
+  static let responseMAC = ChannelOptions(rawValue: 1)
+  static let pseudoRandom = ChannelOptions(rawValue: 2)
+  /// For SCP03.
+  static let s16 = ChannelOptions(rawValue: 4)
+}
+
 struct ChannelKeys {
   let enc: SymmetricKey
   let mac: SymmetricKey
@@ -27,17 +38,23 @@ protocol ChannelScheme {
   /// The answer to INITIALIZE UPDATE from the protocol's number on.
   var greeting: Bytes { get }
   var hostCryptogram: Bytes { get }
+  var macLength: Int { get }
   /// The key and mode for sensitive data.
   var dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode) { get }
 
   /// The command's data without its protection, or `nil` if that is wrong. `number` counts the commands after
   /// EXTERNAL AUTHENTICATE, from 1.
   mutating func open(_ command: CommandAPDU, number: Int, isEncrypted: Bool) throws -> Bytes?
-  /// The protected data of the answer to the command last opened.
-  func seal(_ response: ResponseAPDU, number: Int, level: SecurityLevel) throws -> Bytes
+  /// The protected data of the answer to `command`, which is in the clear.
+  mutating func seal(_ response: ResponseAPDU, to command: CommandAPDU, number: Int, level: SecurityLevel)
+    throws -> Bytes
 }
 
-/// The card's end of a secure channel: the rules that SCP02 and SCP03 share (GlobalPlatform 2.3.1, E.1.6, and
+extension ChannelScheme {
+  var macLength: Int { 8 }
+}
+
+/// The card's end of a secure channel: the rules that the protocols share (GlobalPlatform 2.3.1, E.1.6, and
 /// Amendment D 1.1.1, 5.6).
 struct SecureChannel {
   private enum State {
@@ -50,6 +67,8 @@ struct SecureChannel {
 
   private var state = State.closed
   private var commandCount = 0
+  /// The clear command whose answer has yet to be protected.
+  private var unanswered: CommandAPDU?
 
   init() {}
 
@@ -71,8 +90,8 @@ struct SecureChannel {
     guard scheme.levels.contains(command.p1), command.p2 == 0 else {
       throw Refusal(.wrongParameters, "The card does not offer security level \(command.p1.hex).")
     }
-    guard command.data.count == 16 else { throw Refusal(.wrongLength) }
-    guard constantTimeEqual(Bytes(command.data.prefix(8)), scheme.hostCryptogram) else {
+    guard command.data.count == 2 * scheme.macLength else { throw Refusal(.wrongLength) }
+    guard constantTimeEqual(Bytes(command.data.prefix(scheme.macLength)), scheme.hostCryptogram) else {
       throw Refusal(StatusWord(0x6300), "The host cryptogram is wrong.")
     }
     guard try scheme.open(command, number: 0, isEncrypted: false) != nil else { throw Self.wrongMAC }
@@ -89,25 +108,40 @@ struct SecureChannel {
     }
     commandCount += 1
     let isProtected = command.cla & 0x04 != 0
-    if !isProtected, !level.contains(.commandMAC) { return command }
+    if !isProtected, !level.contains(.commandMAC) {
+      unanswered = command
+      return command
+    }
     state = .aborted
-    guard isProtected, command.data.count >= 8,
+    guard isProtected, command.data.count >= scheme.macLength,
       let data = try scheme.open(
         command, number: commandCount, isEncrypted: level.contains(.commandEncryption))
     else { throw Self.wrongMAC }
     state = .open(scheme, level)
-    return try CommandAPDU(
+    let clear = try CommandAPDU(
       cla: command.cla & ~0x04, ins: command.ins, p1: command.p1, p2: command.p2, data: data,
       expectedLength: command.expectedLength)
+    unanswered = clear
+    return clear
   }
 
   /// The response data with the protection that the level asks for.
-  func wrap(_ response: ResponseAPDU) throws -> Bytes {
+  mutating func wrap(_ response: ResponseAPDU) throws -> Bytes {
     try refuseIfAborted()
-    guard case .open(let scheme, let level) = state, level.contains(.responseMAC) else {
+    guard case .open(var scheme, let level) = state, level.contains(.responseMAC) else {
       return response.data
     }
-    return try scheme.seal(response, number: commandCount, level: level)
+    guard let command = unanswered else {
+      throw Refusal(.conditionsNotSatisfied, "No command awaits an answer.")
+    }
+    let data = try scheme.seal(response, to: command, number: commandCount, level: level)
+    (state, unanswered) = (.open(scheme, level), nil)
+    return data
+  }
+
+  /// Counts an error that an applet threw, and so never wrapped, into SCP02's chain of R-MACs (E.4.5).
+  mutating func account(for response: ResponseAPDU) throws {
+    if case .open = state, unanswered != nil, !response.status.isCompleted { _ = try wrap(response) }
   }
 
   func decrypt(_ data: Bytes) throws -> Bytes {
@@ -136,9 +170,8 @@ struct SecureChannel {
 }
 
 extension CommandAPDU {
-  /// The header and Lc that a C-MAC covers, for `count` bytes of data besides the MAC.
-  func macHeader(dataCount count: Int) -> Bytes {
-    [cla & 0xF0 | 0x04, ins, p1, p2] + (isExtended ? [0] : [])
-      + (count + 8).bigEndianBytes(isExtended ? 2 : 1)
+  /// The header and Lc that a C-MAC covers, without the logical channel. `length` includes the MAC.
+  func macHeader(length: Int) -> Bytes {
+    [cla & 0xF0 | 0x04, ins, p1, p2] + length.bigEndianBytes(isExtended ? 3 : 1)
   }
 }

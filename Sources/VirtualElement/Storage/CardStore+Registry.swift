@@ -15,8 +15,15 @@ extension CardStore {
       guard let value = settings[name], range.contains(value) else { throw damaged }
       return value
     }
+    guard
+      let secureChannel = VirtualCard.Profile.SecureChannel(
+        rawValue: UInt8(try setting("secure_channel", 1...3))),
+      let platform = Platform(rawValue: try setting("platform", 0...0xFF))
+    else { throw damaged }
     let hardware = Registry.Hardware(
-      secureChannel: try setting("secure_channel", 2...3) == 2 ? .scp02 : .scp03,
+      secureChannel: secureChannel,
+      channelOptions: ChannelOptions(rawValue: try setting("channel_options", 0...7)),
+      platform: platform,
       transmissionProtocol: try setting("protocol", 0...1) == 0 ? .t0 : .t1,
       hasContactlessRegistry: try setting("contactless_registry", 0...1) == 1,
       memory: MemorySize(
@@ -71,7 +78,9 @@ extension CardStore {
   private func settings(of registry: Registry) -> [String: Int] {
     let hardware = registry.hardware
     return [
-      "secure_channel": hardware.secureChannel == .scp02 ? 2 : 3,
+      "secure_channel": Int(hardware.secureChannel.rawValue),
+      "channel_options": hardware.channelOptions.rawValue,
+      "platform": hardware.platform.rawValue,
       "protocol": hardware.transmissionProtocol == .t0 ? 0 : 1,
       "contactless_registry": hardware.hasContactlessRegistry ? 1 : 0,
       "persistent_memory": hardware.memory.persistent, "transient_memory": hardware.memory.transient,

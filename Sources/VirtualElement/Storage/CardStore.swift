@@ -57,6 +57,7 @@ final class CardStore {
         state, memory: registry.hardware.memory, randomness: randomness),
       Set(machine.appletAIDs) == Set(registry.applications.map(\.aid))
     else { throw damaged }
+    machine.platform = registry.hardware.platform
     (self.registry, content) = (registry, state.content ?? ([], []))
     return Card(registry: registry, machine: machine, randomness: randomness)
   }
