@@ -3,12 +3,18 @@ import ISO7816
 import JavaCardVM
 import Support
 
-/// The powered card: it selects applications and hands them commands (GlobalPlatform 2.3.1, 6.3 and 6.4).
+/// The powered card: it keeps the logical channels and hands commands to what is selected on them
+/// (GlobalPlatform 2.3.1, 6.3 and 6.4).
 final class Card {
+  /// The logical channels of each interface.
+  private static let channels = 0...3
+
   var registry: Registry
   let machine: VirtualMachine
   let randomness: Randomness
-  private var sessions: [Interface: Session] = [:]
+  /// The open channels, by `Session.identifier`.
+  private(set) var sessions: [Int: Session] = [:]
+  private var links: [Interface: LinkLayer] = [:]
 
   init(registry: Registry, machine: VirtualMachine, randomness: Randomness) {
     self.registry = registry
@@ -17,15 +23,15 @@ final class Card {
   }
 
   func transmit(_ bytes: Bytes, on interface: Interface) throws -> Bytes {
-    let session = session(on: interface)
+    var link = links[interface] ?? LinkLayer(transmissionProtocol: transmissionProtocol(of: interface))
+    defer { links[interface] = link }
     guard let command = try? CommandAPDU(bytes: bytes),
-      !command.isExtended || session.link.transmissionProtocol == .t1
+      !command.isExtended || link.transmissionProtocol == .t1
     else { return ResponseAPDU(status: .wrongLength).bytes }
-    if let held = session.link.resume(command) { return held.bytes }
+    if let held = link.resume(command) { return held.bytes }
     machine.diagnostic = nil
     do {
-      let response = try dispatch(command, in: session)
-      return session.link.frame(response, for: command).bytes
+      return link.frame(try dispatch(command, on: interface), for: command).bytes
     } catch let refusal as Refusal {
       machine.diagnostic = refusal.reason ?? machine.diagnostic
       return ResponseAPDU(status: refusal.status).bytes
@@ -35,118 +41,109 @@ final class Card {
   func reset(_ interface: Interface) throws {
     if interface == .wired {
       machine.reset()
-      sessions = [:]
+      (sessions, links) = ([:], [:])
     } else {
-      try machine.deselect(on: channel(of: session(on: interface)))
-      sessions[interface] = nil
+      for number in Self.channels.reversed() { try session(number, on: interface).map(close) }
+      links[interface] = nil
     }
   }
 
   /// The session as the virtual machine knows it.
   func channel(of session: Session) -> Channel {
     Channel(
-      identifier: Int(session.interface.rawValue), isContactless: session.interface == .contactless,
-      transmissionProtocol: session.link.transmissionProtocol,
+      identifier: session.identifier, number: session.number,
+      isContactless: session.interface == .contactless,
+      transmissionProtocol: transmissionProtocol(of: session.interface),
       services: DomainServices(card: self, session: session))
   }
 
-  /// The entries of the applications that the card comes with.
-  var builtIn: [Application] {
-    let isDefault = !registry.applications.contains { $0.privileges.contains(.cardReset) }
-    let domain = Application(
-      aid: IssuerDomain.aid, loadFile: IssuerDomain.loadFile, lifeCycle: registry.lifeCycle.rawValue,
-      privileges: IssuerDomain.privileges.union(isDefault ? .cardReset : []))
-    return [domain] + (registry.hardware.hasContactlessRegistry ? [RegistryService.entry] : [])
+  private func transmissionProtocol(of interface: Interface) -> TransmissionProtocol {
+    interface == .wired ? registry.hardware.transmissionProtocol : .t1
   }
 
-  private func session(on interface: Interface) -> Session {
-    if let session = sessions[interface] { return session }
-    let session = Session(interface, wiredProtocol: registry.hardware.transmissionProtocol)
-    sessions[interface] = session
-    return session
-  }
-
-  private func dispatch(_ command: CommandAPDU, in session: Session) throws -> ResponseAPDU {
+  private func dispatch(_ command: CommandAPDU, on interface: Interface) throws -> ResponseAPDU {
     guard command.cla != 0xFF else { throw Refusal(.classNotSupported) }
-    let managesChannel = command.cla & 0x80 == 0 && command.ins == 0x70
-    guard command.logicalChannel == 0, !managesChannel else {
-      throw Refusal(StatusWord(0x6881), "The card has only the basic logical channel.")
+    let number = command.logicalChannel
+    let isSelect =
+      command.selectsApplication && command.cla <= 3 && command.p2 & 0xE1 == 0
+      && registry.lifeCycle != .terminated
+    // SELECT opens the channel that it names, as on any Java Card.
+    guard
+      let session = session(number, on: interface)
+        ?? (number == 0 || isSelect ? open(number, on: interface) : nil)
+    else {
+      throw Refusal(StatusWord(0x6881), "Logical channel \(number) is not open.")
     }
-    if session.selection == nil { try selectDefault(in: session) }
-    if command.selectsApplication, command.cla == 0, command.p2 & 0xE1 == 0,
-      registry.lifeCycle != .terminated,
-      let response = try select(command, in: session)
-    {
-      return response
+    if number == 0, session.selection == nil {
+      for entry in implicitCandidates(on: interface)
+      where session.selection == nil && machine.admits(entry, on: channel(of: session)) {
+        _ = try activate(entry, with: nil, in: session)
+      }
     }
-    switch session.selection {
-    case .applet where registry.lifeCycle != .terminated:
+    if command.cla & 0x80 == 0, command.ins == 0x70 { return try manageChannel(command, from: session) }
+    if isSelect, let response = try select(command, in: session) { return response }
+    switch registry.lifeCycle == .terminated ? .domain(SecurityDomain.issuer) : session.selection {
+    case .applet:
       let response = try machine.process(command, on: channel(of: session))
       try session.secureChannel.account(for: response)
       return response
-    case .registryService where registry.lifeCycle != .terminated:
-      return try RegistryService(card: self, session: session).process(command)
-    default: return try IssuerDomain(card: self, session: session).process(command)
+    case .registryService: return try RegistryService(card: self, session: session).process(command)
+    case .domain(let aid):
+      guard let entry = registry.entry(aid.bytes) else { fallthrough }
+      return try SecurityDomain(card: self, session: session, entry: entry).process(command)
+    default: throw Refusal(isSelect ? .notFound : StatusWord(0x6999), "Nothing is selected on the channel.")
     }
   }
 
-  /// The applet with the Card Reset privilege if it can be selected, and otherwise the issuer domain.
-  private func selectDefault(in session: Session) throws {
-    let channel = channel(of: session)
-    session.selection = .issuerDomain
-    guard registry.lifeCycle != .locked, registry.lifeCycle != .terminated,
-      let holder = registry.applications.first(where: { $0.privileges.contains(.cardReset) }),
-      holder.isSelectable, holder.isVisible(on: session.interface),
-      machine.canSelect(holder.aid, on: channel),
-      try machine.select(holder.aid, with: nil, on: channel) != nil
-    else { return }
-    session.selection = .applet(holder.aid)
-  }
-
-  /// SELECT by name (6.4.2.1.2). Returns `nil` if nothing matches and the selected application gets the command.
-  private func select(_ command: CommandAPDU, in session: Session) throws -> ResponseAPDU? {
-    let channel = channel(of: session)
-    var failure = command.p2 & 0x02 == 0 ? nil : StatusWord.notFound
-    for candidate in candidates(for: command, in: session) {
-      if candidate.aid == IssuerDomain.aid {
-        try machine.deselect(on: channel)
-        session.selection = .issuerDomain
-        return IssuerDomain(card: self, session: session).answerSelect(command)
-      } else if registry.lifeCycle == .locked {
-        throw Refusal(.functionNotSupported, "The card is locked.")
-      } else if candidate == RegistryService.entry {
-        try machine.deselect(on: channel)
-        session.selection = .registryService
-        return RegistryService(card: self, session: session).answerSelect(command)
-      } else if !candidate.isSelectable {
-        failure = failure ?? .notFound
-      } else if !machine.canSelect(candidate.aid, on: channel) {
-        failure = .conditionsNotSatisfied
-      } else {
-        // The secure channel ends after the old applet's `deselect`, so that the new one cannot inherit it.
-        let response = try machine.select(candidate.aid, with: command, on: channel) {
-          session.selection = .applet(candidate.aid)
-        }
-        if let response { return response }
-        (session.selection, failure) = (nil, StatusWord(0x6999))
+  /// MANAGE CHANNEL (6.4.2.2 and 6.4.3.2).
+  private func manageChannel(_ command: CommandAPDU, from origin: Session) throws -> ResponseAPDU {
+    guard command.cla & 0x0C == 0 else { throw Refusal(StatusWord(0x6882)) }
+    guard command.data.isEmpty else { throw Refusal(.wrongLength) }
+    let (named, interface) = (Int(command.p2), origin.interface)
+    guard command.p1 & 0x7F == 0, Self.channels.contains(named) else { throw Refusal(.wrongParameters) }
+    if command.p1 == 0x80 {
+      guard named != 0 else { throw Refusal(.functionNotSupported, "The basic channel cannot be closed.") }
+      guard let session = session(named, on: interface) else {
+        return ResponseAPDU(status: StatusWord(0x6200))
+      }
+      try close(session)
+      return ResponseAPDU(status: .success)
+    }
+    guard registry.lifeCycle != .locked, registry.lifeCycle != .terminated else {
+      throw Refusal(.functionNotSupported, "The card is locked or terminated.")
+    }
+    let free = Self.channels.first { session($0, on: interface) == nil && (named == 0 || $0 == named) }
+    guard let session = free.flatMap({ open($0, on: interface) }) else {
+      throw Refusal(named == 0 ? .functionNotSupported : .wrongParameters, "No such channel is free.")
+    }
+    let heir =
+      origin.number == 0
+      ? implicitCandidates(on: interface).first : origin.selection.flatMap { registry.entry($0.aid.bytes) }
+    if let heir {
+      let isAdmitted = heir.isSelectable && machine.admits(heir, on: channel(of: session))
+      guard isAdmitted, try activate(heir, with: nil, in: session) != nil else {
+        try close(session)
+        throw Refusal(
+          isAdmitted ? StatusWord(0x6999) : .conditionsNotSatisfied,
+          "\(heir.aid) cannot be selected on a further channel.")
       }
     }
-    return failure.map { ResponseAPDU(status: $0) }
+    return ResponseAPDU(data: named == 0 ? [UInt8(session.number)] : [], status: .success)
   }
 
-  /// The applications on this interface whose AID starts with the command's data, in the order to try them.
-  private func candidates(for command: CommandAPDU, in session: Session) -> [Application] {
-    var entries = (builtIn + registry.applications)[...]
-    if command.data.isEmpty { return Array(entries.prefix(1)) }
-    let isNext = command.p2 & 0x02 != 0
-    if isNext, let current = entries.firstIndex(where: { $0.aid == session.selection?.aid }) {
-      entries = entries[(current + 1)...]
-    }
-    let matches = entries.filter {
-      $0.aid.bytes.starts(with: command.data) && $0.isVisible(on: session.interface)
-    }
-    // A whole AID wins over an earlier, longer one, or it could never be selected by its own name.
-    let isWhole = { (entry: Application) in !isNext && entry.aid.bytes == command.data }
-    return matches.filter(isWhole) + matches.filter { !isWhole($0) }
+  private func session(_ number: Int, on interface: Interface) -> Session? {
+    sessions[Session.identifier(of: number, on: interface)]
+  }
+
+  private func open(_ number: Int, on interface: Interface) -> Session? {
+    guard Self.channels.contains(number) else { return nil }
+    let session = Session(interface, number: number)
+    sessions[session.identifier] = session
+    return session
+  }
+
+  private func close(_ session: Session) throws {
+    try machine.deselect(on: channel(of: session))
+    sessions[session.identifier] = nil
   }
 }

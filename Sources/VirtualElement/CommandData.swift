@@ -17,16 +17,11 @@ func parse<Result>(_ data: Bytes, _ read: (inout ByteReader) throws -> Result) t
 extension ByteReader {
   /// A BER length, or `80` for 128 as GlobalPlatform also allows, and then that many bytes.
   mutating func field() throws -> Bytes { try next == 0x80 ? lengthPrefixed() : bytes(berLength()) }
-
-  mutating func aid() throws -> AID { try AID(lengthPrefixed()) }
-
-  /// A field that must be left empty.
-  mutating func emptyField(_ name: String) throws {
-    guard try field().isEmpty else { throw malformed("the card takes no \(name) here") }
-  }
 }
 
 extension [UInt8] {
+  var berPrefixed: Bytes { TLV.encodedLength(count) + self }
+
   /// The BER-TLV objects that make up command data.
   func objects() throws -> [TLV] {
     try parse(self) { reader in

@@ -1,48 +1,49 @@
 import ISO7816
 import Support
 
-/// The volatile state of one interface.
+/// The volatile state of one logical channel of one interface.
 final class Session {
   enum Selection: Equatable {
-    case issuerDomain
+    case domain(AID)
     case registryService
     case applet(AID)
 
     var aid: AID {
       switch self {
-      case .issuerDomain: IssuerDomain.aid
       case .registryService: RegistryService.aid
-      case .applet(let aid): aid
+      case .domain(let aid), .applet(let aid): aid
       }
     }
   }
 
   let interface: Interface
-  var link: LinkLayer
-  /// `nil` until the default application has been selected. Setting it ends the application session.
+  let number: Int
+  /// `nil` until an application has been selected. Setting it ends the application session.
   var selection: Selection? {
     didSet {
       endSecureChannel()
-      listing = nil
+      (listing, chain) = (nil, CommandChain())
     }
   }
   var secureChannel = SecureChannel()
+  var certificates = HostCertificates()
+  var chain = CommandChain()
   /// What GET STATUS has still to return.
   var listing: Listing?
   var load: PendingLoad?
-  /// The applet to which STORE DATA is forwarded.
-  var personalizing: AID?
-  var nextStoreBlock: UInt8 = 0
+  var storing = PendingStore()
 
-  init(_ interface: Interface, wiredProtocol: TransmissionProtocol) {
-    self.interface = interface
-    link = LinkLayer(transmissionProtocol: interface == .wired ? wiredProtocol : .t1)
-  }
+  init(_ interface: Interface, number: Int) { (self.interface, self.number) = (interface, number) }
+
+  /// Tells a channel from all others of the card.
+  static func identifier(of number: Int, on interface: Interface) -> Int { Int(interface.rawValue) + number }
+
+  var identifier: Int { Self.identifier(of: number, on: interface) }
 
   /// Ends the secure channel and what was begun in it.
   func endSecureChannel() {
-    secureChannel = SecureChannel()
-    (load, personalizing, nextStoreBlock) = (nil, nil, 0)
+    (secureChannel, certificates) = (SecureChannel(), HostCertificates())
+    (load, storing) = (nil, PendingStore())
   }
 }
 

@@ -24,12 +24,17 @@ struct IssuerDomainTests {
     ("00A4040000", fci), ("00A4040005A000000151", fci), ("00A4040C08A000000151000000", "9000"),
     ("00A4040005A00000000300", "6A82"), ("00A4040009A0000001514352530000", "6A82"),
     ("80CA004200", "4204000000009000"), ("00CA004200", "000000009000"), ("80CA00C100", "6A88"),
-    ("80CA006700", "6716A009800103810160820107" + "82031E0010" + "830401020304" + "9000"),
+    (
+      "80CA006700",
+      "6733A009800103810160820107A006800102810115" + "8103FFFFF082031E9F30830401020304"
+        + "8502FF0286013C8702FF0288030001029000"
+    ),
     (
       "00CA006600",
       "732E06072A864886FC6B01600B06092A864886FC6B020203630906072A864886FC6B03640B06092A864886FC6B0403609000"
     ),
-    ("0070000001", "6881"), ("01A4040000", "6881"), ("A0CA006600", "6E00"), ("8012000000", "6D00"),
+    ("0070000001", "019000"), ("81CA004200", "6881"), ("40A4040000", "6881"), ("A0CA006600", "6E00"),
+    ("8012000000", "6D00"),
     ("80CA00", "6700"), ("80E200000501", "6700"), ("84CA0066080102030405060708", "6982"),
   ])
   func answersWithoutAChannel(command: String, answer: String) throws {
@@ -56,7 +61,7 @@ struct IssuerDomainTests {
         "009000", before, "6985",
       ])
     #expect(try [host.send("80E60200", begin), host.send("80E88000", "C403010203")] == ["009000", "6A80"])
-    #expect(try [host.freeMemory(), host.send("80F22002", "4F00")] == [before, "6A88"])
+    #expect(try [host.freeMemory(), host.send("80F22002", "4F01F0")] == [before, "6A88"])
     #expect(try host.load(echo, hash: Digest.sha256.hash(echo.loadData)) == "009000")
     #expect(try host.load(echo) == "6985")
   }
@@ -103,10 +108,10 @@ struct IssuerDomainTests {
     #expect(
       try host.send("80F24002", "4F00") == "E3264F08\(echoAID)9F700107C503000000C4\(package)\(domain)9000")
     #expect(
-      try host.send("80F21002", "4F00") == "E3254F\(package)9F700101CE0201028408\(echoAID)\(domain)9000")
-    #expect(try host.send("80F22002", "4F005C034F9F70") == "E30D4F\(package)9F7001019000")
+      try host.send("80F21002", "4F01F0") == "E3254F\(package)9F700101CE0201028408\(echoAID)\(domain)9000")
+    #expect(try host.send("80F22002", "4F01F05C034F9F70") == "E30D4F\(package)9F7001019000")
     #expect(try host.send("80F24000", "4F03F05345") == "08\(echoAID)07009000")
-    #expect(try host.send("80F21000", "4F00") == "\(package)01000108\(echoAID)9000")
+    #expect(try host.send("80F21000", "4F01F0") == "\(package)01000108\(echoAID)9000")
     #expect(try host.send("80F24002", "4F01A0") == "6A88")
     #expect(
       try [host.send("80F24002"), host.send("80F24003", "4F00"), host.send("80F20802", "4F00")] == [

@@ -21,6 +21,7 @@ struct RecordingTests {
     let scp: String
     let i: String?
     let staticKeys: [String: String?]?
+    let sessionKeys: [String: String?]?
     let challengeAid: String?
     let diversification: [String: String]?
     let exchanges: [Exchange]?
@@ -47,6 +48,25 @@ struct RecordingTests {
         #expect(key.withBytes(\.hex) == recording.staticKeys?[name], "\(recording.id)")
       }
     }
+  }
+
+  /// The recording lacks the card's private keys, so it pins only the secure messaging that follows.
+  @Test func scp11ChainsItsMACsFromTheReceipt() throws {
+    let all: [Recording] = try Fixtures.vectors("secure-channel.json")
+    let recording = try #require(all.first { $0.id == "scp11a-p256-aes128" })
+    let exchanges = try #require(recording.exchanges)
+    let keys = try ["enc", "mac", "dek", "rmac"].map {
+      try SymmetricKey(.aes, Secret(Bytes(hex: #require(recording.sessionKeys?[$0] ?? nil))))
+    }
+    let scheme = SCP03(
+      session: ChannelKeys(enc: keys[0], mac: keys[1], dek: keys[2]), responseMAC: keys[3],
+      chainingValue: try Bytes(hex: #require(exchanges[0].wireResponse)).dropLast(2).suffix(16), macLength: 8)
+    var channel = SecureChannel(scheme, level: SecurityLevel(rawValue: 0xB3))
+    #expect(
+      try channel.unwrap(CommandAPDU(bytes: Bytes(hex: #require(exchanges[1].wireCommand)))).data.hex
+        == "4F00")
+    let response = try ResponseAPDU(bytes: Bytes(hex: #require(exchanges[1].plainResponse)))
+    #expect(try channel.wrap(response).hex + "9000" == exchanges[1].wireResponse)
   }
 
   private func play(_ recording: Recording) throws {
@@ -129,17 +149,18 @@ struct RecordingTests {
     let card = try store.load(randomness: Randomness { _ in Bytes(answer[13..<21]) })
     if recording.scp == "02" {
       // The recorded challenge was derived from another issuer domain's AID, so the handshake is set up here.
-      let keys = try #require(card.registry.keySets[0].channelKeys)
+      let keys = try #require(card.registry[domain: SecurityDomain.issuer].keySets[0].channelKeys)
       let host = try CommandAPDU(bytes: Bytes(hex: #require(exchanges[0].wireCommand))).data
       let scheme = try SCP02(
         keys, counter: UInt16(answer[13]), hostChallenge: host, cardChallenge: Bytes(answer[14..<20]),
         options: [])
-      let session = Session(.wired, wiredProtocol: .t1)
+      let session = Session(.wired, number: 0)
       session.secureChannel = SecureChannel(scheme, keyVersion: 0xFF)
       for exchange in exchanges.dropFirst() {
         let command = try CommandAPDU(bytes: Bytes(hex: #require(exchange.wireCommand)))
         #expect(
-          try IssuerDomain(card: card, session: session).process(command).bytes.hex == exchange.wireResponse)
+          try SecurityDomain(card: card, session: session, entry: card.registry.builtIn[0]).process(command)
+            .bytes.hex == exchange.wireResponse)
       }
     } else {
       for (index, exchange) in exchanges.enumerated() {
@@ -149,6 +170,6 @@ struct RecordingTests {
           response.dropFirst(index == 0 ? 20 : 0) == exchange.wireResponse?.dropFirst(index == 0 ? 20 : 0))
       }
     }
-    #expect(card.registry.keySets.map(\.version) == [1])
+    #expect(card.registry[domain: SecurityDomain.issuer].keySets.map(\.version) == [1])
   }
 }

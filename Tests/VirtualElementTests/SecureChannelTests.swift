@@ -134,6 +134,7 @@ struct SecureChannelTests {
     try card.reopen()
     #expect(try [host.open(key: first, version: 1), host.open(key: second)] == ["6A88", "9000"])
     #expect(try host.open(key: long, version: 3) == "9000")
-    #expect(try [host.send("80E40000", "D20102"), host.send("80E40000", "D20103")] == ["009000", "6985"])
+    #expect(try [host.send("80E40000", "D20102"), host.send("80E40000", "D20103")] == ["009000", "009000"])
+    #expect(try host.open(key: long) == "6A88")
   }
 }

@@ -51,7 +51,16 @@ final class Terminal {
   private var chain = Bytes()
   private var counter = 0
 
-  init(_ transport: any CardTransport) { self.transport = transport }
+  private let logicalChannel: UInt8
+
+  init(_ transport: any CardTransport, logicalChannel: UInt8 = 0) {
+    (self.transport, self.logicalChannel) = (transport, logicalChannel)
+  }
+
+  /// Takes up secure messaging after SCP11's key agreement.
+  func adopt(_ keys: [SymmetricKey], receipt: Bytes) {
+    (channel, chain, counter) = ((keys[1], keys[2], keys[3], 0x33), receipt, 0)
+  }
 
   /// Sends the bytes as they are.
   @discardableResult
@@ -60,7 +69,7 @@ final class Terminal {
   @discardableResult
   func select(_ aid: String, next: Bool = false) throws -> String {
     channel = nil
-    return try CardLink(transport).transmit(.select(Bytes(hex: aid), next: next)).bytes.hex
+    return try send(next ? "00A40402" : "00A40400", aid)
   }
 
   /// Opens SCP03 to what is selected, and returns the status of the first step that fails, or 9000.
@@ -99,7 +108,8 @@ final class Terminal {
       data += chain.prefix(8)
     }
     return try CommandAPDU(
-      cla: header[0], ins: header[1], p1: header[2], p2: header[3], data: data, expectedLength: 256)
+      cla: header[0] | logicalChannel, ins: header[1], p1: header[2], p2: header[3], data: data,
+      expectedLength: 256)
   }
 
   /// The answer with its status word, checked and decrypted as the secure channel asks.

@@ -38,7 +38,7 @@ extension API {
         try call.machine.charge(handshakeCost)
         let command = try call.exchange.command
         // The method receives the data of a command that it knows, so the applet must not have done that.
-        if [0x50, 0x82].contains(command.ins) { try call.receiveCommandData() }
+        if [0x2A, 0x50, 0x82, 0x88].contains(command.ins) { try call.receiveCommandData() }
         let answer = try call.services.processSecurity(command)
         try call.heap.write(answer, to: SystemObject.apduBuffer, at: 5)
         return .short(answer.count)

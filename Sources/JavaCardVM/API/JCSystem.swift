@@ -77,8 +77,7 @@ extension API {
       let wanted = try call.bytes(0)
       return .reference(call.machine.applets.first { $0.aid.bytes == wanted }?.aidObject ?? 0)
     },
-    // The card has only the basic channel on each interface.
-    .function(19, "getAssignedChannel", cells: 0) { _ in .short(0) },
+    .function(19, "getAssignedChannel", cells: 0) { .short($0.machine.activity.channel?.number ?? 0) },
     .function(20, "isAppletActive", cells: 1) { call in
       let wanted = try call.aid(0)
       return .boolean(call.machine.selections.values.contains { $0.aid.bytes == wanted })

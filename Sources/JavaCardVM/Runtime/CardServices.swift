@@ -16,15 +16,18 @@ package struct MemorySize: Equatable, Sendable {
 package struct Channel {
   /// Tells this channel from the card's others.
   let identifier: Int
+  /// The logical channel.
+  let number: Int
   let isContactless: Bool
   let transmissionProtocol: TransmissionProtocol
   let services: any CardServices
 
   package init(
-    identifier: Int, isContactless: Bool, transmissionProtocol: TransmissionProtocol,
+    identifier: Int, number: Int = 0, isContactless: Bool, transmissionProtocol: TransmissionProtocol,
     services: any CardServices
   ) {
     self.identifier = identifier
+    self.number = number
     self.isContactless = isContactless
     self.transmissionProtocol = transmissionProtocol
     self.services = services

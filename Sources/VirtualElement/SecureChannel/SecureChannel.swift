@@ -75,6 +75,9 @@ struct SecureChannel {
   /// A channel that has answered INITIALIZE UPDATE.
   init(_ scheme: any ChannelScheme, keyVersion: UInt8) { state = .challenged(scheme, keyVersion: keyVersion) }
 
+  /// A channel that SCP11's key agreement has opened.
+  init(_ scheme: any ChannelScheme, level: SecurityLevel) { state = .open(scheme, level) }
+
   var level: SecurityLevel {
     if case .open(_, let level) = state { level } else { [] }
   }
@@ -142,6 +145,10 @@ struct SecureChannel {
   /// Counts an error that an applet threw, and so never wrapped, into SCP02's chain of R-MACs (E.4.5).
   mutating func account(for response: ResponseAPDU) throws {
     if case .open = state, unanswered != nil, !response.status.isCompleted { _ = try wrap(response) }
+  }
+
+  var dataBlockSize: Int {
+    get throws { try dataEncryption(for: []).0.algorithm.blockSize }
   }
 
   func decrypt(_ data: Bytes) throws -> Bytes {

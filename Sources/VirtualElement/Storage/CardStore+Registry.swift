@@ -35,18 +35,20 @@ extension CardStore {
     var registry = Registry(
       hardware: hardware, lifeCycle: lifeCycle,
       updateCounter: UInt16(try setting("update_counter", 0...0xFFFF)))
-    for row in try database.run("SELECT tag, value FROM data_objects") {
-      registry.dataObjects[try row.number(0)] = try row.blob(1)
+    registry.domains = try readDomains()
+    for row in try database.run("SELECT aid, domain FROM load_files") {
+      registry.loadFileDomains[try row.aid(0)] = try row.aid(1)
     }
-    registry.keySets = try readKeySets(registry.keyAlgorithm)
     registry.applications = try database.run(
-      "SELECT aid, load_file, life_cycle, privileges, interfaces, activated, update_counter FROM applications "
-        + "ORDER BY position"
+      "SELECT aid, load_file, domain, life_cycle, privileges, interfaces, activated, update_counter, head, "
+        + "group_list FROM applications ORDER BY position"
     ).map { row in
-      try Application(
-        aid: row.aid(0), loadFile: row.aid(1), lifeCycle: row.number(2),
-        privileges: Privileges(rawValue: row.number(3)),
-        interfaces: row.number(4), isActivated: row.integer(5) != 0, updateCounter: row.number(6))
+      guard let groupList = try? row.blob(9).aidList() else { throw damaged }
+      return try Application(
+        aid: row.aid(0), loadFile: row.aid(1), domain: row.aid(2), lifeCycle: row.number(3),
+        privileges: Privileges(rawValue: row.number(4)), interfaces: row.number(5),
+        isActivated: row.integer(6) != 0, updateCounter: row.number(7),
+        requestedHead: row.blob(8).isEmpty ? nil : row.aid(8), groupList: groupList)
     }
     return registry
   }
@@ -57,10 +59,15 @@ extension CardStore {
     for (name, value) in settings(of: new) where oldSettings[name] != value {
       try database.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", .text(name), .integer(value))
     }
-    for (tag, value) in new.dataObjects where old?.dataObjects[tag] != value {
-      try database.run("INSERT OR REPLACE INTO data_objects VALUES (?, ?)", .number(tag), .blob(value))
+    for aid in Set(new.domains.keys).union(old?.domains.keys.map { $0 } ?? []) {
+      try write(new[domain: aid], over: old?[domain: aid], of: .blob(aid.bytes))
     }
-    if new.keySets != old?.keySets { try write(new.keySets) }
+    if new.loadFileDomains != old?.loadFileDomains {
+      try database.run("DELETE FROM load_files")
+      for (file, domain) in new.loadFileDomains {
+        try database.run("INSERT INTO load_files VALUES (?, ?)", .blob(file.bytes), .blob(domain.bytes))
+      }
+    }
     let oldEntries = old?.applications ?? []
     for entry in oldEntries where new.application(entry.aid.bytes) == nil {
       try database.run("DELETE FROM applications WHERE aid = ?", .blob(entry.aid.bytes))
@@ -68,10 +75,12 @@ extension CardStore {
     for entry in new.applications where !oldEntries.contains(entry) {
       try database.run(
         "INSERT OR REPLACE INTO applications "
-          + "VALUES ((SELECT position FROM applications WHERE aid = ?1), ?1, ?, ?, ?, ?, ?, ?)",
-        .blob(entry.aid.bytes), .blob(entry.loadFile.bytes), .number(entry.lifeCycle),
+          + "VALUES ((SELECT position FROM applications WHERE aid = ?1), ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        .blob(entry.aid.bytes), .blob(entry.loadFile.bytes), .blob(entry.domain.bytes),
+        .number(entry.lifeCycle),
         .integer(entry.privileges.rawValue), .number(entry.interfaces), .integer(entry.isActivated ? 1 : 0),
-        .number(entry.updateCounter))
+        .number(entry.updateCounter), .blob(entry.requestedHead?.bytes ?? []),
+        .blob(entry.groupList.listBytes))
     }
   }
 
@@ -88,35 +97,51 @@ extension CardStore {
     ]
   }
 
-  private func readKeySets(_ algorithm: SymmetricKey.Algorithm) throws -> [KeySet] {
-    let keys = try database.run("SELECT version, identifier, type, material FROM keys")
-    return try database.run("SELECT version, counter FROM key_sets ORDER BY position").map { row in
-      var set = KeySet(version: try row.number(0), keys: [:], counter: try row.number(1))
-      for key in keys where try key.number(0) == set.version {
-        guard try key.number(2) == algorithm.keyType,
-          let value = try? SymmetricKey(algorithm, Secret(key.blob(3)))
-        else {
-          throw damaged
-        }
-        set.keys[try key.number(1)] = value
-      }
-      return set
+  private func readDomains() throws -> [AID: DomainData] {
+    var domains: [AID: DomainData] = [:]
+    for row in try database.run("SELECT domain, tag, value FROM data_objects") {
+      domains[try row.aid(0), default: DomainData()].objects[try row.number(1)] = try row.blob(2)
     }
+    for row in try database.run("SELECT domain, version, counter FROM key_sets ORDER BY position") {
+      let set = try KeySet(version: row.number(1), keys: [:], counter: Int(row.number(2) as UInt32))
+      domains[try row.aid(0), default: DomainData()].keySets.append(set)
+    }
+    for row in try database.run(
+      "SELECT domain, version, identifier, type, material, certificates, allowlist, authority FROM keys")
+    {
+      guard let kind = CardKey.Kind(rawValue: try row.number(3)) else { throw damaged }
+      let key = try CardKey(
+        kind: kind, material: Secret(wiping: row.blob(4)), certificates: row.blob(5), allowlist: row.blob(6),
+        authority: row.blob(7))
+      guard key.information != nil else { throw damaged }
+      let identifier: UInt8 = try row.number(2)
+      domains[try row.aid(0)]?.updateSet(try row.number(1)) { $0.keys[identifier] = key }
+    }
+    return domains
   }
 
-  private func write(_ sets: [KeySet]) throws {
-    try database.run("DELETE FROM key_sets")
-    try database.run("DELETE FROM keys")
-    for (position, set) in sets.enumerated() {
+  private func write(_ new: DomainData, over old: DomainData?, of domain: SQLValue) throws {
+    if new.objects != old?.objects {
+      try database.run("DELETE FROM data_objects WHERE domain = ?", domain)
+      for (tag, value) in new.objects {
+        try database.run("INSERT INTO data_objects VALUES (?, ?, ?)", domain, .number(tag), .blob(value))
+      }
+    }
+    guard new.keySets != old?.keySets else { return }
+    try database.run("DELETE FROM key_sets WHERE domain = ?", domain)
+    try database.run("DELETE FROM keys WHERE domain = ?", domain)
+    for (position, set) in new.keySets.enumerated() {
       try database.run(
-        "INSERT INTO key_sets VALUES (?, ?, ?)", .integer(position), .number(set.version),
+        "INSERT INTO key_sets VALUES (?, ?, ?, ?)", domain, .integer(position), .number(set.version),
         .number(set.counter))
-      for (identifier, key) in set.keys {
-        _ = try key.material.withBytes { material in
-          try database.run(
-            "INSERT INTO keys VALUES (?, ?, ?, ?)", .number(set.version), .number(identifier),
-            .number(key.algorithm.keyType), .blob(material))
-        }
+    }
+    for (slot, key) in new.keys {
+      _ = try key.material.withBytes { material in
+        try database.run(
+          "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, ?)", domain, .number(slot.version),
+          .number(slot.identifier),
+          .number(key.kind.rawValue), .blob(material), .blob(key.certificates), .blob(key.allowlist),
+          .blob(key.authority))
       }
     }
   }

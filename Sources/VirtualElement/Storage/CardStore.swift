@@ -10,14 +10,19 @@ final class CardStore {
     migrations: [
       """
       CREATE TABLE settings (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-      CREATE TABLE data_objects (tag INTEGER PRIMARY KEY, value BLOB NOT NULL);
-      CREATE TABLE key_sets (position INTEGER PRIMARY KEY, version INTEGER NOT NULL, counter INTEGER NOT NULL);
+      CREATE TABLE data_objects (
+        domain BLOB NOT NULL, tag INTEGER NOT NULL, value BLOB NOT NULL, PRIMARY KEY (domain, tag)) WITHOUT ROWID;
+      CREATE TABLE key_sets (
+        domain BLOB NOT NULL, position INTEGER NOT NULL, version INTEGER NOT NULL, counter INTEGER NOT NULL);
       CREATE TABLE keys (
-        version INTEGER NOT NULL, identifier INTEGER NOT NULL, type INTEGER NOT NULL, material BLOB NOT NULL);
+        domain BLOB NOT NULL, version INTEGER NOT NULL, identifier INTEGER NOT NULL, type INTEGER NOT NULL,
+        material BLOB NOT NULL, certificates BLOB NOT NULL, allowlist BLOB NOT NULL, authority BLOB NOT NULL);
       CREATE TABLE applications (
-        position INTEGER PRIMARY KEY, aid BLOB NOT NULL UNIQUE, load_file BLOB NOT NULL,
+        position INTEGER PRIMARY KEY, aid BLOB NOT NULL UNIQUE, load_file BLOB NOT NULL, domain BLOB NOT NULL,
         life_cycle INTEGER NOT NULL, privileges INTEGER NOT NULL, interfaces INTEGER NOT NULL,
-        activated INTEGER NOT NULL, update_counter INTEGER NOT NULL);
+        activated INTEGER NOT NULL, update_counter INTEGER NOT NULL, head BLOB NOT NULL,
+        group_list BLOB NOT NULL);
+      CREATE TABLE load_files (aid BLOB PRIMARY KEY, domain BLOB NOT NULL) WITHOUT ROWID;
       CREATE TABLE packages (number INTEGER PRIMARY KEY, load_data BLOB NOT NULL, statics INTEGER NOT NULL);
       CREATE TABLE applets (
         number INTEGER PRIMARY KEY, aid BLOB NOT NULL, context INTEGER NOT NULL, object INTEGER NOT NULL,
@@ -55,7 +60,8 @@ final class CardStore {
     guard
       let machine = try VirtualMachine.restore(
         state, memory: registry.hardware.memory, randomness: randomness),
-      Set(machine.appletAIDs) == Set(registry.applications.map(\.aid))
+      Set(machine.appletAIDs) == Set(registry.applications.filter { !$0.isDomain }.map(\.aid)),
+      registry.applications.allSatisfy({ registry.entry($0.domain.bytes)?.isDomain == true })
     else { throw damaged }
     machine.platform = registry.hardware.platform
     (self.registry, content) = (registry, state.content ?? ([], []))

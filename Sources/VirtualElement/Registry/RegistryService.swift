@@ -21,7 +21,7 @@ struct RegistryService {
 
   func process(_ command: CommandAPDU) throws -> ResponseAPDU {
     if command.selectsApplication { throw Refusal(.notFound) }
-    guard command.cla == 0x80 else { throw Refusal(.classNotSupported) }
+    guard command.cla & 0xFC == 0x80 else { throw Refusal(.classNotSupported) }
     switch command.ins {
     case 0xCA:
       guard (command.p1, command.p2) == (0x00, 0xA5) else { throw Refusal(.referencedDataNotFound) }
@@ -44,17 +44,21 @@ struct RegistryService {
       let search = try StatusSearch(command.data)
       return card.registry.applications.enumerated().compactMap { priority, entry in
         let state = [entry.lifeCycle, entry.isActivated && entry.isSelectable ? 1 : 0]
-        guard entry.has(.contactless), search.matches(entry.aid) else { return nil }
+        guard entry.has(.contactless), !entry.isDomain, search.matches(entry.aid) else { return nil }
         // The life cycle's application-specific bits and the activation state's reserved ones do not count.
         if let wanted = search.criterion(0x9F70), wanted.map({ $0 & 0x87 }) != state.map({ $0 & 0x87 }) {
           return nil
         }
+        let head = card.registry.head(of: entry).map { [$0.aid].listBytes }
+        let members = card.registry.members(of: entry.aid).map(\.aid).listBytes
+        if let wanted = search.criterion(0xA2), wanted != head { return nil }
+        let group = [TLV(0xA2, head ?? []), TLV(0xA3, members)].filter { !$0.value.isEmpty }
         return search.template(
           0x61,
           [
             TLV(0x4F, entry.aid.bytes), TLV(0x9F70, state), TLV(0x80, entry.updateCounter.bigEndianBytes(2)),
             TLV(0x81, [UInt8(clamping: priority)]),
-          ])
+          ] + group)
       }
     }
   }
@@ -66,16 +70,15 @@ struct RegistryService {
       throw Refusal(.wrongData)
     }
     let activates = command.p2 == 1
-    var failed = Bytes()
-    for name in names {
-      if let entry = card.registry.application(name.value), entry.has(.contactless),
-        entry.isSelectable || !activates
-      {
-        card.registry.update(entry.aid) { $0.isActivated = activates }
-      } else {
-        failed += name.bytes
-      }
+    let entries = names.compactMap { card.registry.application($0.value) }.filter {
+      $0.has(.contactless) && !$0.isDomain && ($0.isSelectable || !activates)
     }
+    // A member cannot part from its head (3.7.3), so it succeeds only where the head takes it along.
+    for entry in entries where card.registry.head(of: entry) == nil {
+      card.registry.update(entry.aid) { $0.isActivated = activates }
+    }
+    let done = entries.map(\.aid.bytes).filter { card.registry.application($0)?.isActivated == activates }
+    let failed = names.filter { !done.contains($0.value) }.flatMap(\.bytes)
     if failed.isEmpty { return ResponseAPDU(status: .success) }
     return ResponseAPDU(data: TLV(0x61, TLV(0xA1, failed).bytes).bytes, status: StatusWord(0x6320))
   }

@@ -1,0 +1,102 @@
+import ISO7816
+import JavaCardVM
+import Support
+
+/// A run of STORE DATA commands.
+struct PendingStore {
+  /// The application that INSTALL [for personalization] named.
+  var target: AID?
+  var nextBlock: UInt8 = 0
+  /// SCP11's data so far, which may be cut anywhere.
+  var gathered = Bytes()
+}
+
+extension SecurityDomain {
+  private static let gatherLimit = 8192
+
+  /// STORE DATA (GlobalPlatform 2.3.1, 11.11), for the domain itself or for one of its applications.
+  func storeData(_ command: CommandAPDU) throws -> ResponseAPDU {
+    var run = session.storing
+    let isLast = command.p1 & 0x80 != 0
+    session.storing = PendingStore(target: isLast ? nil : run.target)
+    guard command.p2 == run.nextBlock else {
+      throw Refusal(.wrongParameters, "Block \(run.nextBlock) was expected.")
+    }
+    guard let target = registry.entry((run.target ?? aid).bytes) else {
+      throw Refusal(.referencedDataNotFound)
+    }
+    var response = ResponseAPDU(status: .success)
+    if !target.isDomain {
+      response = try card.machine.personalize(target.aid, with: command, on: card.channel(of: session))
+    } else if command.p1 & 0x60 != 0 {
+      throw Refusal(.wrongParameters, "A domain takes no encrypted data.")
+    } else if (run.gathered.first ?? command.data.first) == 0xA6 {
+      run.gathered += command.data
+      guard run.gathered.count <= Self.gatherLimit else { throw Refusal(.notEnoughMemory) }
+      if isLast { try registry[domain: target.aid].storeKeyDetails(run.gathered.objects()) }
+    } else {
+      try registry[domain: target.aid].storeObjects(command.data)
+    }
+    run.nextBlock &+= 1
+    if !isLast, response.status.isCompleted { session.storing = run }
+    return response
+  }
+}
+
+extension DomainData {
+  fileprivate mutating func storeObjects(_ block: Bytes) throws {
+    // Data grouping 0070 holds BER-TLV objects. The two CPLC groupings read as such objects as they stand.
+    let data =
+      block.starts(with: [0x00, 0x70])
+      ? try parse(Bytes(block.dropFirst(2))) { try $0.lengthPrefixed() } : block
+    var new = objects
+    for object in try data.objects() {
+      switch (object.tag, object.value.count, new[DataTag.cplc]) {
+      case (DataTag.issuerNumber, 1...16, _), (DataTag.cardNumber, 1...16, _),
+        (DataTag.diversificationData, 10, _),
+        (DataTag.managerURL, 1...200, _):
+        new[object.tag] = object.value
+      case (0x9F66, 8, let cplc?), (0x9F67, 8, let cplc?):
+        let start = object.tag == 0x9F67 ? 26 : 34
+        new[DataTag.cplc] = cplc.prefix(start) + object.value + cplc.dropFirst(start + 8)
+      default: throw Refusal(.wrongData, "The domain keeps no such data object, or not of that length.")
+      }
+    }
+    objects = new
+  }
+
+  /// A key's certificate store, allowlist or CA identifier (Amendment F 1.4, table 7-1).
+  fileprivate mutating func storeKeyDetails(_ objects: [TLV]) throws {
+    let template = try objects[tag: 0xA6]?.objects() ?? []
+    let slot = try KeySlot(template[tag: 0x83])
+    guard var key = self[slot] else {
+      throw Refusal(.referencedDataNotFound, "Put the key before its certificates.")
+    }
+    switch (objects.map(\.tag), key.kind) {
+    case ([0xA6, 0xBF21], .ecPrivate):
+      _ = try objects[1].value.objects()
+      key.certificates = objects[1].value
+    case ([0xA6, 0x70], .ecPublic):
+      guard try objects[1].value.objects().allSatisfy({ $0.tag == 0x93 }) else { throw Refusal(.wrongData) }
+      key.allowlist = objects[1].value
+    case ([0xA6], .ecPublic), ([0xA6], .ecPrivate):
+      guard let authority = template[tag: 0x42], (1...64).contains(authority.count) else {
+        throw Refusal(.wrongData)
+      }
+      key.authority = authority
+    default:
+      throw Refusal(.wrongData, "A private key takes a certificate store, and a CA's key an allowlist.")
+    }
+    updateSet(slot.version) { $0.keys[slot.identifier] = key }
+  }
+}
+
+extension KeySlot {
+  /// From the value of tag 83.
+  init(_ reference: Bytes?) throws {
+    guard let reference, reference.count == 2 else {
+      throw Refusal(.wrongData, "Tag 83 must give a key's identifier and version.")
+    }
+    self.init(identifier: reference[0], version: reference[1])
+  }
+}

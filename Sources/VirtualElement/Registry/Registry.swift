@@ -1,0 +1,164 @@
+import Cryptography
+import ISO7816
+import JavaCardVM
+import Support
+
+/// The card's persistent state outside the virtual machine (GlobalPlatform 2.3.1, 6.5).
+struct Registry: Equatable {
+  /// What is fixed when the card is made.
+  struct Hardware: Equatable {
+    let secureChannel: VirtualCard.Profile.SecureChannel
+    let channelOptions: ChannelOptions
+    let platform: Platform
+    let transmissionProtocol: TransmissionProtocol
+    let hasContactlessRegistry: Bool
+    let memory: MemorySize
+
+    /// A key set's algorithm decides its protocol.
+    func channel(for algorithm: SymmetricKey.Algorithm) -> VirtualCard.Profile.SecureChannel {
+      algorithm == .aes ? .scp03 : secureChannel == .scp01 ? .scp01 : .scp02
+    }
+  }
+
+  var hardware: Hardware
+  var lifeCycle = CardLifeCycle.opReady
+  var domains: [AID: DomainData] = [:]
+  /// The installed applets and supplementary domains, in the order in which SELECT searches them.
+  var applications: [Application] = []
+  /// Whose the load files are. One that is not here is the issuer domain's.
+  var loadFileDomains: [AID: AID] = [:]
+  /// Counts changes to the applications (Amendment C, 3.11.2.3).
+  var updateCounter: UInt16 = 0
+
+  subscript(domain aid: AID) -> DomainData {
+    get { domains[aid] ?? DomainData() }
+    set { domains[aid] = newValue }
+  }
+
+  /// The entries of the applications that the card comes with, the issuer domain's first.
+  var builtIn: [Application] {
+    let given = applications.reduce(Privileges()) { $0.union($1.privileges) }.intersection(.unique)
+    let issuer = Application(
+      aid: SecurityDomain.issuer, loadFile: SecurityDomain.loadFile, lifeCycle: lifeCycle.rawValue,
+      privileges: Privileges.issuer.subtracting(given))
+    return [issuer] + (hardware.hasContactlessRegistry ? [RegistryService.entry] : [])
+  }
+
+  var entries: [Application] { builtIn + applications }
+
+  /// An installed application.
+  func application(_ aid: Bytes) -> Application? { applications.first { $0.aid.bytes == aid } }
+
+  /// Any application, installed or built in.
+  func entry(_ aid: Bytes) -> Application? { application(aid) ?? builtIn.first { $0.aid.bytes == aid } }
+
+  func domain(ofLoadFile aid: AID) -> AID { loadFileDomains[aid] ?? SecurityDomain.issuer }
+
+  /// The application and the domains above it, up to the root of its hierarchy (7.2).
+  func lineage(of aid: AID) -> [Application] {
+    var line: [Application] = []
+    while let next = entry((line.last?.domain ?? aid).bytes), !line.contains(where: { $0.aid == next.aid }) {
+      line.append(next)
+    }
+    return line
+  }
+
+  /// The domain whose key sets serve an application: the nearest that has had any.
+  func keyHolder(for aid: AID) -> Application {
+    lineage(of: aid).first {
+      $0.isDomain && $0.lifeCycle & ~Application.lockedBit == Application.personalized
+    } ?? builtIn[0]
+  }
+
+  mutating func add(_ entry: Application) {
+    if entry.isDomain {
+      // As VISA2 has it: the end of the domain's AID, and then the chip's identity.
+      let identity = self[domain: SecurityDomain.issuer].objects[DataTag.cplc]?.dropFirst(10).prefix(8) ?? []
+      domains[entry.aid] = DomainData(objects: [
+        DataTag.diversificationData: Bytes(entry.aid.bytes.suffix(2) + identity)
+      ])
+    }
+    keepingGroups { $0.applications.append(entry) }
+    updateCounter &+= 1
+  }
+
+  /// Forgets an application, or a load file and its applications.
+  mutating func remove(_ aid: AID) {
+    let count = applications.count
+    keepingGroups { $0.applications.removeAll { $0.aid == aid || $0.loadFile == aid } }
+    (domains[aid], loadFileDomains[aid]) = (nil, nil)
+    updateCounter &+= UInt16(truncatingIfNeeded: count - applications.count)
+  }
+
+  /// Changes an installed application's entry.
+  mutating func update(_ aid: AID, _ change: (inout Application) -> Void) {
+    guard let index = applications.firstIndex(where: { $0.aid == aid }) else { return }
+    var entry = applications[index]
+    change(&entry)
+    // Locking deactivates, and unlocking does not undo that (Amendment C, 8.1).
+    if entry.isLocked, !entry.isDomain, hardware.hasContactlessRegistry { entry.isActivated = false }
+    keepingGroups { $0.replace(at: index, with: entry) }
+  }
+
+  /// Counts the change, if it is one.
+  mutating func replace(at index: Int, with entry: Application) {
+    guard applications[index] != entry else { return }
+    applications[index] = entry
+    applications[index].updateCounter &+= 1
+    updateCounter &+= 1
+  }
+
+  private mutating func keepingGroups(_ change: (inout Registry) -> Void) {
+    let members = applications.filter { head(of: $0) != nil }.map(\.aid)
+    change(&self)
+    settleGroups(formerMembers: members)
+  }
+}
+
+extension Registry {
+  /// A card fresh from the factory. Six bytes of `serial` become CPLC's serial number and batch.
+  init(_ profile: VirtualCard.Profile, serial: Bytes) throws {
+    var options = ChannelOptions()
+    if profile.offersResponseMAC { options.insert(.responseMAC) }
+    if profile.usesPseudoRandomChallenge { options.insert(.pseudoRandom) }
+    if profile.usesS16 { options.insert(.s16) }
+    self.init(
+      hardware: Hardware(
+        secureChannel: profile.secureChannel, channelOptions: options, platform: profile.platform,
+        transmissionProtocol: profile.transmissionProtocol,
+        hasContactlessRegistry: profile.hasContactlessRegistry,
+        memory: MemorySize(persistent: profile.persistentMemory, transient: profile.transientMemory)))
+    // The fabricator, IC type and operating system are made up; dates are YDDD.
+    let chip: Bytes = [0x5E, 0x5E, 0x00, 0x01, 0x5E, 0x5E, 0x60, 0x01, 0x00, 0x01]
+    let identity = [0x60, 0x01] + (serial + Bytes(repeating: 0, count: 6)).prefix(6)
+    let objects: [UInt32: Bytes] = [
+      DataTag.cplc: chip + identity + Bytes(repeating: 0, count: 24), DataTag.issuerNumber: [0, 0, 0, 0],
+      DataTag.cardNumber: identity, DataTag.diversificationData: [0, 0] + identity,
+    ]
+    var keys: [UInt8: CardKey] = [:]
+    for (identifier, key) in zip(1...UInt8(3), profile.keys.map { Secret($0) }) {
+      let own = try profile.diversification?.cardKey(
+        master: key, identifier: identifier, data: [0, 0] + identity)
+      keys[identifier] = CardKey(try SymmetricKey(profile.secureChannel == .scp03 ? .aes : .des, own ?? key))
+    }
+    domains[SecurityDomain.issuer] = DomainData(
+      objects: objects, keySets: [KeySet(version: profile.keyVersion, keys: keys)])
+  }
+}
+
+/// Coded as in GlobalPlatform 2.3.1, table 11-6.
+enum CardLifeCycle: UInt8 {
+  case opReady = 0x01
+  case initialized = 0x07
+  case secured = 0x0F
+  case locked = 0x7F
+  case terminated = 0xFF
+
+  /// Figure 5-1.
+  func canBecome(_ next: CardLifeCycle) -> Bool {
+    switch (self, next) {
+    case (.opReady, .initialized), (.initialized, .secured), (.secured, .locked), (.locked, .secured): true
+    default: next == .terminated && self != .terminated
+    }
+  }
+}
