@@ -54,6 +54,7 @@ struct ProfileTests {
     #expect(try host.select("A00000015143525300") == "6A82")
     _ = try host.openSCP02(level: 0x00)
     #expect(try [host.load(badge), host.install(badge)] == ["009000", "009000"])
+    #expect(try host.load(loadFile("Language")) == "6438" && card.diagnostic.contains("Java Card 3.0."))
   }
 }
 
