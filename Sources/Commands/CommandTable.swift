@@ -41,9 +41,18 @@ struct CommandTable {
       ("Card emulation", bound(Emulate.self, Tap.self)),
       ("Keys", bound(ListKeys.self, ImportKey.self, GenerateKey.self, ExportKey.self, DeleteKey.self)),
       (
-        "Plain GlobalPlatform",
-        bound(ListContent.self, InstallCAP.self, LoadCAP.self, DeleteContent.self, PutKeys.self)
+        "Card content",
+        bound(
+          ListContent.self, ShowCardData.self, InstallCAP.self, LoadCAP.self, Instantiate.self,
+          DeleteContent.self, CreateDomain.self, Extradite.self, UpdateRegistry.self, StoreRawData.self,
+          LockApplication.self, UnlockApplication.self, SetLifeCycle.self)
       ),
+      ("The card's keys", bound(PutKeys.self, PutKey.self, PutCertificates.self, DeleteCardKeys.self)),
+      (
+        "The contactless registry",
+        bound(ListContactless.self, ActivateContactless.self, DeactivateContactless.self)
+      ),
+      ("Logical channels", bound(OpenChannel.self, UseChannel.self, CloseChannel.self)),
       (
         "Virtual cards",
         bound(ListVirtualCards.self, CreateVirtualCard.self, DeleteVirtualCard.self, ServeVirtualCard.self)

@@ -35,7 +35,7 @@ struct Launch {
       Invocation(global, signature: Signature("seshell", summary: "", options: known)).options)
 
     if command.contains("--help") || command.contains("-h") {
-      script = Script(arguments: ["help"] + command.prefix(2).prefix { !$0.hasPrefix("-") })
+      script = Script(arguments: ["help"] + command.prefix(3).prefix { !$0.hasPrefix("-") })
     } else if let text {
       guard command.isEmpty else {
         throw SeshellError(.invalidInput, "Give -c or a command, not both. Usage: \(Self.usage)")

@@ -8,7 +8,7 @@ final class LineEditor {
     case line(String)
     /// Ctrl-C.
     case cancelled
-    /// Ctrl-D.
+    /// Ctrl-D, or a signal to end.
     case end
   }
 
@@ -30,7 +30,7 @@ final class LineEditor {
 
   /// Uses readline's callback interface, in which a signal is noticed between keys and needs no jump.
   func read(prompt: String) -> Input {
-    Interrupt.catching([SIGINT]) {
+    Interrupt.catching {
       Self.finished = nil
       rl_callback_handler_install(prompt) { line in
         rl_callback_handler_remove()
@@ -42,7 +42,7 @@ final class LineEditor {
           rl_free_line_state()
           rl_callback_sigcleanup()
           rl_callback_handler_remove()
-          Self.finished = .cancelled
+          Self.finished = Interrupt.termination == nil ? .cancelled : .end
         }
         if let input = Self.finished {
           if case .line = input {} else { rl_crlf() }

@@ -2,7 +2,7 @@ import Cryptography
 import ISO7816
 import Support
 
-/// The basic logical channel to a card: what is selected on it, and its secure channel if one is open.
+/// The logical channels to a card: what is selected on each, and its secure channel if one is open.
 package final class CardChannel {
   private enum Protection {
     case none
@@ -11,54 +11,85 @@ package final class CardChannel {
     case lost
   }
 
+  private struct State {
+    var selectedName: Bytes?
+    /// The largest data field that the selected application announces.
+    var fieldLimit = 255
+    var protection = Protection.none
+    var storeBlock = 0
+    var isInUse = false
+  }
+
   package let link: CardLink
   package let randomness: Randomness
-  /// The name that the selected application answers to, if this channel saw it being selected.
-  package private(set) var selectedName: Bytes?
-  /// The largest data field that the selected application takes.
-  private var fieldLimit = 255
-  private var protection = Protection.none
-  /// The number of the next STORE DATA block.
-  var storeBlock = 0
+  package var options = ChannelOptions()
+  /// The logical channel that commands go to unless their class names another.
+  package private(set) var current = 0
+  private var states = [State](repeating: State(), count: 20)
 
   package init(_ transport: any CardTransport, randomness: Randomness = .system) {
     link = CardLink(transport)
     self.randomness = randomness
   }
 
+  /// The name that the selected application answers to, if this object saw it being selected.
+  package var selectedName: Bytes? { states[current].selectedName }
+
   package var secureChannel: SecureChannel? {
-    if case .open(let channel) = protection { channel } else { nil }
+    if case .open(let channel) = states[current].protection { channel } else { nil }
   }
 
   /// The most data that one short command can carry now.
-  package var capacity: Int { secureChannel?.capacity(within: fieldLimit) ?? fieldLimit }
+  package var capacity: Int { capacity(within: fieldLimit) }
+
+  /// The most data that fits a data field of `size` bytes once it is protected.
+  func capacity(within size: Int) -> Int { secureChannel?.capacity(within: size) ?? size }
+
+  /// The number of the next STORE DATA block.
+  var storeBlock: Int {
+    get { states[current].storeBlock }
+    set { states[current].storeBlock = newValue }
+  }
+
+  private var fieldLimit: Int { min(states[current].fieldLimit, options.blockSize) }
+
+  // MARK: Commands
 
   /// Sends a command, protected if a secure channel is open. SELECT by name ends the secure channel.
   package func transmit(_ command: CommandAPDU) throws -> ResponseAPDU {
-    guard command.logicalChannel == 0 else { return try link.transmit(command) }
+    // Class FF is for the reader, and MANAGE CHANNEL is for the card itself; no application sees either.
+    if command.cla == 0xFF || (command.cla & 0x80 == 0 && command.ins == 0x70) {
+      return try link.transmit(command)
+    }
+    let previous = current
+    defer { current = previous }
+    if command.logicalChannel != 0 { current = command.logicalChannel }
     if command.selectsApplication { return try sendSelect(command) }
-    switch protection {
-    case .none: return try link.transmit(command)
-    case .lost:
+    let room = capacity(within: command.isExtended ? 65535 : 255)
+    guard command.data.count <= room else {
       throw SeshellError(
-        .invalidSessionState, "The secure channel was lost. Use `secure open` or `secure close`.")
-    case .open(var channel):
-      let room = channel.capacity(within: command.isExtended ? 65535 : 255)
-      guard command.data.count <= room else {
-        throw SeshellError(
-          .commandNotSupported,
-          "This secure channel leaves room for \(room) bytes of data, not \(command.data.count). Send it in parts."
-        )
+        .commandNotSupported,
+        "This secure channel leaves room for \(room) bytes of data, not \(command.data.count). Send it in parts, or as an extended APDU."
+      )
+    }
+    return try protecting(command, send: send)
+  }
+
+  /// Sends INSTALL, DELETE or PUT KEY. One that is too long is protected whole and then cut into commands
+  /// whose P1 announces more (GlobalPlatform 2.3.1, 11.1.5.1).
+  func transmitChained(ins: UInt8, p1: UInt8, p2: UInt8, data: Bytes) throws -> ResponseAPDU {
+    let command = try CommandAPDU(
+      cla: 0x80, ins: ins, p1: p1, p2: p2, data: data, expectedLength: 256,
+      extended: data.count > capacity(within: 255))
+    return try protecting(command) { whole in
+      let blocks = whole.data.chunks(of: fieldLimit)
+      for block in blocks.dropLast() {
+        let response = try send(
+          CommandAPDU(cla: whole.cla, ins: ins, p1: p1 | 0x80, p2: p2, data: block, expectedLength: 256))
+        if response.status != .success { return response }
       }
-      do {
-        let response = try channel.unwrap(link.transmit(channel.wrap(command)), to: command)
-        protection = .open(channel)
-        return response
-      } catch {
-        dropSecureChannel()
-        protection = .lost
-        throw error
-      }
+      return try send(
+        CommandAPDU(cla: whole.cla, ins: ins, p1: p1, p2: p2, data: blocks.last ?? [], expectedLength: 256))
     }
   }
 
@@ -66,51 +97,122 @@ package final class CardChannel {
     try transmit(.select(name, next: next))
   }
 
-  /// Opens a secure channel to the selected application, and keeps the card to itself until that ends.
-  ///
-  /// Key version 0 lets the card choose; `nil` for `level` takes the best that the card offers.
-  @discardableResult
-  package func openSecureChannel(
-    _ candidates: [CandidateKeys], keyVersion: UInt8 = 0, level: SecurityLevel? = nil
-  ) throws -> SecureChannel {
-    try link.exclusively {
-      dropSecureChannel()
-      let channel = try SecureChannel(
-        over: link, candidates: candidates, keyVersion: keyVersion, level: level, randomness: randomness)
-      try link.acquire()
-      protection = .open(channel)
-      return channel
+  /// Sends a command as it is, but on the current logical channel.
+  func send(_ command: CommandAPDU) throws -> ResponseAPDU {
+    var command = command
+    if command.logicalChannel != current {
+      let isProtected = command.cla & 0x0C != 0
+      command.cla =
+        current < 4
+        ? command.cla | UInt8(current)
+        : command.cla & 0x90 | 0x40 | (isProtected ? 0x20 : 0) | UInt8(current - 4)
     }
+    return try link.transmit(command)
+  }
+
+  private func protecting(_ command: CommandAPDU, send: (CommandAPDU) throws -> ResponseAPDU) throws
+    -> ResponseAPDU
+  {
+    switch states[current].protection {
+    case .none: return try send(command)
+    case .lost:
+      throw SeshellError(
+        .invalidSessionState, "The secure channel was lost. Use `secure open` or `secure close`.")
+    case .open(var channel):
+      do {
+        let response = try channel.unwrap(send(channel.wrap(command)), to: command)
+        states[current].protection = .open(channel)
+        return response
+      } catch let error as SeshellError where error.code == .commandNotSupported {
+        // Nothing was sent, so the session is where it was.
+        throw error
+      } catch {
+        dropSecureChannel()
+        states[current].protection = .lost
+        throw error
+      }
+    }
+  }
+
+  private func sendSelect(_ command: CommandAPDU) throws -> ResponseAPDU {
+    defer { dropSecureChannel() }
+    let response = try send(command)
+    if response.status.isCompleted {
+      states[current].selectedName = TLV.find(0x84, in: response.data) ?? command.data
+      // Some cards announce more than a short APDU can hold; a tiny figure is no limit but a mistake.
+      let announced = TLV.find(0x9F65, in: response.data)?.bigEndianValue ?? 255
+      states[current].fieldLimit = (64..<255).contains(announced) ? Int(announced) : 255
+    }
+    return response
+  }
+
+  // MARK: Secure channels
+
+  /// Opens SCP01, SCP02 or SCP03 to the selected application, and keeps the card to itself until that ends.
+  ///
+  /// - Parameter advise: Gives the next step when no candidate fits.
+  @discardableResult
+  package func openSecureChannel(_ candidates: [CandidateKeys], advise: (Handshake) -> String = { _ in "" })
+    throws -> SecureChannel
+  {
+    try open {
+      try SecureChannel(
+        candidates: candidates, options: options, randomness: randomness, advise: advise, send: send)
+    }
+  }
+
+  @discardableResult
+  package func openSecureChannel(_ scp11: SCP11) throws -> SecureChannel {
+    try open { try SecureChannel(scp11, options: options, send: send) }
   }
 
   /// Ends the secure channel on the card too, by selecting the application again.
   package func closeSecureChannel() throws {
-    if case .none = protection { return }
+    if case .none = states[current].protection { return }
     _ = try select(selectedName ?? [])
   }
 
   /// Forgets the session keys without a word to the card.
   package func dropSecureChannel() {
-    if case .open = protection { link.release() }
-    protection = .none
+    if case .open = states[current].protection { link.release() }
+    states[current].protection = .none
     storeBlock = 0
   }
 
-  package func reset() throws {
-    dropSecureChannel()
-    (selectedName, fieldLimit) = (nil, 255)
-    try link.transport.reset()
+  private func open(_ authenticate: () throws -> SecureChannel) throws -> SecureChannel {
+    try link.exclusively {
+      dropSecureChannel()
+      let channel = try authenticate()
+      try link.acquire()
+      states[current].protection = .open(channel)
+      return channel
+    }
   }
 
-  private func sendSelect(_ command: CommandAPDU) throws -> ResponseAPDU {
-    defer { dropSecureChannel() }
-    let response = try link.transmit(command)
-    if response.status.isCompleted {
-      selectedName = TLV.find(0x84, in: response.data) ?? command.data
-      // Some cards announce more than a short APDU can hold; a tiny figure is no limit but a mistake.
-      let announced = TLV.find(0x9F65, in: response.data)?.bigEndianValue ?? 255
-      fieldLimit = (64..<255).contains(announced) ? Int(announced) : 255
+  // MARK: Logical channels
+
+  /// Makes channel `number`, 0 to 19, the current one.
+  package func use(_ number: Int) {
+    current = min(max(number, 0), states.count - 1)
+    states[current].isInUse = true
+  }
+
+  /// The supplementary channels that have been made current and not closed since.
+  package var channelsInUse: [Int] { states.indices.dropFirst().filter { states[$0].isInUse } }
+
+  /// Forgets what is known about a channel that has been closed, or with `nil` about all of them.
+  package func forget(_ number: Int? = nil) {
+    let previous = current
+    for index in states.indices where index == number ?? index {
+      current = index
+      dropSecureChannel()
+      states[index] = State()
     }
-    return response
+    current = previous == number ?? previous ? 0 : previous
+  }
+
+  package func reset() throws {
+    defer { forget() }
+    try link.transport.reset()
   }
 }

@@ -3,12 +3,18 @@ import Support
 
 /// The selected Contactless Registry Service (GlobalPlatform Amendment C, 3.11). It needs no keys.
 package struct ContactlessRegistry {
-  package static let aid = AID(rid: 0xA0_0000_0151, pix: [0x43, 0x52, 0x53, 0x00])
+  /// One application as the service lists it.
+  package struct Entry: Sendable {
+    package let aid: AID
+    /// 00 is deactivated, 01 activated and 80 non-activatable.
+    package let activation: UInt8
+    /// The head of the group that it is a member of.
+    package let head: AID?
+    /// The members of the group that it is the head of.
+    package let members: [AID]
+  }
 
-  /// System install parameters for an application on both interfaces that starts deactivated (11.2).
-  package static let deactivatedAtInstall = TLV(
-    0xA0, TLV(0x81, [0x00]).bytes + TLV(0xA5, TLV(0x82, [0xC0]).bytes).bytes
-  ).bytes
+  package static let aid = AID(rid: 0xA0_0000_0151, pix: [0x43, 0x52, 0x53, 0x00])
 
   private let channel: CardChannel
 
@@ -20,21 +26,49 @@ package struct ContactlessRegistry {
     self.channel = channel
   }
 
-  /// Whether the application is reachable over the contactless interface; `nil` if the registry lacks it.
-  package func isActivated(_ application: AID) throws -> Bool? {
-    let response = try channel.transmit(
-      CommandAPDU(
-        cla: 0x80, ins: 0xF2, p1: 0x40, data: TLV(0x4F, application.bytes).bytes, expectedLength: 256))
-    let entry = TLV.parseLeading(response.data).objects.first {
-      TLV.find(0x4F, in: $0.value) == application.bytes
+  /// System install parameters for an application on both interfaces that starts deactivated (11.2).
+  /// A member of a group names its `head`, and a head the `members` that may join it.
+  package static func installParameters(head: AID? = nil, members: [AID] = []) -> Bytes {
+    let group =
+      (head.map { TLV(0xA0, list([$0])).bytes } ?? [])
+      + (members.isEmpty ? [] : TLV(0xA1, list(members)).bytes)
+    return TLV(0xA0, TLV(0x81, [0x00]).bytes + TLV(0xA5, TLV(0x82, [0xC0]).bytes).bytes).bytes
+      + (group.isEmpty ? [] : TLV(0xA1, group).bytes)
+  }
+
+  /// The applications whose AIDs start with `prefix`.
+  package func entries(startingWith prefix: Bytes = []) throws -> [Entry] {
+    let response = try channel.statusPages(p1: 0x40, p2: 0x00, data: TLV(0x4F, prefix).bytes)
+    if response.status == .referencedDataNotFound { return [] }
+    return try TLV.parse(response.accepted("to list its contactless applications")).compactMap { object in
+      let fields = TLV.parseLeading(object.value).objects
+      func field(_ tag: UInt32) -> Bytes { fields.first { $0.tag == tag }?.value ?? [] }
+      guard let aid = try? AID(field(0x4F)), let activation = field(0x9F70).dropFirst().first else {
+        return nil
+      }
+      return Entry(
+        aid: aid, activation: activation, head: Self.aids(in: field(0xA2)).first,
+        members: Self.aids(in: field(0xA3)))
     }
-    return entry.flatMap { TLV.find(0x9F70, in: $0.value) }.map { $0.dropFirst().first == 0x01 }
   }
 
   package func set(_ applications: [AID], activated: Bool) throws {
-    let command = try CommandAPDU(
-      cla: 0x80, ins: 0xF0, p1: 0x01, p2: activated ? 0x01 : 0x00,
-      data: applications.flatMap { TLV(0x4F, $0.bytes).bytes }, expectedLength: 256)
-    try channel.transmit(command).accepted("contactless \(activated ? "activation" : "deactivation")")
+    let response = try channel.transmit(
+      CommandAPDU(
+        cla: 0x80, ins: 0xF0, p1: 0x01, p2: activated ? 0x01 : 0x00, data: Self.list(applications),
+        expectedLength: 256))
+    guard response.status != .success else { return }
+    // Cards list the unknown or conflicting applications with or without a wrapper 61.
+    let named = [0xA1, 0xA0, 0xA2, 0xA4].flatMap { Self.aids(in: TLV.find($0, in: response.data) ?? []) }
+    throw response.status.refusal(of: "contactless \(activated ? "activation" : "deactivation")")
+      .adding(
+        (named.isEmpty ? "" : "It names \(named.map(\.description).joined(separator: ", ")). ")
+          + "See `gp crs list`.")
+  }
+
+  private static func list(_ aids: [AID]) -> Bytes { aids.flatMap { TLV(0x4F, $0.bytes).bytes } }
+
+  private static func aids(in list: Bytes) -> [AID] {
+    TLV.parseLeading(list).objects.filter { $0.tag == 0x4F }.compactMap { try? AID($0.value) }
   }
 }

@@ -1,34 +1,6 @@
 import ISO7816
 import Support
 
-/// An application's privileges, as three bytes (GlobalPlatform 2.3.1, 11.1.2).
-package struct Privileges: OptionSet, Sendable {
-  package let rawValue: UInt32
-
-  package init(rawValue: UInt32) { self.rawValue = rawValue }
-
-  /// From the one or three bytes that cards send.
-  package init(bytes: Bytes) { rawValue = UInt32((bytes + [0, 0, 0]).prefix(3).bigEndianValue) }
-
-  package static let securityDomain = Privileges(rawValue: 0x80_0000)
-
-  /// One byte where that is enough, since older cards take no more.
-  package var bytes: Bytes {
-    rawValue & 0xFFFF == 0 ? [UInt8(truncatingIfNeeded: rawValue >> 16)] : rawValue.bigEndianBytes(3)
-  }
-
-  package var names: [String] {
-    Self.bitNames.enumerated().filter { rawValue & (0x80_0000 >> $0.offset) != 0 }.map(\.element)
-  }
-
-  private static let bitNames = [
-    "SecurityDomain", "DAPVerification", "DelegatedManagement", "CardLock", "CardTerminate", "CardReset",
-    "CVMManagement", "MandatedDAPVerification", "TrustedPath", "AuthorizedManagement", "TokenVerification",
-    "GlobalDelete", "GlobalLock", "GlobalRegistry", "FinalApplication", "GlobalService", "ReceiptGeneration",
-    "CipheredLoadFileDataBlock", "ContactlessActivation", "ContactlessSelfActivation",
-  ]
-}
-
 /// One line of the card's registry, as GET STATUS reports it (11.4.3).
 package struct RegistryEntry: Sendable {
   /// What GET STATUS asks about. The raw value is its P1.
@@ -48,9 +20,6 @@ package struct RegistryEntry: Sendable {
   package var version: Bytes?
   package var domain: AID?
   package var modules: [AID] = []
-
-  /// Whether an application can be selected: made selectable, and not locked.
-  package var isSelectable: Bool { lifeCycle & 0x87 == 0x07 }
 
   /// The state's name from 11.1.1, or its value where the application defines it.
   package var lifeCycleName: String {

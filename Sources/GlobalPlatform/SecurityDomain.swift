@@ -5,12 +5,16 @@ import Support
 package struct SecurityDomain {
   package let channel: CardChannel
   package let aid: AID
+  /// Its answer to SELECT.
+  package let fci: Bytes
   /// Whether the card answered that it is locked.
   package let isCardLocked: Bool
 
+  /// GlobalPlatform's AID for the issuer domain.
+  package static let usualAID = AID(rid: 0xA0_0000_0151, pix: [0, 0, 0])
   /// Where vendors put the issuer domain: GlobalPlatform's AID, Visa's, and Gemalto's.
   private static let usualAIDs = [
-    AID(rid: 0xA0_0000_0151, pix: [0, 0, 0]), AID(rid: 0xA0_0000_0003, pix: [0, 0, 0]),
+    usualAID, AID(rid: 0xA0_0000_0003, pix: [0, 0, 0]),
     AID(rid: 0xA0_0000_0018, pix: [0x43, 0x4D, 0x00]),
   ]
 
@@ -26,7 +30,7 @@ package struct SecurityDomain {
       // 9F65 is mandatory in a security domain's FCI (table 11-82) and has no place in an applet's.
       guard candidate != nil || Self.usualAIDs.contains(found) || TLV.find(0x9F65, in: response.data) != nil
       else { continue }
-      aid = found
+      (aid, fci) = (found, response.data)
       isCardLocked = response.status != .success
       return
     }
@@ -45,13 +49,5 @@ package struct SecurityDomain {
     // Some cards leave the tag out.
     let object = TLV.parseLeading(response.data).objects.first
     return object?.tag == UInt32(tag) ? object?.value : response.data
-  }
-
-  /// Sends a card content command, and returns its answer if the status is `9000`.
-  @discardableResult
-  func send(_ name: @autoclosure () -> String, ins: UInt8, p1: UInt8, p2: UInt8, data: Bytes) throws -> Bytes
-  {
-    try channel.transmit(CommandAPDU(cla: 0x80, ins: ins, p1: p1, p2: p2, data: data, expectedLength: 256))
-      .accepted(name())
   }
 }

@@ -1,26 +1,47 @@
 import ISO7816
 import Support
 
+/// How STORE DATA's data is structured, as bits of its P1 (GlobalPlatform 2.3.1, table 11-89).
+package enum StoreFormat: String, CaseIterable, Sendable {
+  case none, dgi, tlv
+
+  var bits: UInt8 { self == .dgi ? 0x08 : self == .tlv ? 0x10 : 0x00 }
+}
+
 extension CardChannel {
-  /// Sends one data grouping (DGI) by STORE DATA, in as many blocks as it needs (GlobalPlatform 2.3.1, 11.11).
-  ///
-  /// Blocks are numbered from the opening of the channel, or from the last call with `isLast`.
-  /// - Parameter isEncrypted: Whether `value` is already encrypted under the data encryption key.
+  /// Sends one data grouping (DGI).
   package func storeData(dgi: UInt16, value: Bytes, isEncrypted: Bool, isLast: Bool) throws {
     let length = value.count < 0xFF ? value.count.bigEndianBytes(1) : [0xFF] + value.count.bigEndianBytes(2)
-    let blocks = (dgi.bigEndianBytes(2) + length + value).chunks(of: capacity)
+    try storeData(
+      dgi.bigEndianBytes(2) + length + value, format: .dgi, name: "DGI \(dgi.hex)", isEncrypted: isEncrypted,
+      isLast: isLast)
+  }
+
+  /// Sends data by STORE DATA, in as many blocks as it needs (11.11), and returns what the card answered.
+  ///
+  /// Blocks are numbered from the opening of the channel, or from the last call with `isLast`.
+  /// - Parameter isEncrypted: Whether the data is already encrypted under the data encryption key.
+  @discardableResult
+  package func storeData(
+    _ data: Bytes, format: StoreFormat, name: String, isEncrypted: Bool = false, isLast: Bool = true,
+    wantsAnswer: Bool = false
+  ) throws -> Bytes {
+    let blocks = data.chunks(of: capacity)
     guard storeBlock + blocks.count <= 256 else {
       throw SeshellError(
-        .invalidInput, "STORE DATA numbers only 256 blocks. End the sequence earlier with --last.")
+        .invalidInput, "STORE DATA numbers only 256 blocks. Send the data as several sequences.")
     }
+    var answer = Bytes()
     for (index, block) in blocks.enumerated() {
       let ends = isLast && index == blocks.count - 1
+      let p1 = format.bits | (isEncrypted ? 0x60 : 0) | (ends ? 0x80 : 0) | (wantsAnswer ? 0x01 : 0)
       let command = try CommandAPDU(
-        cla: 0x80, ins: 0xE2, p1: 0x08 | (isEncrypted ? 0x60 : 0) | (ends ? 0x80 : 0), p2: UInt8(storeBlock),
-        data: block)
-      try transmit(command).accepted("STORE DATA for DGI \(dgi.hex)")
+        cla: 0x80, ins: 0xE2, p1: p1, p2: UInt8(storeBlock), data: block,
+        expectedLength: wantsAnswer ? 256 : nil)
+      answer += try transmit(command).accepted("STORE DATA for \(name)")
       storeBlock = ends ? 0 : storeBlock + 1
     }
+    return answer
   }
 }
 

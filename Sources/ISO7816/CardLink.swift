@@ -6,6 +6,8 @@ import Support
 package final class CardLink {
   package let transport: any CardTransport
   private var exclusiveDepth = 0
+  /// Set for a card that turned out to want Le on case 4 commands under T=0.
+  private var keepsLe = false
 
   /// The most data that one answer may gather, which also ends a card's endless `61xx`.
   private static let responseLimit = 65536 + 256
@@ -71,7 +73,22 @@ package final class CardLink {
   }
 
   private func send(_ command: CommandAPDU) throws -> ResponseAPDU {
-    let answer = try transport.transmit(command.bytes)
+    // T=0 has no place for Le beside data (ISO/IEC 7816-3, 12.2.5), and some readers refuse it.
+    guard transport.transmissionProtocol == .t0, !keepsLe, !command.data.isEmpty,
+      command.expectedLength != nil
+    else {
+      return try send(bytes: command.bytes)
+    }
+    let response = try send(bytes: command.bytes.dropLast())
+    // One card was seen to refuse INITIALIZE UPDATE without it. That command is safe to repeat.
+    guard command.ins == 0x50, response.status == .instructionNotSupported else { return response }
+    let second = try send(bytes: command.bytes)
+    keepsLe = second.status != .instructionNotSupported
+    return second
+  }
+
+  private func send(bytes: Bytes) throws -> ResponseAPDU {
+    let answer = try transport.transmit(bytes)
     // Some readers report success with no bytes when the card is pulled during a command.
     guard answer.count >= 2 else {
       throw SeshellError(

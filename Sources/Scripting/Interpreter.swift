@@ -12,6 +12,8 @@ package final class Interpreter {
   package private(set) var result = Report()
   /// Set by `exit`, which ends the script early and without error.
   package var hasExited = false
+  /// The labels of the stored secret keys that the script has asked for.
+  package private(set) var keysUsed: Set<String> = []
   /// How many scripts this one is running inside.
   package private(set) var depth = 0
   private let onReport: ((Report) throws -> Void)?
@@ -43,7 +45,15 @@ package final class Interpreter {
   /// Checks the whole script, then runs it.
   package func run(_ script: Script) throws {
     try check(script)
-    _ = try run(script.steps, of: script)
+    for step in script.steps where !hasExited {
+      _ = try run([step], of: script)
+      // A program that reads results over a pipe needs to know where a block's results end.
+      switch step.action {
+      case .branch: try onReport?(Report(["block": .text("if")]))
+      case .loop: try onReport?(Report(["block": .text("for")]))
+      default: break
+      }
+    }
   }
 
   /// Adds one part of `report` to `result`, and returns the report.
@@ -124,7 +134,12 @@ package final class Interpreter {
       }
       return value
     case .text(let word): return .text(try expand(word).text)
-    case .call(let name, let arguments): return try functions.call(name, arguments.map(evaluate))
+    case .call(let name, let arguments):
+      let values = try arguments.map(evaluate)
+      if ["key", "issuer_key", "certify"].contains(name), case .text(let label) = values.first {
+        keysUsed.insert(label)
+      }
+      return try functions.call(name, values)
     case .not(let operand): return .truth(try !evaluate(operand).asTruth())
     case .chain(let first, let rest):
       return try rest.reduce(evaluate(first)) { left, next in try apply(next.0, left) { try evaluate(next.1) }

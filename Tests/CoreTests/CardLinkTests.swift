@@ -39,6 +39,16 @@ import Testing
     #expect(card.sent.isEmpty)
   }
 
+  @Test func underT0LeIsLeftOffBesideDataUnlessTheCardInsists() throws {
+    let card = ScriptedTransport(["6D00", "6D00", "9000", "9000"])
+    card.transmissionProtocol = .t0
+    let link = CardLink(card)
+    for command in ["80E4000001AA00", "8050000001AA00", "80E4000001AA00"] {
+      _ = try link.transmit(CommandAPDU(bytes: Bytes(hex: command)))
+    }
+    #expect(card.sent == ["80E4000001AA", "8050000001AA", "8050000001AA00", "80E4000001AA00"])
+  }
+
   @Test func exclusiveUseNests() throws {
     let card = ScriptedTransport([])
     let link = CardLink(card)

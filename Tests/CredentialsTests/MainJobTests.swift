@@ -12,7 +12,7 @@ import VirtualElement
   private static let tapCommand = "8088000020" + String(repeating: "11", count: 32) + "00"
 
   @Test(
-    arguments: [VirtualCard.Profile.SecureChannel.scp03, .scp02],
+    arguments: [VirtualCard.Profile.SecureChannel.scp03, .scp02, .scp01],
     ["plain", "T=0", "no registry", "contactless", "contactless, no registry"])
   func theMainJobRuns(scp: VirtualCard.Profile.SecureChannel, kind: String) async throws {
     let rig = try Rig(contactlessOnly: kind.contains("contactless")) {
@@ -35,6 +35,18 @@ import VirtualElement
     #expect(failure(session.tap)?.code.category == .refusal)
     try await session.deleteCredential(office)
     #expect(try session.content() == ([], []))
+  }
+
+  @Test(arguments: [VirtualCard.Profile.jcop3, .jcop4], [TransmissionProtocol.t0, .t1])
+  func theBadgeWorksOnTheCardsThatPeopleOwn(profile: VirtualCard.Profile, link: TransmissionProtocol)
+    async throws
+  {
+    let session = try await Rig {
+      $0 = profile
+      $0.transmissionProtocol = link
+    }.session()
+    try await session.performTransaction(using: session.issue("A"))
+    #expect(try session.tap() == Self.opened)
   }
 
   @Test func changingTheBytecodeChangesTheAnswer() async throws {

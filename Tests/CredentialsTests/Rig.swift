@@ -72,6 +72,16 @@ final class Rig: Sendable {
     return catalog
   }
 
+  /// The Badge bundle, asking for a security domain for each credential or not.
+  func catalog(ownDomain: Bool) throws -> String {
+    try catalog {
+      if ownDomain {
+        try rewrite(
+          $0 + "/bundle.json", "\"issuer\"", #"{"aidPrefix": "F0534553480102", "masterKey": "domains"}"#)
+      }
+    }
+  }
+
   /// What the card answers to a passing reader.
   func field(_ commands: String...) throws -> [String] {
     defer { try? card.contactless.reset() }

@@ -2,12 +2,14 @@
 
 import random
 import shutil
+import signal
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from harness import BADGE, BADGE_CAP, ISSUE, MAIN_JOB, OPENED, ROOT, Seshell, ask
+from pcscd import wait_until
 
 
 def test_the_main_job(seshell: Seshell) -> None:
@@ -32,7 +34,7 @@ def test_each_step_in_a_process_of_its_own(seshell: Seshell) -> None:
         "data": b"Test Holder".hex().upper(),
         "sw": "9000",
     }
-    seshell.run("emulate", "Office", "--yes")
+    assert "--detach" in seshell.run("emulate", "Office", "--yes").stderr
     seshell.run("tap", code=1)
     seshell.run("emulate", "Office", "--detach", "--yes")
     # A door needs the CA's certificate and no passphrase.
@@ -91,6 +93,23 @@ def test_consent_and_the_passphrase_do_not_stand_in_for_each_other(seshell: Sesh
     assert seshell.names() == ["Office"]
 
 
+def test_a_badge_with_keys_gets_new_ones_only_with_consent(seshell: Seshell) -> None:
+    seshell.run("-c", ISSUE)
+    assert "--yes" in seshell.error("exchange-keys", "--credential", "Office", code=1)["message"]
+    seshell.run("exchange-keys", "--credential", "Office", "--yes")
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_emulation_in_good_order(seshell: Seshell, number: int) -> None:
+    seshell.run("-c", ISSUE)
+    with seshell.start("--json", "--yes") as process:
+        assert ask(process, "emulate Office")["ok"]
+        wait_until(lambda: "pipe" in Path(f"/proc/{process.pid}/wchan").read_text())
+        process.send_signal(number)
+        assert process.wait() == 1
+    assert "No credential answers" in seshell.error("tap", code=1)["message"]
+
+
 def test_values_come_from_files_but_a_variable_is_literal(seshell: Seshell, tmp_path: Path) -> None:
     seshell.run("-c", ISSUE)
     (tmp_path / "name").write_bytes("\ufeffZoë\r\n".encode())
@@ -112,6 +131,7 @@ def test_a_pipe_stops_at_a_failure_unless_a_program_reads_json(seshell: Seshell)
     assert seshell.run(stdin="print a\r\nend\nprint b", code=1).stdout == "a\n"
     with seshell.start("--json") as process:
         assert ask(process, "end")["ok"] is False
+        assert ask(process, "if false { print a }") == {"ok": True, "block": "if"}
         assert ask(process, "raw")["state"] == "raw"
         assert ask(process, "secure open --level 01")["protocol"] == "SCP03"
         assert ask(process, "80F28002024F0000")["data"].startswith("E3")

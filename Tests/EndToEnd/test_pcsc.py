@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pcscd
 import pytest
-from harness import BADGE, ISSUE, MAIN_JOB, OPENED, PROGRAM, Seshell, ask
+from harness import BADGE, ISSUE, MAIN_JOB, OPENED, PROGRAM, ROOT, Seshell, ask
 from smartcard import scard
 
 
@@ -142,3 +142,18 @@ def test_a_silent_card_times_out_with_an_unknown_outcome(host: Seshell) -> None:
         assert (error["code"], error["outcome"]) == ("transportFailure", "unknown")
         shell.communicate(timeout=20)
         assert shell.returncode == 3
+
+
+@pytest.mark.parametrize(("memory", "code", "verdict"), [("100000", 0, "PASSED"), ("2000", 1, "FAILED")])
+def test_the_script_for_a_cards_owner(
+    host: Seshell, tmp_path: Path, memory: str, code: int, verdict: str
+) -> None:
+    host.run("virtual", "create", "default", "--profile", "jcop4", "--memory", memory)
+    with pcscd.card(host):
+        environment = host.environment | {"SESHELL_PROGRAM": PROGRAM}
+        assert (
+            subprocess.run([ROOT / "Scripts/test-card", "0"], env=environment, cwd=tmp_path).returncode
+            == code
+        )
+        assert host.names() == []
+    assert verdict in (tmp_path / "seshell-card-report.txt").read_text()

@@ -31,7 +31,15 @@ struct Recording: Decodable {
     let newKeys: [String]
   }
 
+  struct SCP11Keys: Decodable {
+    let oceStaticPrivate: String
+    let oceEphemeralPrivate: String
+    let sdStaticPublic: String
+  }
+
   let id: String
+  let challengeAid: String?
+  let scp11: SCP11Keys?
   let scp: String
   let securityLevel: String?
   let staticKeys: Keys?
@@ -56,19 +64,18 @@ struct Recording: Decodable {
     let refusals = challenge.count == 16 ? ["6700"] : []
     let card = ScriptedTransport(refusals + [try #require(exchanges[0].wireResponse), "9000"])
     let channel = CardChannel(card, randomness: Randomness { Bytes(challenge.prefix($0)) })
-    try channel.openSecureChannel(
-      [CandidateKeys(label: "recorded", keys: keys ?? keySet())],
-      keyVersion: Bytes(hex: #require(exchanges[0].wireCommand))[2],
-      level: securityLevel.map(SecurityLevel.init(parsing:)))
+    channel.options.keyVersion = try Bytes(hex: #require(exchanges[0].wireCommand))[2]
+    channel.options.level = try securityLevel.map(SecurityLevel.init(parsing:))
+    try channel.openSecureChannel([CandidateKeys(name: "recorded", keys: keys ?? keySet())])
     return (channel, card)
   }
 }
 
 @Suite(.enabled(if: Fixtures.shouldRunVectors, "The recordings in ../shared/vectors are absent."))
 struct RecordingTests {
-  @Test func everySCP02AndSCP03RecordingPassesByteForByte() throws {
-    let recordings = try Recording.all().filter { ["02", "03"].contains($0.scp) && $0.exchanges.count > 1 }
-    #expect(recordings.count == 18)
+  @Test func everySCP01ToSCP03RecordingPassesByteForByte() throws {
+    let recordings = try Recording.all().filter { $0.scp != "11" && $0.exchanges.count > 1 }
+    #expect(recordings.count == 21)
     for recording in recordings {
       let (channel, card) = try recording.open()
       // Tools differ on sending Le with INITIALIZE UPDATE.
@@ -84,6 +91,44 @@ struct RecordingTests {
         if let plain = exchange.plainResponse { #expect(response.bytes.hex == plain, "\(recording.id)") }
       }
     }
+  }
+
+  @Test func theSCP11aRecordingPassesByteForByte() throws {
+    let recording = try Recording.named("scp11a-p256-aes128")
+    let keys = try #require(recording.scp11)
+    func open(cardKey: PublicKey) throws -> (CardChannel, ScriptedTransport) {
+      let card = ScriptedTransport(recording.exchanges.compactMap(\.wireResponse))
+      let own = try [keys.oceStaticPrivate, keys.oceEphemeralPrivate].map {
+        try PrivateKey(curve: .p256, scalar: Secret(Bytes(hex: $0)))
+      }
+      let channel = CardChannel(card)
+      try channel.openSecureChannel(
+        SCP11(cardKey: cardKey, host: (own[0], []), keyVersion: 3, ephemeral: own[1]))
+      return (channel, card)
+    }
+    let (channel, card) = try open(cardKey: PublicKey(point: Bytes(hex: keys.sdStaticPublic)))
+    let response = try channel.transmit(
+      CommandAPDU(bytes: Bytes(hex: #require(recording.exchanges[1].plainCommand))))
+    #expect(card.sent == recording.exchanges.map(\.wireCommand))
+    #expect(response.bytes.hex == recording.exchanges[1].plainResponse)
+    #expect(errorCode { try open(cardKey: PrivateKey(generating: .p256).publicKey) } == .wrongKey)
+  }
+
+  @Test func pseudoRandomChallengesAreRecomputed() throws {
+    let recordings = try Recording.all().filter { $0.challengeAid != nil }
+    #expect(recordings.count == 12)
+    for recording in recordings {
+      let handshake = try #require(recording.open().0.secureChannel?.symmetric?.handshake)
+      let aid = try Bytes(hex: #require(recording.challengeAid))
+      #expect(try handshake.isPseudoRandom(keys: recording.keySet(), aid: aid), "\(recording.id)")
+      #expect(try !handshake.isPseudoRandom(keys: recording.keySet(), aid: aid + [1]), "\(recording.id)")
+    }
+  }
+
+  @Test func aRecordedCardOpensFromItsMasterKey() throws {
+    let recording = try Recording.named("scp02-emv-handshake")
+    #expect(errorCode { try recording.open(keys: .test()) } == .wrongKey)
+    #expect(try recording.open(keys: KeySet.test().diversifying(.emv)).1.sent.count == 2)
   }
 
   @Test func masterKeysDiversifyAsOtherToolsDo() throws {
@@ -104,7 +149,7 @@ struct RecordingTests {
     let challenge = try Bytes(hex: #require(recording.hostChallenge))
     let channel = CardChannel(card, randomness: Randomness { _ in challenge })
     #expect(
-      errorCode { try channel.openSecureChannel([CandidateKeys(label: "k", keys: KeySet([Secret(0..<16)]))]) }
+      errorCode { try channel.openSecureChannel([CandidateKeys(name: "k", keys: KeySet([Secret(0..<16)]))]) }
         == .wrongKey)
     #expect(card.sent.count == 1)
     #expect(!card.isExclusive)
@@ -133,9 +178,11 @@ struct RecordingTests {
       "6F0A8408A0000000030000009000", try #require(recording.exchanges[0].wireResponse), "9000",
     ])
     let domain = try SecurityDomain(on: CardChannel(card, randomness: Randomness { _ in challenge }))
-    try domain.channel.openSecureChannel([CandidateKeys(label: nil, keys: recording.keySet())], level: [])
+    domain.channel.options.level = []
+    let secure = try domain.channel.openSecureChannel([CandidateKeys(name: "k", keys: recording.keySet())])
     card.answers = [try #require(recording.exchanges[put.exchange].plainResponse)]
-    #expect(try domain.replaceKeys(with: KeySet(put.newKeys.map { Secret(try Bytes(hex: $0)) })) == 1)
+    let keys = try KeySet(put.newKeys.map { Secret(try Bytes(hex: $0)) }).keys(secure.algorithm)
+    try domain.putKeySet(keys, at: KeyPlacement(version: 1, replacing: secure.keyVersion))
     return card.sent.last
   }
 

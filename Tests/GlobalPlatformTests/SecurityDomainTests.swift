@@ -23,7 +23,9 @@ func selectedDomain(then answers: [String]) throws -> (domain: SecurityDomain, c
     let blank = "9F7F2A" + String(repeating: "00", count: 42) + "9000"
     #expect(
       try selectedDomain(then: [blank, "450211229000", "4201339000"]).domain.identity().text == "CIN-33-1122")
-    #expect(try selectedDomain(then: ["6A88", "6A88", "CF0244559000"]).domain.identity().text == "KDD-4455")
+    let last = try selectedDomain(then: ["6A88", "6A88", "CF0244559000"]).domain.identity()
+    #expect((last.text, last.isAnonymous) == ("KDD-4455", false))
+    #expect(try selectedDomain(then: [blank, "450200009000", "CF0200009000"]).domain.identity().isAnonymous)
   }
 
   @Test func loadSendsTheWholeFileInNumberedBlocksThatFitTheCard() throws {
@@ -31,7 +33,8 @@ func selectedDomain(then answers: [String]) throws -> (domain: SecurityDomain, c
     let cap = try CAPFile(archive: Files.read(path, limit: CAPFile.sizeLimit), name: path)
     let card = ScriptedTransport(
       ["6F108408A000000151000000A5049F6501C89000"] + Array(repeating: "009000", count: 100))
-    try SecurityDomain(on: CardChannel(card)).load(cap)
+    let domain = try SecurityDomain(on: CardChannel(card))
+    try domain.perform(.load(Loading(cap), into: domain.aid))
     #expect(card.sent[1] == "80E602001306F0534553480108A00000015100000000000000")
     let blocks = try card.sent.dropFirst(2).map { try CommandAPDU(bytes: Bytes(hex: $0)) }
     #expect(blocks.flatMap(\.data) == [0xC4, 0x82] + cap.loadData.count.bigEndianBytes(2) + cap.loadData)

@@ -1,5 +1,6 @@
 import Credentials
 import Glibc
+import GlobalPlatform
 import ISO7816
 import PCSC
 import Scripting
@@ -33,9 +34,22 @@ struct Settings: Sendable {
   /// Options that can also be given to one command at the prompt or in a script.
   static let commandOptions: [Signature.Option] = [
     .init(
-      "keys", "LABEL", "The card's key set; by default the one remembered for it, else the public test key"),
+      "keys", "LABEL",
+      "The card's key set, or @test; :emv, :visa2 or :kdf3 after it diversifies. By default, what is remembered"
+    ),
     .init("key-version", "HEX", "The version of the card's key set; by default the card chooses"),
     .init("sd", "AID", "The security domain, if it is not the issuer's usual one"),
+    .init("level", "HEX", "The security level; by default the best that the card offers"),
+    .init(
+      "block-size", "BYTES",
+      "The largest data field to send, 64 to 255, for a card that takes less than it says"),
+    .init("scp-i", "HEX", "The i parameter of SCP01 or SCP02; 05 and 55 by default"),
+    .init("scp03-counter", "all|data", "Which commands advance SCP03's encryption counter; all by default"),
+    .init(
+      "scp11", "a|b",
+      "Open SCP11 instead; for a, --keys is the host's EC key, then any intermediate CAs, with commas"),
+    .init("trust", "LABEL", "For SCP11: the card's public key, or the certificate of its CA"),
+    .init("force", nil, "Authenticate although that has failed three times in a row on this card"),
     .init("json", nil, "Print one JSON object for each command"),
     .init("trace", nil, "Print each APDU on standard error, with secrets masked"),
     .init("yes", nil, "Consent to deleting, replacing keys and presenting a credential"),
@@ -67,8 +81,22 @@ struct Settings: Sendable {
       timeout = try require(
         Double(value).flatMap { (0.01...86400).contains($0) ? $0 : nil }, "0.01 to 86400 seconds")
     case "keys": access.keys = try require(value, "a key set's label")
-    case "key-version": access.keyVersion = try require(UInt8(value, radix: 16), "one byte in hex")
+    case "key-version": access.channel.keyVersion = try require(UInt8(value, radix: 16), "one byte in hex")
     case "sd": access.domain = try AID(hex: value)
+    case "level": access.channel.level = try SecurityLevel(parsing: value)
+    case "block-size":
+      access.channel.blockSize = try require(
+        Int(value).flatMap { (64...255).contains($0) ? $0 : nil }, "64 to 255")
+    case "scp-i":
+      // The other bits ask for one base key, a MAC over the unmodified APDU, or implicit initiation.
+      access.channel.implementation = try require(
+        UInt8(value, radix: 16).flatMap { $0 & 0x8F == 0x05 ? $0 : nil }, "05, 15, 25, 35, 45, 55, 65 or 75")
+    case "scp03-counter":
+      access.channel.countsOnlyData = try require(["all": false, "data": true][value], "all or data")
+    case "scp11":
+      access.scp11 = try require(AccessOptions.SCP11Variant(rawValue: value.lowercased()), "a or b")
+    case "trust": access.trust = try require(value, "a key's label")
+    case "force": access.isForced = true
     case "json": printsJSON = true
     case "trace": traces = true
     case "yes": consents = true

@@ -34,6 +34,8 @@ final class Workspace {
       keystore: keystore, randomness: .system, now: SessionClock.system.date, notice: Output.notice)
   }
 
+  var bundleRunner: BundleRunner { BundleRunner(functions: functions, confirm: user.requireConsent) }
+
   /// The registry, for questions that concern no card in particular.
   var registry: Registry { Registry(path: home.registry, now: SessionClock.system.date) }
 
@@ -59,12 +61,21 @@ final class Workspace {
   }
 
   /// Ends the session, which disarms whatever is still presented.
-  func close() throws { try session?.perform { try $0.invalidate() } }
+  func close() throws {
+    try session?.perform { core in
+      if case .cardEmulation(let credential) = core.state {
+        Output.notice(
+          "Leaving ends the emulation of \(credential.name). `emulate --detach` lasts for a later `tap`.")
+      }
+      try core.invalidate()
+    }
+  }
 
   private func startSession() -> CredentialSession {
     var configuration = CredentialSession.Configuration(
       catalog: catalog, keystore: keystore, registryPath: home.registry)
     configuration.notice = Output.notice
+    configuration.confirm = user.requireConsent
     // At the prompt, typing the command is the consent.
     configuration.shouldPresent = { [user] in
       try user.source == .prompt || user.agrees(to: "present \($0.name)")

@@ -13,13 +13,15 @@ extension Program {
     var isAllCardData = !commands.isEmpty && invocations.count == commands.count
     for invocation in invocations {
       switch invocation.signature.name {
-      case "store" where invocation.has("encrypt"): return true
+      case "store" where invocation.has("encrypt"), "gp store-data" where invocation.has("encrypted"):
+        return true
       case "apdu":
         // A byte is added so that a header whose data comes from --data or a variable counts as having some.
         guard let bytes = try? invocation.hex(), !Redaction.carriesSecret(bytes + [0]) else { return true }
         // A key pasted at the prompt is hex, but hardly ever a well-formed APDU.
         isAllCardData = isAllCardData && (try? CommandAPDU(bytes: bytes)) != nil
-      case "select", "gp delete", "gp install": break
+      case "select": break
+      case let name where name.hasPrefix("gp ") && !name.contains("key"): break
       default: isAllCardData = false
       }
     }

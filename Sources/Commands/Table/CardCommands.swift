@@ -64,7 +64,7 @@ struct ShowStatus: PlainCommand {
     let reader = try workspace.reader().name
     return try workspace.withSession { core in
       let channel = (try? core.scriptCard())?.channel.secureChannel.map {
-        "\($0.handshake.protocolName) level \($0.level)"
+        "\($0.protocolName) level \($0.level)"
       }
       var report = Report([
         "reader": .text(reader), "home": .text(workspace.home.path), "secureChannel": .optional(channel),

@@ -34,7 +34,7 @@ struct AddBundle: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let bundle = try AppletBundle(folder: folder)
-    try BundleRunner(functions: workspace.functions).check(bundle)
+    try workspace.bundleRunner.check(bundle)
     if let old = workspace.catalog.find(bundle.manifest.configuration) {
       try workspace.user.requireConsent(
         to: "replace the bundle \(old.manifest.name), which has the same configuration")

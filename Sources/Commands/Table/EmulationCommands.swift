@@ -91,7 +91,7 @@ struct Tap: Command {
       workspace.catalog.find($0.configuration)
     }
     let card = try other.open(home: workspace.home, user: workspace.user)
-    return try Terminal(catalog: workspace.catalog, runner: BundleRunner(functions: workspace.functions))
+    return try Terminal(catalog: workspace.catalog, runner: workspace.bundleRunner)
       .tap(card.field ?? card.wire, bundle: bundle ?? presented, fields: values, dropsField: false)
   }
 }

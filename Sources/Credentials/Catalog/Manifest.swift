@@ -1,6 +1,7 @@
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
+import Keystore
 import Support
 
 /// The contents of `bundle.json`, validated. docs/bundles.md describes the format.
@@ -61,8 +62,28 @@ package struct Manifest: Sendable {
     }
   }
 
-  private enum Domain: String, CaseIterable {
-    case issuer
+  /// A security domain that each credential gets for itself.
+  struct Domain: Sendable {
+    let prefix: Bytes
+    /// The label of the master key set from which its keys derive.
+    let masterKey: String
+    /// Its install parameters, for a card that does not take the usual ones.
+    let parameters: Bytes?
+
+    init(_ object: ManifestObject) throws(SeshellError) {
+      try object.allow("aidPrefix", "masterKey", "parameters")
+      guard let prefix = try object.hex("aidPrefix", sizes: 5...(16 - Instance.suffixSize)) else {
+        throw object.problem("aidPrefix", "is missing; it starts the domain's AID")
+      }
+      self.prefix = prefix
+      masterKey = try object.required("masterKey", "a key's label")
+      do { try Keystore.validate(masterKey) } catch {
+        throw object.problem("masterKey", "must be a key's label")
+      }
+      parameters = try object.hex("parameters", sizes: 0...127)
+    }
+
+    func aid(suffix: Bytes) throws(SeshellError) -> AID { try AID(prefix + suffix) }
   }
 
   static let sizeLimit = 1 << 20
@@ -74,6 +95,8 @@ package struct Manifest: Sendable {
   /// In the order of loading, so libraries come first.
   let loadFiles: [LoadFile]
   let instances: [Instance]
+  /// `nil` leaves the instances in the issuer domain.
+  let domain: Domain?
   let contactlessPrefixes: [Bytes]
   package let fields: [Field]
 
@@ -93,7 +116,10 @@ package struct Manifest: Sendable {
       throw object.problem("name", "must be 1 to 48 printable characters")
     }
     summary = try object.optional("description", "text") ?? ""
-    let _: Domain? = try object.choice("securityDomain")
+    let isShared = (try? object.optional("securityDomain", "") as String?) == "issuer"
+    let own: ManifestObject? =
+      isShared ? nil : try object.optional("securityDomain", "\"issuer\" or an object")
+    domain = try own.map(Domain.init)
     loadFiles = try Self.list("loadFiles", of: object, sizes: 1...16).map(LoadFile.init)
     instances = try Self.list("instances", of: object, sizes: 1...16).map(Instance.init)
     fields = try Self.list("fields", of: object, sizes: 0...256).map(Field.init)
@@ -107,6 +133,16 @@ package struct Manifest: Sendable {
     else {
       throw object.problem(
         "instances", "must have different AIDs, and the first must have an aidPrefix if any has")
+    }
+    guard
+      domain.map({ own in !instances[0].isFixed && !instances.contains { $0.stem == own.prefix } }) != false
+    else {
+      throw object.problem(
+        "securityDomain", "needs an aidPrefix of its own, and the first instance to have one")
+    }
+    let heads = instances.count { $0.type == .headApplication }
+    guard heads <= 1, heads == 1 || !instances.contains(where: { $0.type == .groupApplication }) else {
+      throw object.problem("instances", "may have one headApplication, which any groupApplication needs")
     }
     guard Set(fields.map { [$0.script.rawValue, $0.name] }).count == fields.count else {
       throw object.problem("fields", "must have different names")

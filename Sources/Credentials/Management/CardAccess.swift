@@ -1,4 +1,3 @@
-import Cryptography
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
@@ -7,10 +6,19 @@ import Support
 
 /// Overrides for what is otherwise detected or remembered.
 package struct AccessOptions: Sendable {
-  /// The label of the card's key set.
+  package enum SCP11Variant: String, Sendable {
+    case a, b
+  }
+
+  /// The card's key set, as `KeyRing` names them. For SCP11a, the host's key and then its CAs, with commas.
   package var keys: String?
-  package var keyVersion: UInt8 = 0
   package var domain: AID?
+  package var channel = ChannelOptions()
+  package var scp11: SCP11Variant?
+  /// The label of what vouches for the card's SCP11 key.
+  package var trust: String?
+  /// Tries again on a card that has had too many failed authentications.
+  package var isForced = false
 
   package init() {}
 }
@@ -23,25 +31,34 @@ package struct IdentifiedCard {
 
 /// Identifies a card, finds its keys and authenticates to it.
 package final class CardAccess {
-  package let channel: CardChannel
-  var options = AccessOptions()
-  let registry: Registry
-  private(set) var lastCard: String?
-  private let keystore: Keystore
-  private let notice: (String) -> Void
-  private var hasWarnedOfTestKey = false
+  /// Many cards lock for good after about ten; this leaves room for what other tools have used up.
+  private static let failureLimit = 3
 
-  init(channel: CardChannel, registry: Registry, keystore: Keystore, notice: @escaping (String) -> Void) {
+  package let channel: CardChannel
+  var options = AccessOptions() { didSet { channel.options = options.channel } }
+  let registry: Registry
+  let ring: KeyRing
+  let notice: (String) -> Void
+  private(set) var lastCard: String?
+  private let now: () -> Date
+  private var warnings: Set<String> = []
+
+  init(channel: CardChannel, configuration: CredentialSession.Configuration) {
     self.channel = channel
-    self.registry = registry
-    self.keystore = keystore
-    self.notice = notice
+    registry = Registry(path: configuration.registryPath, now: configuration.clock.date)
+    ring = KeyRing(keystore: configuration.keystore)
+    notice = configuration.notice
+    now = configuration.clock.date
   }
 
   /// Runs `body` with the card to itself. The card is identified anew each time, as it may have been swapped.
   package func withCard<Result>(_ body: (IdentifiedCard) throws -> Result) throws -> Result {
     try channel.link.exclusively {
-      defer { channel.dropSecureChannel() }
+      defer {
+        // At level 00 the channel would stay open to the next program. The result matters more than this.
+        if channel.secureChannel?.level.contains(.commandMAC) == false { try? channel.closeSecureChannel() }
+        channel.dropSecureChannel()
+      }
       return try body(identify())
     }
   }
@@ -58,60 +75,96 @@ package final class CardAccess {
     let domain = try SecurityDomain(on: channel, aid: options.domain)
     let identity = try domain.identity()
     lastCard = identity.text
+    if identity.isAnonymous {
+      warnOnce(
+        "This card has no serial number, so it shares its remembered keys and names with others like it.")
+    }
     return IdentifiedCard(domain: domain, identity: identity)
   }
 
   /// Opens a secure channel to the issuer domain, which is selected, and remembers the keys that fitted.
   func authenticate(to card: IdentifiedCard) throws {
-    let known = try registry.keys(card: card.identity.text, domain: card.domain.aid)
-    let fitted = Registry.KnownKeys(current: try openSecureChannel(known, level: nil).keys.label)
-    if fitted != known { try registry.remember(fitted, card: card.identity.text, domain: card.domain.aid) }
+    let secure = try openSecureChannel(keysOf: card)
+    if let name = secure.symmetric?.keys.name { try confirm(name, version: secure.keyVersion, on: card) }
+  }
+
+  /// Selects the issuer domain and authenticates afresh, as many cards need after they have refused a write.
+  package func authenticateAgain(to card: IdentifiedCard) throws {
+    _ = try SecurityDomain(on: channel, aid: card.domain.aid)
+    try authenticate(to: card)
   }
 
   /// Opens a secure channel to the selected application with the keys of `card`, if that is known.
-  func openSecureChannel(keysOf card: IdentifiedCard?, level: SecurityLevel?) throws -> SecureChannel {
-    let known = try card.map { try registry.keys(card: $0.identity.text, domain: $0.domain.aid) }
-    return try openSecureChannel(known ?? Registry.KnownKeys(), level: level)
-  }
-
-  /// Gives the card the key set `label`, and returns its version.
-  ///
-  /// Both sets are on record while the command is under way, so a lost answer cannot lose the card.
-  package func replaceKeys(of card: IdentifiedCard, with label: String, version: UInt8?) throws -> UInt8 {
-    let (id, domain) = (card.identity.text, card.domain)
-    let old = channel.secureChannel?.keys.label
-    let newVersion = try domain.replaceKeys(with: keystore.keySet(label), version: version) {
-      try registry.remember(Registry.KnownKeys(current: old, pending: label), card: id, domain: domain.aid)
+  /// Failures are counted, and after three in a row nothing is sent unless the options force it.
+  package func openSecureChannel(
+    keysOf card: IdentifiedCard?, preferring own: CandidateKeys? = nil, level: SecurityLevel? = nil
+  ) throws -> SecureChannel {
+    let failures = try card.map { try registry.failures(card: $0.identity.text) } ?? 0
+    guard failures < Self.failureLimit || options.isForced else {
+      throw SeshellError(
+        .tooManyFailures,
+        "Authentication to this card has failed \(failures) times in a row, and more failures may lock it for good. "
+          + "Make sure of the keys, then add --force.")
     }
-    try registry.remember(Registry.KnownKeys(current: label), card: id, domain: domain.aid)
-    return newVersion
+    channel.options.level = level ?? options.channel.level
+    let secure: SecureChannel
+    do {
+      if let variant = options.scp11 {
+        secure = try SCP11Opener(keystore: ring.keystore, options: options, now: now()).open(
+          variant, on: channel)
+      } else {
+        secure = try channel.openSecureChannel(candidates(for: card, preferring: own), advise: ring.search)
+      }
+    } catch let error as SeshellError where error.code == .wrongKey {
+      guard let card else { throw error }
+      try registry.countFailure(card: card.identity.text)
+      throw error.adding(
+        "This is failure \(failures + 1) in a row; after \(Self.failureLimit), seshell stops trying.")
+    }
+    if failures > 0, let card { try registry.clearFailures(card: card.identity.text) }
+    if secure.symmetric?.keys.name.hasPrefix(KeyRing.testName) == true {
+      warnOnce("This card has the public test key, so anyone can manage it. `gp put-keys` replaces it.")
+    }
+    return secure
   }
 
   package func info(of card: IdentifiedCard) throws -> SecureElementInfo {
-    // The Controlling Authority domain and its certificate store (Amendment A, 3.3).
+    // The Controlling Authority domain and its certificate store, as Amendment A names them.
     let authority = AID(rid: 0xA0_0000_0151, pix: Bytes("SPCASD".utf8) + [0])
     var certificate: Bytes?
     if try channel.select(authority.bytes).status == .success {
       certificate = try SecurityDomain(on: channel, aid: authority).data(0x7F21)
     }
-    let hardware = card.identity.cplc.map {
-      "IC \($0.fabricator.hex) \($0.icType.hex), OS \($0.operatingSystem.hex) \($0.operatingSystemRelease.hex)"
-    }
     return SecureElementInfo(
-      cardIdentifier: card.identity.text, hardwareReleaseVersionInfo: hardware ?? "unknown",
+      cardIdentifier: card.identity.text,
+      hardwareReleaseVersionInfo: card.identity.cplc?.hardware ?? "unknown",
       secureElementPlatformSigningCertificate: certificate.map { Data($0) },
       issuerDomainAID: Data(card.domain.aid.bytes), answerToReset: Data(channel.link.transport.atr.bytes),
       hasContactlessRegistry: try ContactlessRegistry(on: channel) != nil)
   }
 
-  private func openSecureChannel(_ known: Registry.KnownKeys, level: SecurityLevel?) throws -> SecureChannel {
-    let labels: [String?] = options.keys.map { [$0] } ?? (known.pending.map { [$0] } ?? []) + [known.current]
-    let candidates = try labels.map { CandidateKeys(label: $0, keys: try $0.map(keystore.keySet) ?? .test()) }
-    let secure = try channel.openSecureChannel(candidates, keyVersion: options.keyVersion, level: level)
-    if secure.keys.label == nil, !hasWarnedOfTestKey {
-      hasWarnedOfTestKey = true
-      notice("This card has the public test key, so anyone can manage it. `gp put-keys` replaces it.")
+  /// `own`, and then what `--keys` names, or what is remembered, or the test key.
+  private func candidates(for card: IdentifiedCard?, preferring own: CandidateKeys?) throws -> [CandidateKeys]
+  {
+    let first = own.map { [$0] } ?? []
+    if let name = options.keys { return try first + [CandidateKeys(name: name, keys: ring.keySet(name))] }
+    var known: [KnownKeys] = []
+    if let card {
+      let selected = channel.selectedName.flatMap { try? AID($0) } ?? card.domain.aid
+      known = try registry.keys(card: card.identity.text, domain: selected)
+      // An applet, or a domain that has no keys yet, uses those of the domain above it.
+      if known.isEmpty { known = try registry.keys(card: card.identity.text, domain: nil) }
     }
-    return secure
+    let test = CandidateKeys(name: KeyRing.testName, keys: try .test())
+    do {
+      let remembered = try ring.candidates(known)
+      return first + remembered + (remembered.contains { $0.name == test.name } ? [] : [test])
+    } catch ErrorCode.keyNotFound where own != nil {
+      return first
+    }
+  }
+
+  private func warnOnce(_ warning: String) {
+    if warnings.insert(warning).inserted { notice(warning) }
   }
 }

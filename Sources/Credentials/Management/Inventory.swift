@@ -10,7 +10,7 @@ struct Inventory {
   private(set) var records: [CredentialRecord]
   /// Registered credentials that something else has removed from the card.
   let vanished: [CredentialRecord]
-  private let applications: RegistryListing
+  let applications: RegistryListing
   private let domain: SecurityDomain
 
   /// Reads the card, inside a secure channel. It changes nothing.
@@ -20,7 +20,7 @@ struct Inventory {
     applications = listing
     let stored = try registry.records(card: card.identity.text)
     func isLive(_ record: CredentialRecord) -> Bool {
-      record.unfinished != nil || record.instances.contains { listing.contains($0.aid) }
+      record.unfinished != nil || record.applications.contains(where: listing.contains)
     }
     (records, vanished) = (stored.filter(isLive), stored.filter { !isLive($0) })
     let claimed = Set(records.flatMap(\.instances).map(\.aid))
@@ -53,15 +53,19 @@ struct Inventory {
 
   /// Whether every instance was installed and made selectable. A locked one still counts.
   func isComplete(_ record: CredentialRecord) -> Bool {
-    record.instances.allSatisfy { plan in
-      applications.entries.contains { $0.aid == plan.aid && $0.lifeCycle & 0x07 == 0x07 }
+    record.applications.allSatisfy { aid in
+      applications.entries.contains { $0.aid == aid && $0.lifeCycle & 0x07 == 0x07 }
     }
   }
 
   func credentials() throws -> [Credential] { try credentials(of: records) }
 
   func credentials(of records: [CredentialRecord]) throws -> [Credential] {
-    let keyInfo = records.isEmpty ? nil : try domain.data(0xE0)
+    var keyInfo = records.isEmpty ? [:] : [domain.aid: try domain.data(0xE0)]
+    // Another domain must be selected to be asked, which ends the secure channel; so this comes last.
+    for own in records.filter(isComplete).compactMap(\.domain) {
+      keyInfo[own] = try? SecurityDomain(on: domain.channel, aid: own).data(0xE0)
+    }
     return records.map { record in
       if record.unfinished == .provision { return record.credential(.installationPending) }
       guard record.unfinished == nil, isComplete(record) else {
@@ -72,7 +76,7 @@ struct Inventory {
         let owner = entry?.domain ?? domain.aid
         return InstanceInfo(
           plan: plan, securityDomainAID: Data(owner.bytes),
-          securityDomainKeyInfo: Data(owner == domain.aid ? keyInfo ?? [] : []),
+          securityDomainKeyInfo: Data(keyInfo[owner].flatMap { $0 } ?? []),
           lifeCycleState: Data(entry.map { [$0.lifeCycle] } ?? []))
       }
       return record.credential(.installed(instances: instances))

@@ -50,14 +50,23 @@ struct Provisioner {
     try registry.save(record)
     let installed: Credential
     do {
-      for file in files where !loaded.contains(file.packageAID) { try domain.load(file) }
+      for file in files where !loaded.contains(file.packageAID) {
+        try domain.perform(.load(Loading(file), into: domain.aid))
+      }
+      if let own = record.domain {
+        try domain.perform(
+          domain.installation(
+            ofDomain: own, loadFiles: loaded, parameters: bundle.manifest.domain?.parameters))
+      }
       for (plan, instance) in zip(record.instances, bundle.manifest.instances) {
-        let isHidden = startsDeactivated && bundle.manifest.isContactless(plan.aid)
-        try domain.install(
-          Installation(
-            loadFile: plan.package, module: plan.module, instance: plan.aid, privileges: instance.privileges,
-            parameters: instance.parameters,
-            systemParameters: isHidden ? ContactlessRegistry.deactivatedAtInstall : []))
+        let isContactless =
+          startsDeactivated && (bundle.manifest.isContactless(plan.aid) || plan.type != .standalone)
+        let file = try bundle.loadFile(holding: plan.module, among: files)
+        try domain.perform(
+          .install(
+            plan.aid, module: plan.module, loadFile: plan.package, from: file,
+            privileges: instance.privileges, parameters: instance.parameters,
+            system: isContactless ? record.contactlessParameters(for: plan) : []))
       }
       let after = try inventory()
       guard after.isComplete(record) else {
@@ -90,6 +99,7 @@ struct Provisioner {
       try remove(doomed, from: inventory, action: "deleted")
     } catch let error as SeshellError where error.statusWord != nil {
       // If the card refused to delete anything, the credential is as good as before.
+      try access.authenticateAgain(to: card)
       if try self.inventory().isComplete(record) { try registry.save(record) }
       throw error
     } catch {
@@ -125,18 +135,23 @@ struct Provisioner {
         "Settled the unfinished \(recovery.name): it is \(recovery.isInstalled ? "installed" : "removed").")
     }
     let inventory = try inventory()
-    for record in inventory.vanished { try registry.remove(record, action: "found gone") }
+    // Cards with no identity share their records, and the others are not in the reader.
+    for record in inventory.vanished where !card.identity.isAnonymous {
+      try registry.remove(record, action: "found gone")
+    }
     return inventory
   }
 
   /// Deletes what is on the card of a record, and the load files that nothing else needs.
   private func remove(_ record: CredentialRecord, from inventory: Inventory, action: String) throws {
-    for plan in record.instances.reversed() where inventory.contains(plan.aid) { try domain.delete(plan.aid) }
+    for aid in record.applications.reversed() where inventory.contains(aid) {
+      try domain.perform(.delete(aid))
+    }
     let others = inventory.records.filter { $0.identifier != record.identifier }.flatMap(\.loadFiles).map(
       \.aid)
     for file in record.loadFiles.reversed() where !file.wasPresent && !others.contains(file.aid) {
       do {
-        try domain.delete(file.aid)
+        try domain.perform(.delete(file.aid))
       } catch let error as SeshellError where error.statusWord != nil {
         // Without the cascade flag, the card itself refuses while any other application needs the file.
         if try domain.status(of: .loadFile).contains(file.aid) {
@@ -153,7 +168,7 @@ struct Provisioner {
     do {
       try registry.save(doomed)
       // Many cards end the secure channel when they refuse a LOAD or an INSTALL.
-      try access.authenticate(to: access.identify())
+      try access.authenticateAgain(to: card)
       try remove(doomed, from: inventory(), action: "rolled back")
       return failure.adding("The provisioning was rolled back.")
     } catch {
@@ -172,10 +187,10 @@ struct Provisioner {
       throw SeshellError(
         .invalidInput, "This card already has a credential named \(record.name). Choose another name.")
     }
-    if let taken = record.instances.first(where: { inventory.contains($0.aid) }) {
+    if let taken = record.applications.first(where: inventory.contains) {
       throw SeshellError(
         .conditionsNotSatisfied,
-        "The AID \(taken.aid) is in use, and this bundle fixes it. Delete what has it first.")
+        "The AID \(taken) is in use, and this bundle fixes it. Delete what has it first.")
     }
     for (file, wanted) in zip(files, record.loadFiles) {
       guard let entry = loaded.entries.first(where: { $0.aid == wanted.aid }) else { continue }
@@ -193,5 +208,14 @@ struct Provisioner {
             ? "Remove it with `gp delete \(wanted.aid)` first."
             : "Replacing it would lose \(users.map(\.name).joined(separator: ", ")); delete them first."))
     }
+  }
+}
+
+extension CredentialRecord {
+  fileprivate func contactlessParameters(for plan: InstancePlan) -> Bytes {
+    func aids(_ type: InstanceType) -> [AID] { instances.filter { $0.type == type }.map(\.aid) }
+    return ContactlessRegistry.installParameters(
+      head: plan.type == .groupApplication ? aids(.headApplication).first : nil,
+      members: plan.type == .headApplication ? aids(.groupApplication) : [])
   }
 }

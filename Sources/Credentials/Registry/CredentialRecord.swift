@@ -13,7 +13,7 @@ struct CredentialRecord {
     var wasPresent: Bool
   }
 
-  static let columns = "identifier, card, configuration, name, instances, load_files, unfinished"
+  static let columns = "identifier, card, configuration, name, instances, load_files, unfinished, domain"
 
   let identifier: UUID
   let card: String
@@ -21,6 +21,8 @@ struct CredentialRecord {
   let name: String
   /// Never empty.
   let instances: [InstancePlan]
+  /// Its own security domain, if its bundle asks for one.
+  let domain: AID?
   /// In the order of loading.
   var loadFiles: [LoadFile]
   var unfinished: UnfinishedWork?
@@ -35,6 +37,7 @@ struct CredentialRecord {
         aid: try $0.aid(suffix: suffix), package: try package($0.module), module: $0.module, type: $0.type)
     }
     identifier = try Credential.identifier(card: card, instance: instances[0].aid)
+    domain = try manifest.domain?.aid(suffix: suffix)
     self.card = card
     configuration = manifest.configuration
     self.name = name ?? Credential.defaultName(bundle: manifest.name, instance: instances[0].aid)
@@ -66,9 +69,16 @@ struct CredentialRecord {
       !instances.isEmpty, (work == nil) == (unfinished == nil)
     else { throw row.damaged }
     (self.identifier, self.configuration) = (identifier, configuration)
+    domain = try row.optionalText(7).map { text in
+      guard let aid = try? AID(hex: text) else { throw row.damaged }
+      return aid
+    }
     card = try row.text(1)
     name = try row.text(3)
   }
+
+  /// Everything that it puts on the card's list of applications, in the order of installing.
+  var applications: [AID] { (domain.map { [$0] } ?? []) + instances.map(\.aid) }
 
   var encodedInstances: String {
     instances.map { "\($0.aid)/\($0.package)/\($0.module)/\($0.type.rawValue)" }.joined(separator: " ")

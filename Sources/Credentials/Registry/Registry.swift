@@ -6,13 +6,6 @@ import Support
 /// What this machine adds to what cards say: names, unfinished writes, which keys a card has, and history.
 /// Reading never creates the file.
 package final class Registry {
-  /// The key set labels that a security domain may hold. A `nil` label is the public test key.
-  struct KnownKeys: Equatable {
-    var current: String?
-    /// The set of a PUT KEY whose answer has not been seen.
-    var pending: String?
-  }
-
   package struct Event {
     package let time: Date
     package let name: String
@@ -26,10 +19,14 @@ package final class Registry {
       """
       CREATE TABLE credentials (
         identifier TEXT PRIMARY KEY, card TEXT NOT NULL, configuration TEXT NOT NULL, name TEXT NOT NULL,
-        instances TEXT NOT NULL, load_files TEXT NOT NULL, unfinished TEXT);
+        instances TEXT NOT NULL, load_files TEXT NOT NULL, unfinished TEXT, domain TEXT);
       CREATE INDEX credentials_by_card ON credentials (card);
-      CREATE TABLE domain_keys (
-        card TEXT NOT NULL, domain TEXT NOT NULL, current TEXT, pending TEXT, PRIMARY KEY (card, domain));
+      CREATE TABLE card_keys (
+        card TEXT NOT NULL, domain TEXT NOT NULL, name TEXT NOT NULL, version INTEGER NOT NULL,
+        pending INTEGER NOT NULL, replaces INTEGER, UNIQUE (card, domain, name, version, pending));
+      CREATE TABLE key_uses (
+        label TEXT NOT NULL, card TEXT NOT NULL, identifier TEXT NOT NULL, PRIMARY KEY (identifier, label));
+      CREATE TABLE failures (card TEXT PRIMARY KEY, count INTEGER NOT NULL);
       CREATE TABLE history (
         time INTEGER NOT NULL, card TEXT NOT NULL, identifier TEXT NOT NULL, name TEXT NOT NULL,
         action TEXT NOT NULL);
@@ -46,8 +43,6 @@ package final class Registry {
     self.now = now
   }
 
-  // MARK: Credentials
-
   func records(card: String) throws -> [CredentialRecord] {
     let sql = "SELECT \(CredentialRecord.columns) FROM credentials WHERE card = ? ORDER BY name"
     return try existing()?.run(sql, .text(card)).map(CredentialRecord.init) ?? []
@@ -57,11 +52,11 @@ package final class Registry {
   func save(_ record: CredentialRecord, action: String? = nil) throws {
     try file().transaction {
       try file().run(
-        "INSERT OR REPLACE INTO credentials (\(CredentialRecord.columns)) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO credentials (\(CredentialRecord.columns)) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         .text(record.identifier.text), .text(record.card), .text(record.configuration.text),
         .text(record.name),
-        .text(record.encodedInstances), .text(record.encodedLoadFiles), .optional(record.unfinished?.rawValue)
-      )
+        .text(record.encodedInstances), .text(record.encodedLoadFiles),
+        .optional(record.unfinished?.rawValue), .optional(record.domain?.description))
       if let action { try note(action, card: record.card, identifier: record.identifier, name: record.name) }
     }
   }
@@ -69,6 +64,7 @@ package final class Registry {
   func remove(_ record: CredentialRecord, action: String) throws {
     try file().transaction {
       try file().run("DELETE FROM credentials WHERE identifier = ?", .text(record.identifier.text))
+      try file().run("DELETE FROM key_uses WHERE identifier = ?", .text(record.identifier.text))
       try note(action, card: record.card, identifier: record.identifier, name: record.name)
     }
   }
@@ -95,32 +91,9 @@ package final class Registry {
     ).map { try $0.text(0) } ?? []
   }
 
-  // MARK: Keys
+  func existing() throws -> Database? { database != nil || Files.exists(path) ? try file() : nil }
 
-  func keys(card: String, domain: AID) throws -> KnownKeys {
-    let sql = "SELECT current, pending FROM domain_keys WHERE card = ? AND domain = ?"
-    guard let row = try existing()?.run(sql, .text(card), .text(domain.description)).first else {
-      return KnownKeys()
-    }
-    return KnownKeys(current: try row.optionalText(0), pending: try row.optionalText(1))
-  }
-
-  func remember(_ keys: KnownKeys, card: String, domain: AID) throws {
-    try file().run(
-      "INSERT OR REPLACE INTO domain_keys VALUES (?, ?, ?, ?)", .text(card), .text(domain.description),
-      .optional(keys.current), .optional(keys.pending))
-  }
-
-  /// The cards that hold, or may hold, the key set `label`; with no label, any stored key set.
-  package func cards(dependingOn label: String?) throws -> [String] {
-    let sql =
-      "SELECT DISTINCT card FROM domain_keys WHERE coalesce(?1, current, pending) IN (current, pending) LIMIT 100"
-    return try existing()?.run(sql, .optional(label)).map { try $0.text(0) } ?? []
-  }
-
-  private func existing() throws -> Database? { database != nil || Files.exists(path) ? try file() : nil }
-
-  private func file() throws -> Database {
+  func file() throws -> Database {
     let opened = try database ?? Database(path: path, format: Self.format)
     database = opened
     return opened

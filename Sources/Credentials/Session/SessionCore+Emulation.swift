@@ -114,8 +114,8 @@ extension SessionCore {
     try outcome.get()
   }
 
-  private func present(_ wired: WiredConnection, detaching: Bool) throws {
-    try arm(wired, detaching ? .detach : .arm)
+  private func expose(_ wired: WiredConnection, _ action: BundleRunner.Authorization) throws {
+    try arm(wired, action)
     do {
       try wired.setActivated(true)
     } catch let error as SeshellError where error.code.category != .transport {
@@ -123,6 +123,15 @@ extension SessionCore {
       throw error
     }
     try wired.leave()
+  }
+
+  private func present(_ wired: WiredConnection, detaching: Bool) throws {
+    do {
+      try expose(wired, detaching ? .detach : .arm)
+    } catch let error as SeshellError where error.code.category == .transport {
+      throw error.withUnknownOutcome.adding(
+        "\(wired.credential.name) may be armed; `emulate` and then `end` takes that back.")
+    }
     if detaching { return try enter(.management) }
 
     let link = contactless.map(CardLink.init) ?? wired.channel.link

@@ -39,6 +39,20 @@ extension SessionCore {
     try withProvisioner(for: "Recovery") { try $0.recover(tolerant: false) }
   }
 
+  /// The applications and the names of the credentials that need the load file, domain or application `aid`.
+  /// It needs a secure channel to `card`.
+  package func users(of aid: AID, on card: IdentifiedCard) throws -> (
+    applications: [AID], credentials: [String]
+  ) {
+    let inventory = try Inventory(of: card, registry: access().registry, catalog: configuration.catalog)
+    return (
+      inventory.applications.entries.filter { $0.aid != aid && ($0.loadFile == aid || $0.domain == aid) }.map(
+        \.aid),
+      inventory.records.filter { $0.applications.contains(aid) || $0.loadFiles.contains { $0.aid == aid } }
+        .map(\.name)
+    )
+  }
+
   package func history() throws -> [Registry.Event] {
     let access = try managementAccess(for: "Reading the log")
     return try access.withCard { try access.registry.history(card: $0.identity.text) }
@@ -71,6 +85,10 @@ extension SessionCore {
     func isExact(_ name: String, _ identifier: UUID) -> Bool {
       name == wanted || identifier.text == wanted.lowercased()
     }
+    func isStart(of credential: Credential) -> Bool {
+      acceptingPrefix && !wanted.isEmpty
+        && (credential.name.hasPrefix(wanted) || credential.identifier.text.hasPrefix(wanted.lowercased()))
+    }
     let all: [Credential]
     if let wired = connection {
       // Reading the card would deselect the credential, so only what is known already can be named.
@@ -82,11 +100,14 @@ extension SessionCore {
       let access = try managementAccess(for: "Finding a credential")
       all = try access.withCard { card in
         let known = try knownCredentials(on: card)
-        if known.contains(where: { isExact($0.name, $0.identifier) }) { return known }
+        // The card's keys are tried only when nothing known fits, since a wrong one counts against the card.
+        let fitting = known.count { isExact($0.name, $0.identifier) || isStart(of: $0) }
+        if fitting == 1 || (fitting > 1 && !card.identity.isAnonymous) { return known }
         do {
           try access.authenticate(to: card)
-        } catch let error as SeshellError where error.code.category == .key && !known.isEmpty {
-          // A station without the card's keys can still shorten the names that it knows.
+        } catch let error as SeshellError
+          where (error.code.category == .key || error.code == .tooManyFailures) && !known.isEmpty
+        {
           configuration.notice("Only the credentials that this home knows were searched. \(error)")
           return known
         }
@@ -95,9 +116,7 @@ extension SessionCore {
       }
     }
     var matches = all.filter { isExact($0.name, $0.identifier) }
-    if matches.isEmpty, acceptingPrefix, !wanted.isEmpty {
-      matches = all.filter { $0.name.hasPrefix(wanted) || $0.identifier.text.hasPrefix(wanted.lowercased()) }
-    }
+    if matches.isEmpty { matches = all.filter(isStart) }
     guard matches.count > 1 else {
       if let match = matches.first { return match }
       let offer =

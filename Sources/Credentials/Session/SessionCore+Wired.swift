@@ -21,7 +21,7 @@ extension SessionCore {
 
   package func enterRawMode() throws {
     try returnToManagement()
-    try enter(.raw)
+    try enter(.raw(RawConnection(access: access())))
   }
 
   func endWiredMode() throws {
@@ -33,7 +33,7 @@ extension SessionCore {
   package func scriptCard() throws -> any ScriptCard {
     switch mode {
     case .wired(let wired, _): return wired
-    case .raw: return RawConnection(access: try access())
+    case .raw(let raw): return raw
     default: throw wrongState("APDUs need `wired CRED` or `raw` first.")
     }
   }
@@ -48,9 +48,14 @@ extension SessionCore {
       throw SeshellError(.featureUnavailable, "The \(bundle.manifest.name) bundle has no \(script.fileName).")
     }
     let values = try bundle.manifest.values(for: script, from: fields)
-    if wired.channel.selectedName != wired.instance.bytes { try reselect(wired) }
+    let (card, identifier) = (wired.card.identity.text, wired.credential.identifier)
     let outcome: BundleRunner.Outcome
     do {
+      if script == .exchangeKeys, let domain = wired.ownDomain {
+        try domain.takeOver(wired.credential.instances.map(\.plan.aid))
+        try access().registry.noteUse(of: domain.masterLabel, card: card, identifier: identifier)
+      }
+      if wired.channel.selectedName != wired.instance.bytes { try wired.select() }
       outcome = try runner.run(script, on: wired, values: values)
     } catch let error as SeshellError where error.code.category == .transport {
       throw error.withUnknownOutcome.adding("Run `\(script.rawValue)` again.")
@@ -58,10 +63,15 @@ extension SessionCore {
       try reselect(wired)
       throw error
     }
-    try finish(outcome, on: wired)
-    try access().registry.note(
-      script.rawValue, card: wired.card.identity.text, identifier: wired.credential.identifier,
-      name: wired.credential.name)
+    do {
+      let registry = try access().registry
+      for label in outcome.keys { try registry.noteUse(of: label, card: card, identifier: identifier) }
+      try registry.note(script.rawValue, card: card, identifier: identifier, name: wired.credential.name)
+      try finish(outcome, on: wired)
+    } catch {
+      throw SeshellError(error).withUnknownOutcome.adding(
+        "\(script.fileName) itself had succeeded; run `\(script.rawValue)` again to be sure of the rest.")
+    }
     return outcome.report
   }
 

@@ -12,7 +12,7 @@ package final class SessionCore {
   enum Mode {
     case management
     /// The console's unguarded mode. To the library it looks like management.
-    case raw
+    case raw(RawConnection)
     case wired(WiredConnection, isArmed: Bool)
     case emulating(WiredConnection, EmulatedField, deadline: ContinuousClock.Instant)
     case invalid
@@ -75,8 +75,7 @@ package final class SessionCore {
     let interfaces = try element.open()
     let access = CardAccess(
       channel: CardChannel(interfaces.wire, randomness: configuration.randomness),
-      registry: Registry(path: configuration.registryPath, now: configuration.clock.date),
-      keystore: configuration.keystore, notice: configuration.notice)
+      configuration: configuration)
     return (access, interfaces.field)
   }
 
@@ -87,7 +86,7 @@ package final class SessionCore {
     BundleRunner(
       functions: FunctionTable(
         keystore: configuration.keystore, randomness: configuration.randomness, now: configuration.clock.date,
-        notice: configuration.notice))
+        notice: configuration.notice), confirm: configuration.confirm)
   }
 
   /// Changes the mode, and takes or gives back the card as that needs.
@@ -100,7 +99,7 @@ package final class SessionCore {
     }
     if holdsCard(next), !holdsCard(mode) { try access().channel.link.acquire() }
     if holdsCard(mode), !holdsCard(next) {
-      opened?.access.channel.dropSecureChannel()
+      opened?.access.channel.forget()
       opened?.access.channel.link.release()
     }
     if case .emulating(_, let field, _) = mode { field.isPresent = false }
@@ -125,15 +124,14 @@ package final class SessionCore {
     if case .management = leaving { return }
     let channel = try access().channel
     try channel.link.exclusively {
-      let wasSecure = channel.secureChannel != nil
+      let rawOutcome = Result { if case .raw(let raw) = leaving { try raw.leave() } }
       try enter(.management)
+      try rawOutcome.get()
       switch leaving {
       case .wired(let wired, let isArmed): try isArmed ? disarm(wired) : wired.leave()
       case .emulating(let wired, let field, _):
         try field.reset()
         try disarm(wired)
-      // A channel at level 00 would stay open to the next program.
-      case .raw where wasSecure: _ = try channel.select(channel.selectedName ?? [])
       case .raw, .management, .invalid: break
       }
     }

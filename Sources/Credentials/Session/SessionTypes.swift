@@ -56,6 +56,11 @@ extension CredentialSession {
       get { access.keys }
       set { access.keys = newValue }
     }
+    /// Authenticates even to a card on which that has failed three times in a row, which may lock it for good.
+    public var ignoresFailedAuthentications: Bool {
+      get { access.isForced }
+      set { access.isForced = newValue }
+    }
     /// Asked before a credential is presented, ahead of the passphrase. False is `userCanceledAuthorization`.
     public var shouldPresent: @Sendable (Credential) throws -> Bool = { _ in true }
     /// Told what a user should know, such as that a new issuer key needs a backup.
@@ -65,6 +70,8 @@ extension CredentialSession {
     let registryPath: String
     package var catalog: Catalog
     package var access = AccessOptions()
+    /// Answers a script's `confirm` by returning or throwing. In the library, making the call is the consent.
+    package var confirm: @Sendable (_ action: String) throws -> Void = { _ in }
     package var clock = SessionClock.system
     package var randomness = Randomness.system
 

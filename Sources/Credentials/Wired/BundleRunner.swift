@@ -18,11 +18,18 @@ package struct BundleRunner {
     var report = Report()
     /// What the script's last `contactless` statement asked for.
     var activation: Bool?
+    /// The labels of the stored keys that it used.
+    var keys: Set<String> = []
   }
 
   private let functions: FunctionTable
+  private let confirm: (String) throws -> Void
 
-  package init(functions: FunctionTable) { self.functions = functions }
+  /// `confirm` is given the action of a script's `confirm` statement, and throws to decline it.
+  package init(functions: FunctionTable, confirm: @escaping (String) throws -> Void) {
+    self.functions = functions
+    self.confirm = confirm
+  }
 
   /// Checks the load files and every script, so that a broken bundle is found before a card is touched.
   package func check(_ bundle: AppletBundle) throws {
@@ -72,7 +79,7 @@ package struct BundleRunner {
     let interpreter = interpreter(
       for: kind, variables: variables, card: { try $0(card) }, activate: { outcome.activation = $0 })
     try interpreter.run(script)
-    outcome.report = interpreter.result
+    (outcome.report, outcome.keys) = (interpreter.result, interpreter.keysUsed)
     return outcome
   }
 
@@ -95,8 +102,16 @@ package struct BundleRunner {
         }
       }
     }
+    let consent = Statement(Signature("confirm", ["ACTION..."], summary: "Go on only if the user consents")) {
+      invocation in
+      { _ in
+        try confirm(invocation.operands.map(\.text).joined(separator: " "))
+        return Report()
+      }
+    }
     let statements =
-      CardStatements(withCard: card).all + ScriptStatements.all + (kind == .tap ? [] : contactless)
+      CardStatements(withCard: card).all + ScriptStatements.all + [consent]
+      + (kind == .tap ? [] : contactless)
     return Interpreter(table: StatementTable(statements), functions: functions, variables: variables)
   }
 }

@@ -4,22 +4,39 @@ import Scripting
 import Support
 
 /// Raw mode: the whole card, with no credential and no guard.
-struct RawConnection: ScriptCard {
-  let access: CardAccess
+final class RawConnection: ScriptCard {
+  private let access: CardAccess
+  /// Looked for once; the inner `nil` is a card with no issuer domain.
+  private var card: IdentifiedCard??
+
+  init(access: CardAccess) { self.access = access }
 
   var channel: CardChannel { access.channel }
 
   func permit(_ command: CommandAPDU) {}
 
   func openSecureChannel(level: SecurityLevel?) throws -> SecureChannel {
-    // Identifying the card selects its issuer domain, so it is done only when it could find keys.
-    guard access.options.keys == nil, try !access.registry.cards(dependingOn: nil).isEmpty else {
-      return try access.openSecureChannel(keysOf: nil, level: level)
+    if card == nil {
+      // The card's keys and its count of failures go by its identity, which only the issuer domain gives.
+      let selected = channel.selectedName
+      do {
+        card = .some(try access.identify())
+      } catch let error as SeshellError where error.code.category == .refusal {
+        card = .some(nil)
+      }
+      if let selected, selected != channel.selectedName {
+        try channel.select(selected).accepted("to select \(selected.hex) again")
+      }
     }
-    let selected = channel.selectedName
-    let card = try access.identify()
-    if let selected { try channel.select(selected).accepted("to select \(selected.hex) again") }
-    return try access.openSecureChannel(keysOf: card, level: level)
+    return try access.openSecureChannel(keysOf: card.flatMap { $0 }, level: level)
+  }
+
+  /// Closes the logical channels that were used, and a secure channel, which at level 00 would stay open to
+  /// the next program.
+  func leave() throws {
+    for number in channel.channelsInUse { try? channel.closeLogicalChannel(number) }
+    channel.use(0)
+    try channel.closeSecureChannel()
   }
 }
 

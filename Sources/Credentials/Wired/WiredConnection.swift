@@ -32,14 +32,31 @@ final class WiredConnection: ScriptCard {
     credential.instances.map(\.plan.aid).filter { bundle?.manifest.isContactless($0) == true }
   }
 
+  /// The credential's own security domain, if its bundle asks for one.
+  var ownDomain: CredentialDomain? {
+    guard let manifest = bundle?.manifest, let domain = manifest.domain,
+      let first = credential.instances.first,
+      let suffix = manifest.instances[0].suffix(in: first.plan.aid), let aid = try? domain.aid(suffix: suffix)
+    else { return nil }
+    return CredentialDomain(aid: aid, masterLabel: domain.masterKey, access: access)
+  }
+
+  /// What the contactless registry is told to switch. A group's members follow their head.
+  private var switchedInstances: [AID] {
+    credential.instances.map(\.plan).filter {
+      $0.type == .headApplication || ($0.type == .standalone && contactlessInstances.contains($0.aid))
+    }.map(\.aid)
+  }
+
   func permit(_ command: CommandAPDU) throws {
+    let own = credential.instances.map(\.plan.aid) + (ownDomain.map { [$0.aid] } ?? [])
     let escape: String? =
       if command.ins == 0x70 || command.logicalChannel != 0 {
         "MANAGE CHANNEL, other logical channels and reader commands are refused"
       } else if command.ins == 0xA4, command.p1 == 0x04,
-        command.p2 & 0x03 != 0 || !credential.instances.contains(where: { $0.plan.aid.bytes == command.data })
+        command.p2 & 0x03 != 0 || !own.contains(where: { $0.bytes == command.data })
       {
-        "SELECT may name only its own instances, in full"
+        "SELECT may name only its own instances and domain, in full"
       } else {
         nil
       }
@@ -50,16 +67,16 @@ final class WiredConnection: ScriptCard {
   }
 
   func openSecureChannel(level: SecurityLevel?) throws -> SecureChannel {
-    try access.openSecureChannel(keysOf: card, level: level)
+    try access.openSecureChannel(keysOf: card, preferring: ownDomain?.keys(on: card), level: level)
   }
 
   /// Selects the instance. Over a contactless-only reader that takes activating it first.
   func select() throws {
     var status = try channel.select(instance.bytes).status
     if status != .success, let registry = try ContactlessRegistry(on: channel),
-      try registry.isActivated(instance) == false
+      try registry.entries(startingWith: instance.bytes).first?.activation == 0x00
     {
-      try registry.set(contactlessInstances, activated: true)
+      try registry.set(switchedInstances, activated: true)
       isActivatedForAccess = true
       status = try channel.select(instance.bytes).status
     }
@@ -74,8 +91,8 @@ final class WiredConnection: ScriptCard {
   /// Afterwards the credential is no longer selected.
   func setActivated(_ activated: Bool) throws {
     isActivatedForAccess = false
-    guard !contactlessInstances.isEmpty else { return }
-    try ContactlessRegistry(on: channel)?.set(contactlessInstances, activated: activated)
+    guard !switchedInstances.isEmpty else { return }
+    try ContactlessRegistry(on: channel)?.set(switchedInstances, activated: activated)
   }
 
   /// Deselects the credential, which also ends its secure channel and frees it for the other interface.

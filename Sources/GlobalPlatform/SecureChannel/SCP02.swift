@@ -2,38 +2,38 @@ import Cryptography
 import ISO7816
 import Support
 
-/// Secure Channel Protocol 02 with i=15 or 55 (GlobalPlatform 2.3.1, appendix E).
+/// Secure Channel Protocol 02 with explicit initiation (GlobalPlatform 2.3.1, appendix E).
 struct SCP02: SecureSession {
-  let cardCryptogram: Bytes
-  let hostCryptogram: Bytes
+  let proof: Proof
   let macSize = 8
   let dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode)
   private let encryptionKey: SymmetricKey
   private let commandKey: SymmetricKey
   private let responseKey: SymmetricKey
+  private let encryptsICV: Bool
   private var lastCommandMAC: Bytes?
   private var lastResponseMAC: Bytes?
 
-  init(enc: SymmetricKey, mac: SymmetricKey, dek: SymmetricKey, handshake: Handshake) throws {
-    // E.4.1
-    func derive(_ key: SymmetricKey, _ constant: UInt8) throws -> SymmetricKey {
-      let data = [0x01, constant] + handshake.cardChallenge.prefix(2) + Bytes(repeating: 0, count: 12)
-      return try SymmetricKey(.des, Secret(wiping: key.encrypt(data, .cbc())))
-    }
-    encryptionKey = try derive(enc, 0x82)
-    commandKey = try derive(mac, 0x01)
-    responseKey = try derive(mac, 0x02)
-    dataEncryption = (try derive(dek, 0x81), .ecb)
-    // E.4.2
-    let (host, card) = (handshake.hostChallenge, handshake.cardChallenge)
-    cardCryptogram = try encryptionKey.cbcMAC((host + card).padded(toBlocksOf: 8))
-    hostCryptogram = try encryptionKey.cbcMAC((card + host).padded(toBlocksOf: 8))
+  init(keys: [SymmetricKey], handshake: Handshake, options: ChannelOptions) throws {
+    encryptionKey = try Self.sessionKey(keys[0], constant: 0x82, handshake: handshake)
+    commandKey = try Self.sessionKey(keys[1], constant: 0x01, handshake: handshake)
+    responseKey = try Self.sessionKey(keys[1], constant: 0x02, handshake: handshake)
+    dataEncryption = (try Self.sessionKey(keys[2], constant: 0x81, handshake: handshake), .ecb)
+    encryptsICV = options.encryptsICV(byDefault: true)
+    proof = try Proof(desKey: encryptionKey, handshake: handshake)
+  }
+
+  /// E.4.1.
+  static func sessionKey(_ key: SymmetricKey, constant: UInt8, handshake: Handshake) throws -> SymmetricKey {
+    let data = [0x01, constant] + handshake.cardChallenge.prefix(2) + Bytes(repeating: 0, count: 12)
+    return try SymmetricKey(.des, Secret(wiping: key.encrypt(data, .cbc())))
   }
 
   /// E.4.4 and E.4.6: the MAC covers the plain data, which is encrypted afterwards.
   mutating func wrap(_ command: CommandAPDU, level: SecurityLevel) throws -> CommandAPDU {
     guard level.contains(.commandMAC) else { return command }
-    let icv = try lastCommandMAC.map { try commandKey.singleDES().encrypt($0, .ecb) }
+    let icv =
+      encryptsICV ? try lastCommandMAC.map { try commandKey.singleDES().encrypt($0, .ecb) } : lastCommandMAC
     let covered = command.macHeader(dataCount: command.data.count + macSize) + command.data
     let mac = try commandKey.retailMAC(covered.padded(toBlocksOf: 8), iv: icv)
     lastCommandMAC = mac

@@ -4,38 +4,56 @@ import Support
 
 /// Secure Channel Protocol 03, in S8 and S16 modes (GlobalPlatform Amendment D 1.2).
 struct SCP03: SecureSession {
-  let cardCryptogram: Bytes
-  let hostCryptogram: Bytes
   let macSize: Int
   let dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode)
   private let encryptionKey: SymmetricKey
   private let commandKey: SymmetricKey
   private let responseKey: SymmetricKey
-  private var chainingValue = Bytes(repeating: 0, count: 16)
-  /// Counts every command, with data or not; EXTERNAL AUTHENTICATE is number 0 (6.2.6).
-  private var counter = -1
+  private let countsOnlyData: Bool
+  private var chainingValue: Bytes
+  /// The number of the last command; EXTERNAL AUTHENTICATE is number 0 (6.2.6).
+  private var counter: Int
 
-  init(enc: SymmetricKey, mac: SymmetricKey, dek: SymmetricKey, handshake: Handshake) throws {
-    // 4.1.5
-    func derive(_ key: SymmetricKey, _ constant: UInt8, count: Int) throws -> Secret {
-      try key.deriveInCounterMode(
-        prefix: Bytes(repeating: 0, count: 11) + [constant, 0] + (count * 8).bigEndianBytes(2),
-        suffix: handshake.hostChallenge + handshake.cardChallenge, count: count)
+  /// Takes the session's ENC, MAC and R-MAC keys and the DEK. SCP11 starts the MAC chain from its `receipt`.
+  init(sessionKeys keys: [SymmetricKey], macSize: Int, receipt: Bytes?, options: ChannelOptions) {
+    (encryptionKey, commandKey, responseKey) = (keys[0], keys[1], keys[2])
+    dataEncryption = (keys[3], .cbc())
+    self.macSize = macSize
+    countsOnlyData = options.countsOnlyData
+    chainingValue = receipt ?? Bytes(repeating: 0, count: 16)
+    counter = receipt == nil ? -1 : 0
+  }
+
+  /// 6.2.1 and 6.2.2.
+  static func start(keys: [SymmetricKey], handshake: Handshake, options: ChannelOptions) throws -> (
+    any SecureSession, Proof
+  ) {
+    let (context, macSize) = (
+      handshake.hostChallenge + handshake.cardChallenge, handshake.cardCryptogram.count
+    )
+    let session = try [(keys[0], 0x04), (keys[1], 0x06), (keys[1], 0x07)].map { (key, constant: UInt8) in
+      try SymmetricKey(.aes, derive(key, constant: constant, context: context, count: key.material.count))
     }
-    let keySize = enc.material.count
-    macSize = handshake.cardCryptogram.count
-    encryptionKey = try SymmetricKey(.aes, derive(enc, 0x04, count: keySize))
-    commandKey = try SymmetricKey(.aes, derive(mac, 0x06, count: keySize))
-    responseKey = try SymmetricKey(.aes, derive(mac, 0x07, count: keySize))
-    dataEncryption = (dek, .cbc())
-    cardCryptogram = try derive(commandKey, 0x00, count: macSize).withBytes { $0 }
-    hostCryptogram = try derive(commandKey, 0x01, count: macSize).withBytes { $0 }
+    func cryptogram(_ constant: UInt8) throws -> Bytes {
+      try derive(session[1], constant: constant, context: context, count: macSize).withBytes { $0 }
+    }
+    return (
+      SCP03(sessionKeys: session + [keys[2]], macSize: macSize, receipt: nil, options: options),
+      Proof(card: try cryptogram(0x00), host: try cryptogram(0x01))
+    )
+  }
+
+  /// 4.1.5.
+  static func derive(_ key: SymmetricKey, constant: UInt8, context: Bytes, count: Int) throws -> Secret {
+    try key.deriveInCounterMode(
+      prefix: Bytes(repeating: 0, count: 11) + [constant, 0] + (count * 8).bigEndianBytes(2), suffix: context,
+      count: count)
   }
 
   /// 6.2.4 and 6.2.6: the data is encrypted first, and the MAC covers the result.
   mutating func wrap(_ command: CommandAPDU, level: SecurityLevel) throws -> CommandAPDU {
     guard level.contains(.commandMAC) else { return command }
-    counter += 1
+    if !countsOnlyData || !command.data.isEmpty { counter += 1 }
     var data = command.data
     if level.contains(.commandEncryption), !data.isEmpty {
       data = try encryptionKey.encrypt(data.padded(toBlocksOf: 16), .cbc(iv: icv(firstByte: 0x00)))

@@ -2,60 +2,68 @@ import Cryptography
 import ISO7816
 import Support
 
-/// A key set that may be the card's, with the name that messages give it.
+/// A key set that may be the card's.
 package struct CandidateKeys {
-  /// The keystore label, or `nil` for the public test key.
-  package let label: String?
+  /// As `--keys` takes it.
+  package let name: String
   package let keys: KeySet
+  /// The version that the card is known to hold it as.
+  package let version: UInt8?
 
-  package init(label: String?, keys: KeySet) {
-    self.label = label
+  package init(name: String, keys: KeySet, version: UInt8? = nil) {
+    self.name = name
     self.keys = keys
+    self.version = version
   }
 }
 
 /// An authenticated session with the selected application.
 package struct SecureChannel {
-  package let handshake: Handshake
+  /// Such as `SCP03` or `SCP11a`.
+  package let protocolName: String
+  package let keyVersion: UInt8
   package let level: SecurityLevel
-  /// The candidate that the card turned out to hold.
-  package let keys: CandidateKeys
+  /// The card's answer and the candidate that it turned out to hold; `nil` under SCP11.
+  package let symmetric: (handshake: Handshake, keys: CandidateKeys)?
   private var session: any SecureSession
 
   /// Authenticates. The candidates are tried offline against one answer from the card, and if none fits
   /// nothing more is sent, because failed EXTERNAL AUTHENTICATE commands can lock a card for good.
+  ///
+  /// - Parameter advise: Gives the next step when none fits.
   init(
-    over link: CardLink, candidates: [CandidateKeys], keyVersion: UInt8, level wanted: SecurityLevel?,
-    randomness: Randomness
+    candidates: [CandidateKeys], options: ChannelOptions, randomness: Randomness,
+    advise: (Handshake) -> String,
+    send: (CommandAPDU) throws -> ResponseAPDU
   ) throws {
-    let handshake = try Self.initializeUpdate(over: link, keyVersion: keyVersion, randomness: randomness)
-    self.handshake = handshake
-    level = wanted ?? handshake.bestLevel
+    let handshake = try Handshake(keyVersion: options.keyVersion, randomness: randomness, send: send)
+    (protocolName, keyVersion) = (handshake.protocolName, handshake.keyVersion)
+    level = options.level ?? handshake.bestLevel(options)
+    // Two sets can share the one key that the cryptogram proves; then the version tells them apart.
     let fitting = try candidates.compactMap { keys in
-      try handshake.session(with: keys.keys).map { (keys, $0) }
+      try handshake.session(with: keys.keys, options: options).map { (keys, $0) }
     }
-    guard let first = fitting.first else {
-      let tried = candidates.map { $0.label.map { "the key set \($0)" } ?? "the public test key" }
+    guard
+      let (keys, started) = fitting.first(where: { $0.0.version == handshake.keyVersion }) ?? fitting.first
+    else {
       throw SeshellError(
         .wrongKey,
-        "The card's \(handshake.protocolName) keys (version \(handshake.keyVersion.hex)) are not "
-          + "\(tried.joined(separator: " or ")). No authentication was attempted. Import the card's keys with "
-          + "`key import LABEL --type scp` and pass --keys LABEL.")
+        "The card's \(protocolName) keys (version \(keyVersion.hex)) are not \(candidates.map(\.name).joined(separator: " or ")), "
+          + "so nothing more was sent. \(advise(handshake))")
     }
-    (keys, session) = first
+    symmetric = (handshake, keys)
+    session = started.session
     guard handshake.permits(level) else {
       throw SeshellError(
         .featureUnavailable,
-        "This \(handshake.protocolName) card does not offer security level \(level). Use \(handshake.bestLevel)."
+        "This \(protocolName) card does not offer security level \(level). Use \(handshake.bestLevel(options))."
       )
     }
-    let command = try CommandAPDU(cla: 0x80, ins: 0x82, p1: level.rawValue, data: session.hostCryptogram)
-    let status = try link.transmit(session.wrap(command, level: .commandMAC)).status
+    let command = try CommandAPDU(cla: 0x80, ins: 0x82, p1: level.rawValue, data: started.proof.host)
+    let status = try send(session.wrap(command, level: .commandMAC)).status
     guard status == .success else {
-      // The card's cryptogram proves only one key of the three.
-      let isKey = status == .securityNotSatisfied || status.value == 0x6300
       throw SeshellError(
-        isKey ? .wrongKey : .cardRefused,
+        .wrongKey,
         status.refusal(of: "EXTERNAL AUTHENTICATE").message
           + " Its cryptogram was right, so the MAC key or security level \(level) is suspect."
           + " Check both before you try again: failed attempts can lock a card.",
@@ -63,11 +71,23 @@ package struct SecureChannel {
     }
   }
 
+  init(_ scp11: SCP11, options: ChannelOptions, send: (CommandAPDU) throws -> ResponseAPDU) throws {
+    (protocolName, keyVersion, symmetric) = (scp11.name, scp11.keyVersion, nil)
+    level = SecurityLevel(rawValue: 0x33)
+    guard options.level ?? level == level else {
+      throw SeshellError(.invalidInput, "SCP11 is always opened at level 33. Leave out --level.")
+    }
+    session = try scp11.start(options: options, send: send)
+  }
+
+  /// The algorithm of the session's keys.
+  package var algorithm: SymmetricKey.Algorithm { session.dataEncryption.key.algorithm }
+
   /// The most plain data that fits a data field of `size` bytes once it is protected.
   func capacity(within size: Int) -> Int {
     guard level.contains(.commandMAC) else { return size }
-    let (room, block) = (size - session.macSize, handshake.algorithm.blockSize)
-    return level.contains(.commandEncryption) ? room - room % block - 1 : room
+    let room = size - session.macSize
+    return level.contains(.commandEncryption) ? room - room % algorithm.blockSize - 1 : room
   }
 
   mutating func wrap(_ command: CommandAPDU) throws -> CommandAPDU { try session.wrap(command, level: level) }
@@ -77,7 +97,7 @@ package struct SecureChannel {
       throw SeshellError(
         .invalidResponse,
         "The card's answer (\(response.status)) failed its MAC check, so the secure channel was closed. "
-          + "If the applet does not protect its answers, use `secure open --level 03`."
+          + "If the applet does not protect its answers, use --level 03."
       ).withUnknownOutcome
     }
     return plain
@@ -89,28 +109,7 @@ package struct SecureChannel {
   }
 
   /// Encrypts a key under the data encryption key.
-  package func encrypt(_ key: SymmetricKey) throws -> Bytes {
+  func encrypt(_ key: SymmetricKey) throws -> Bytes {
     try session.dataEncryption.key.wrap(key, session.dataEncryption.mode)
-  }
-
-  static func initializeUpdate(over link: CardLink, keyVersion: UInt8, randomness: Randomness) throws
-    -> Handshake
-  {
-    func send(challengeSize: Int) throws -> (challenge: Bytes, response: ResponseAPDU) {
-      let challenge = try randomness.bytes(challengeSize)
-      let command = try CommandAPDU(
-        cla: 0x80, ins: 0x50, p1: keyVersion, data: challenge, expectedLength: 256)
-      return (challenge, try link.transmit(command))
-    }
-    var (challenge, response) = try send(challengeSize: 8)
-    // A card in S16 mode takes only 16-byte challenges.
-    if response.status == .wrongLength { (challenge, response) = try send(challengeSize: 16) }
-    guard response.status == .success else {
-      throw response.status.refusal(of: "INITIALIZE UPDATE").adding(
-        keyVersion == 0
-          ? "The selected application may offer no secure channel."
-          : "It may have no key version \(keyVersion.hex); leave out --key-version.")
-    }
-    return try Handshake(hostChallenge: challenge, answer: response.data)
   }
 }

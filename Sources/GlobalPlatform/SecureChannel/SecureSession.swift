@@ -4,14 +4,11 @@ import Support
 
 /// The session keys and chaining state of one secure channel protocol.
 protocol SecureSession {
-  /// What the card must have sent if it holds the same keys.
-  var cardCryptogram: Bytes { get }
-  var hostCryptogram: Bytes { get }
   var macSize: Int { get }
   /// The key and mode for sensitive data, such as new keys.
   var dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode) { get }
 
-  /// The first command wrapped must be EXTERNAL AUTHENTICATE, at `.commandMAC`.
+  /// Where the protocol has EXTERNAL AUTHENTICATE, that is wrapped first, at `.commandMAC`.
   mutating func wrap(_ command: CommandAPDU, level: SecurityLevel) throws -> CommandAPDU
   /// `command` is the plain command that was answered. Returns `nil` if the MAC or the padding is wrong.
   mutating func unwrap(_ response: ResponseAPDU, to command: CommandAPDU, level: SecurityLevel) throws

@@ -68,11 +68,14 @@ package struct CardStatements {
       return { _ in
         try withCard { card in
           let channel = try card.openSecureChannel(level: level)
-          let (name, version) = (channel.handshake.protocolName, channel.handshake.keyVersion.hex)
+          let (name, version) = (channel.protocolName, channel.keyVersion.hex)
+          let isPseudoRandom = try channel.symmetric.map {
+            try $0.handshake.isPseudoRandom(keys: $0.keys.keys, aid: card.channel.selectedName ?? [])
+          }
           return Report(
             [
               "protocol": .text(name), "level": .text(channel.level.description),
-              "keyVersion": .text(version),
+              "keyVersion": .text(version), "pseudoRandomChallenge": .bool(isPseudoRandom ?? false),
             ],
             lines: ["\(name) is open at level \(channel.level) with key version \(version)."])
         }

@@ -18,7 +18,7 @@ package struct Signature: Sendable {
     package var usage: String { "--\(name)" + (value.map { " \($0)" } ?? "") }
   }
 
-  /// One or two words, such as `secure open`.
+  /// One to three words, such as `secure open`.
   package let name: String
   /// As help shows them: `CRED` is required, `[CRED]` is optional, and `HEX...` repeats.
   package let operands: [String]

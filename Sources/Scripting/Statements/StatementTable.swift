@@ -31,7 +31,7 @@ package struct StatementTable {
   package func resolve(_ arguments: [Argument]) throws(SeshellError) -> (
     statement: Statement, invocation: Invocation
   ) {
-    let words = arguments.prefix(2).prefix { $0.bare == $0.text && !$0.hasExpansion }.map(\.text)
+    let words = arguments.prefix(3).prefix { $0.bare == $0.text && !$0.hasExpansion }.map(\.text)
     var candidates = words.indices.reversed().map {
       (name: words[...$0].joined(separator: " "), count: $0 + 1)
     }

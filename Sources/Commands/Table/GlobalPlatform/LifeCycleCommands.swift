@@ -1,0 +1,89 @@
+import GlobalPlatform
+import ISO7816
+import Scripting
+import Support
+
+private let associatedOption = Signature.Option("associated", nil, "For a domain: its applications too")
+
+struct LockApplication: Command {
+  static let signature = Signature(
+    "gp lock", ["AID"], summary: "Lock an application or a domain, so that it cannot be selected",
+    options: [associatedOption])
+
+  let aid: AID
+  let locks: Bool
+  let withAssociated: Bool
+
+  init(_ invocation: Invocation) throws {
+    (aid, withAssociated) = (try AID(hex: invocation[0]), invocation.has("associated"))
+    locks = invocation.signature.name == Self.signature.name
+  }
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    try workspace.asOwner { owner in
+      guard aid != owner.domain.aid else {
+        throw SeshellError(
+          .conditionsNotSatisfied,
+          "A domain that locks itself cannot unlock itself. Use the domain above it, or `gp life-cycle`.")
+      }
+      try owner.domain.set(aid, locked: locks, withAssociated: withAssociated)
+    }
+    return Report(
+      ["aid": .text(aid.description), "locked": .bool(locks)],
+      lines: ["\(locks ? "Locked" : "Unlocked") \(aid)."])
+  }
+}
+
+struct UnlockApplication: Command {
+  static let signature = Signature(
+    "gp unlock", ["AID"], summary: "Unlock an application or a domain", options: [associatedOption])
+
+  let command: LockApplication
+
+  init(_ invocation: Invocation) throws { command = try LockApplication(invocation) }
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    try command.run(in: workspace, by: interpreter)
+  }
+}
+
+struct SetLifeCycle: Command {
+  static let signature = Signature(
+    "gp life-cycle", [CardLifeCycle.allCases.map(\.rawValue).joined(separator: "|")],
+    summary: "Move the card to a life cycle state; only locked can be undone, by secured",
+    example: "gp life-cycle secured --irreversible CARD-ID")
+
+  let state: CardLifeCycle
+
+  init(_ invocation: Invocation) throws {
+    guard let state = CardLifeCycle(rawValue: invocation[0].lowercased()) else {
+      throw Self.signature.misuse("That is no life cycle state.")
+    }
+    self.state = state
+  }
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    try workspace.asOwner { owner in
+      let current = try owner.domain.status(of: .issuerDomain).entries.first?.lifeCycle
+      if current == state.value { return }
+      switch state {
+      case .secured where current == CardLifeCycle.locked.value: break
+      case .locked:
+        try owner.user.requireConsent(
+          to: "lock the card, so that no applet works until `gp life-cycle secured`")
+      case .terminated:
+        try owner.requireIdentity(
+          because: "Terminating destroys the card for good: nothing on it will ever work again.")
+      case .initialized, .secured:
+        try owner.requireIdentity(
+          because:
+            "Once \(state), the card can never go back to an earlier state, and a secured card may demand stronger channels and lock after failed attempts."
+        )
+      }
+      // A card in OP_READY reaches SECURED only by way of INITIALIZED.
+      if state == .secured, current == 0x01 { try owner.domain.setCard(.initialized) }
+      try owner.domain.setCard(state)
+    }
+    return Report(["state": .text(state.rawValue)], lines: ["The card is \(state)."])
+  }
+}

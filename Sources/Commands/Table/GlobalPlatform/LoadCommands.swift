@@ -1,0 +1,235 @@
+import CAPFile
+import Cryptography
+import GlobalPlatform
+import ISO7816
+import Scripting
+import Support
+
+/// The arguments of loading a CAP file.
+struct LoadArguments {
+  static let options: [Signature.Option] = [
+    .init("domain", "AID", "The security domain that the file will belong to"),
+    .init("load-params", "HEX", "The load parameters field, such as memory quotas"),
+    .init(
+      "hash", "sha1|sha256|sha384|sha512",
+      "Send this hash of the file; with DAP or tokens, sha256 or stronger by default"),
+    .init("dap-key", "LABEL", "Sign the file for DAP verification with this key"),
+    .init("dap-signature", "HEX", "A DAP signature that someone else made"),
+    .init(
+      "dap-domain", "AID", "The domain that verifies it; by default the one that the file will belong to"),
+    .init("extended", "BYTES", "Send LOAD blocks of this size, beyond the specification's 255"),
+  ]
+
+  let path: String
+  private let domain: AID?
+  private let parameters: Bytes
+  private let digest: Digest?
+  private let dapKey: String?
+  private let dapSignature: Bytes?
+  private let dapDomain: AID?
+  private let extendedSize: Int?
+
+  init(_ invocation: Invocation) throws {
+    (path, domain, dapDomain) = (
+      invocation[0], try invocation.aid("domain"), try invocation.aid("dap-domain")
+    )
+    parameters = try invocation.hex(option: "load-params") ?? []
+    digest = try invocation.choice("hash") { Digest(rawValue: $0.uppercased()) }
+    (dapKey, dapSignature) = (invocation.options["dap-key"], try invocation.hex(option: "dap-signature"))
+    extendedSize = try invocation.number("extended")
+    guard (256...65535).contains(extendedSize ?? 256) else {
+      throw invocation.signature.misuse("--extended is 256 to 65535.")
+    }
+    guard dapKey == nil || dapSignature == nil else {
+      throw invocation.signature.misuse("Give --dap-key or --dap-signature, not both.")
+    }
+  }
+
+  func plan(in workspace: Workspace, run: ContentRun, hasTokens: Bool) throws -> (
+    cap: CAPFile, request: (AID) -> ContentRequest
+  ) {
+    let cap = try CAPFile(archive: Files.read(path, limit: CAPFile.sizeLimit), name: path)
+    let key = try dapKey.map(workspace.secretKey)
+    // The digests' names sort by strength.
+    let needed = [key, run.tokenKey].compactMap { $0?.loadFileDigest }.max { $0.rawValue < $1.rawValue }
+    var loading = try Loading(
+      cap, hash: digest ?? needed ?? (hasTokens || dapSignature != nil ? .sha256 : nil))
+    (loading.parameters, loading.extendedBlockSize) = (parameters, extendedSize)
+    let signature = try dapSignature ?? key?.sign(loading.hash)
+    return (
+      cap,
+      { [loading] sender in
+        var signed = loading
+        signed.signatures = signature.map { [(dapDomain ?? domain ?? sender, $0)] } ?? []
+        return .load(signed, into: domain ?? sender)
+      }
+    )
+  }
+}
+
+/// The arguments of making an instance.
+struct InstanceArguments {
+  static let options: [Signature.Option] = [
+    .init("params", "HEX", "The applet's install parameters, without the C9 tag"),
+    .init("system-params", "HEX", "System parameters, such as contactless ones, without the EF tag"),
+    .init("privileges", "LIST", "Names with commas, as `gp list` shows them, or hex"),
+  ]
+
+  private let parameters: Bytes
+  private let system: Bytes
+  private let privileges: Privileges
+
+  init(_ invocation: Invocation) throws {
+    (parameters, system) = (
+      try invocation.hex(option: "params") ?? [], try invocation.hex(option: "system-params") ?? []
+    )
+    privileges = try invocation.privileges() ?? []
+    guard parameters.count <= 127 else {
+      throw invocation.signature.misuse("An applet takes at most 127 bytes of parameters.")
+    }
+    guard !privileges.contains(.securityDomain) else {
+      throw invocation.signature.misuse("A domain is made with `gp create-domain`.")
+    }
+  }
+
+  func request(_ instance: AID, module: AID, loadFile: AID, from cap: CAPFile? = nil) -> ContentRequest {
+    .install(
+      instance, module: module, loadFile: loadFile, from: cap, privileges: privileges, parameters: parameters,
+      system: system)
+  }
+}
+
+struct LoadCAP: ContentCommand {
+  static let signature = Signature(
+    "gp load", ["CAP"], summary: "Load a CAP file without installing anything",
+    options: LoadArguments.options + Delegation.options)
+
+  let load: LoadArguments
+  let delegation: Delegation
+
+  init(_ invocation: Invocation) throws {
+    (load, delegation) = (try LoadArguments(invocation), try Delegation(invocation))
+  }
+
+  func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
+    let request = try load.plan(in: workspace, run: run, hasTokens: delegation.hasTokens).request
+    return { [request($0)] }
+  }
+
+  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
+    try run.perform(requests[0], on: owner.domain)
+    return Report(
+      ["loadFile": .text(requests[0].target.description)], lines: ["Loaded \(requests[0].target)."])
+  }
+}
+
+struct InstallCAP: ContentCommand {
+  static let signature = Signature(
+    "gp install", ["CAP"],
+    summary: "Load a CAP file and install its applets, by default each under its own AID",
+    options: [
+      .init("replace", nil, "First delete the load file of that AID, with its applications"),
+      .init("module", "AID", "Install only this applet"),
+      .init("instance", "AID", "The AID for its instance"),
+    ] + InstanceArguments.options + LoadArguments.options + Delegation.options,
+    example: "gp install MyApplet.cap --replace --yes")
+
+  let load: LoadArguments
+  let arguments: InstanceArguments
+  let delegation: Delegation
+  let replaces: Bool
+  let module: AID?
+  let instance: AID?
+
+  init(_ invocation: Invocation) throws {
+    (load, arguments, delegation) = (
+      try LoadArguments(invocation), try InstanceArguments(invocation), try Delegation(invocation)
+    )
+    (replaces, module, instance) = (
+      invocation.has("replace"), try invocation.aid("module"), try invocation.aid("instance")
+    )
+    if replaces, !delegation.tokens.isEmpty {
+      throw Self.signature.misuse(
+        "With --token, delete the old file by `gp delete`, which has its own token.")
+    }
+  }
+
+  func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
+    let (cap, request) = try load.plan(in: workspace, run: run, hasTokens: delegation.hasTokens)
+    let modules = cap.appletAIDs.filter { $0 == module ?? $0 }
+    guard (module == nil && instance == nil) || modules.count == 1 else {
+      let found = cap.appletAIDs.map(\.description).joined(separator: ", ")
+      throw SeshellError(
+        .invalidInput,
+        "--module must name one applet of \(load.path). It has: \(found.isEmpty ? "none" : found).")
+    }
+    return {
+      [request($0)]
+        + modules.map { arguments.request(instance ?? $0, module: $0, loadFile: cap.packageAID, from: cap) }
+    }
+  }
+
+  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
+    let (file, installs) = (requests[0].target, requests.dropFirst())
+    let isReplacing = try replaces && owner.domain.status(of: .loadFile).contains(file)
+    if isReplacing {
+      try DeleteContent.delete(.delete(file, withDependants: true), cascades: true, run: run, as: owner)
+    }
+    do {
+      try run.perform(requests[0], on: owner.domain)
+      for request in installs {
+        do { try run.perform(request, on: owner.domain) } catch {
+          throw cleanUp(after: SeshellError(error), load: requests[0], run: run, as: owner)
+        }
+      }
+    } catch let error as SeshellError where isReplacing {
+      throw error.adding("The old \(file) and its applications had been deleted already.")
+    }
+    return Report(
+      [
+        "loadFile": .text(file.description),
+        "applications": .array(installs.map { .text($0.target.description) }),
+      ],
+      lines: ["Loaded \(file)\(installs.isEmpty ? ", a library with no applet" : "")."]
+        + installs.map { "Installed \($0.target)." })
+  }
+
+  /// Removes the file that was just loaded, if the card refused to install from it.
+  private func cleanUp(after error: SeshellError, load: ContentRequest, run: ContentRun, as owner: Owner)
+    -> SeshellError
+  {
+    let leftover =
+      "The load file \(load.target) is on the card: see `gp list`, then `gp instantiate` or `gp delete`."
+    guard error.statusWord != nil else { return error.adding(leftover) }
+    let removal = Result {
+      try owner.access.authenticateAgain(to: owner.card)
+      let request = ContentRequest.delete(load.target, withDependants: true)
+      try owner.domain.perform(request, token: run.tokenKey?.sign(request.tokenInput) ?? [])
+    }
+    return error.adding((try? removal.get()) == nil ? leftover : "The load file was removed again.")
+  }
+}
+
+struct Instantiate: ContentCommand {
+  static let signature = Signature(
+    "gp instantiate", ["LOADFILE", "MODULE", "[INSTANCE]"],
+    summary: "Install an applet from a file that is on the card; all three are AIDs",
+    options: InstanceArguments.options + Delegation.options)
+
+  let request: ContentRequest
+  let delegation: Delegation
+
+  init(_ invocation: Invocation) throws {
+    let aids = try invocation.operands.map { try AID(hex: $0.text) }
+    request = try InstanceArguments(invocation).request(
+      aids[aids.count - 1], module: aids[1], loadFile: aids[0])
+    delegation = try Delegation(invocation)
+  }
+
+  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] { { _ in [request] } }
+
+  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
+    try run.perform(request, on: owner.domain)
+    return Report(["aid": .text(request.target.description)], lines: ["Installed \(request.target)."])
+  }
+}

@@ -1,0 +1,228 @@
+import CAPFile
+import GlobalPlatform
+import ISO7816
+import Scripting
+import Support
+
+struct DeleteContent: ContentCommand {
+  static let signature = Signature(
+    "gp delete", ["AID"],
+    summary: "Delete an application, a domain or a load file; a CAP file stands for its AID",
+    options: [.init("cascade", nil, "Delete a load file's applications with it")] + Delegation.options)
+
+  let target: String
+  let cascades: Bool
+  let delegation: Delegation
+
+  init(_ invocation: Invocation) throws {
+    (target, cascades, delegation) = (invocation[0], invocation.has("cascade"), try Delegation(invocation))
+    if !target.contains(".") { _ = try AID(hex: target) }
+  }
+
+  func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
+    let aid =
+      target.contains(".")
+      ? try CAPFile(archive: Files.read(target, limit: CAPFile.sizeLimit), name: target).packageAID
+      : try AID(hex: target)
+    return { _ in [.delete(aid, withDependants: cascades)] }
+  }
+
+  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
+    try Self.delete(requests[0], cascades: cascades, run: run, as: owner)
+    return Report(["aid": .text(requests[0].target.description)], lines: ["Deleted \(requests[0].target)."])
+  }
+
+  /// Says which credentials and applications would go, even with `--yes`, then asks and deletes.
+  static func delete(_ request: ContentRequest, cascades: Bool, run: ContentRun, as owner: Owner) throws {
+    let aid = request.target
+    // What would be lost is worth knowing, but a card that will not list must still let things be deleted.
+    let (applications, credentials) = (try? owner.core.users(of: aid, on: owner.card)) ?? ([], [])
+    let users = applications.map(\.description).joined(separator: ", ")
+    let losesCredentials = !credentials.isEmpty && (cascades || applications.isEmpty)
+    let loss =
+      (cascades ? " with all its applications" + (users.isEmpty ? "" : " (\(users))") : "")
+      + (losesCredentials ? ", and lose the credentials \(credentials.joined(separator: ", "))" : "")
+    try owner.user.requireConsent(to: "delete \(aid)\(loss)")
+    do {
+      try run.perform(request, on: owner.domain)
+    } catch let error as SeshellError where error.statusWord != nil {
+      throw error.adding(
+        error.statusWord == StatusWord.referencedDataNotFound.value
+          ? "See `gp list`."
+          : users.isEmpty || cascades
+            ? "Something else on the card may depend on it, or it may be in ROM."
+            : "It is used by \(users); --cascade deletes a load file's applications too.")
+    }
+    if losesCredentials {
+      Output.notice("These credentials went with \(aid): \(credentials.joined(separator: ", ")).")
+    }
+  }
+}
+
+struct CreateDomain: ContentCommand {
+  static let signature = Signature(
+    "gp create-domain", ["AID"],
+    summary: "Install a supplementary security domain; `gp put-keys --sd AID` then gives it keys",
+    options: [
+      .init("privileges", "LIST", "Such as DelegatedManagement, AuthorizedManagement or DAPVerification"),
+      .init(
+        "params", "HEX",
+        "Its C9 parameters; by default this channel's protocol, with extradition and deletion allowed"),
+    ] + Delegation.options)
+
+  let aid: AID
+  let privileges: Privileges
+  let parameters: Bytes?
+  let delegation: Delegation
+
+  init(_ invocation: Invocation) throws {
+    (aid, privileges) = (try AID(hex: invocation[0]), try invocation.privileges() ?? [])
+    (parameters, delegation) = (try invocation.hex(option: "params"), try Delegation(invocation))
+    guard parameters != nil || !(delegation.isOffline || !delegation.tokens.isEmpty) else {
+      throw Self.signature.misuse(
+        "A token that is made without the card needs --params, since the default depends on the card.")
+    }
+  }
+
+  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] {
+    { _ in [.installDomain(aid, privileges: privileges, parameters: parameters ?? [])] }
+  }
+
+  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
+    if privileges.contains(.mandatedDAP) {
+      try owner.requireIdentity(
+        because:
+          "With Mandated DAP, every later load needs this domain's signature, and most cards never let it be deleted."
+      )
+    }
+    let loadFiles = try owner.domain.status(of: .loadFile)
+    try run.perform(
+      owner.domain.installation(
+        ofDomain: aid, loadFiles: loadFiles, privileges: privileges, parameters: parameters), on: owner.domain
+    )
+    return Report(
+      ["aid": .text(aid.description)],
+      lines: ["Made the domain \(aid). Until `gp put-keys --sd \(aid)`, it uses its parent's keys."])
+  }
+}
+
+struct Extradite: ContentCommand {
+  static let signature = Signature(
+    "gp extradite", ["AID", "DOMAIN"],
+    summary: "Move an application or a load file to another security domain", options: Delegation.options)
+
+  let target: AID
+  let domain: AID
+  let delegation: Delegation
+
+  init(_ invocation: Invocation) throws {
+    (target, domain, delegation) = (
+      try AID(hex: invocation[0]), try AID(hex: invocation[1]), try Delegation(invocation)
+    )
+  }
+
+  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] {
+    { [.extradite(target, from: $0, to: domain)] }
+  }
+
+  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
+    try run.perform(requests[0], on: owner.domain)
+    return Report(
+      ["aid": .text(target.description), "domain": .text(domain.description)],
+      lines: ["Moved \(target) to \(domain)."])
+  }
+}
+
+struct UpdateRegistry: ContentCommand {
+  static let signature = Signature(
+    "gp update", ["AID"], summary: "Change an application's privileges or registry parameters",
+    options: [
+      .init(
+        "privileges", "LIST",
+        "All its new privileges; CardReset makes it the default applet, and `none` removes all"),
+      .init("params", "HEX", "The registry update parameters field"),
+    ] + Delegation.options)
+
+  let request: ContentRequest
+  let privileges: Privileges?
+  let delegation: Delegation
+
+  init(_ invocation: Invocation) throws {
+    let parameters = try invocation.hex(option: "params")
+    (privileges, delegation) = (try invocation.privileges(), try Delegation(invocation))
+    guard privileges != nil || parameters != nil else {
+      throw Self.signature.misuse("Give --privileges or --params.")
+    }
+    request = .update(try AID(hex: invocation[0]), privileges: privileges, parameters: parameters ?? [])
+  }
+
+  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] { { _ in [request] } }
+
+  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
+    if let privileges, request.target == owner.domain.aid || privileges.contains(.mandatedDAP) {
+      try owner.requireIdentity(
+        because: "These privileges for \(request.target) can leave the card with no way to manage it.")
+    }
+    try run.perform(request, on: owner.domain)
+    return Report(["aid": .text(request.target.description)], lines: ["Updated \(request.target)."])
+  }
+}
+
+struct StoreRawData: Command {
+  static let signature = Signature(
+    "gp store-data", ["[HEX...]"],
+    summary: "Send data by STORE DATA to the domain, or to an application, in as many blocks as it needs",
+    options: [
+      .init("file", "FILE", "Take the data from this binary file"),
+      .init("to", "AID", "Send it to this application, through INSTALL [for personalization]"),
+      .init("direct", nil, "With --to: select the application and open the secure channel to it instead"),
+      .init("format", "none|dgi|tlv", "How P1 marks the data; none by default"),
+      .init("encrypted", nil, "Mark it as encrypted; `store --encrypt` in raw mode also encrypts"),
+      .init("answer", nil, "Ask for response data"),
+    ], example: "gp store-data 4203123456 --format tlv")
+
+  let data: Bytes
+  let path: String?
+  let target: AID?
+  let format: StoreFormat
+  let isDirect: Bool
+  let isEncrypted: Bool
+  let wantsAnswer: Bool
+
+  init(_ invocation: Invocation) throws {
+    (data, path, target) = (try invocation.hex(), invocation.options["file"], try invocation.aid("to"))
+    format = try invocation.choice("format", StoreFormat.init) ?? .none
+    (isDirect, isEncrypted, wantsAnswer) = (
+      invocation.has("direct"), invocation.has("encrypted"), invocation.has("answer")
+    )
+    guard data.isEmpty == (path != nil) else {
+      throw Self.signature.misuse("Give the data in hex or in --file.")
+    }
+    guard target != nil || !isDirect else { throw Self.signature.misuse("--direct goes with --to.") }
+  }
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let data = try path.map { try Files.read($0, limit: 0xFFFF) } ?? data
+    guard !data.isEmpty else {
+      throw SeshellError(.invalidFile, "\(path ?? "The data") is empty, so there is nothing to store.")
+    }
+    let answer = try workspace.withSession { core in
+      let access = try core.managementAccess(for: "`gp`")
+      return try access.withCard { card in
+        if let target, isDirect { try access.channel.select(target.bytes).accepted("to select \(target)") }
+        _ = try access.openSecureChannel(keysOf: card)
+        if let target, !isDirect { try card.domain.perform(.personalize(target)) }
+        do {
+          return try access.channel.storeData(
+            data, format: format, name: (target ?? card.domain.aid).description, isEncrypted: isEncrypted,
+            wantsAnswer: wantsAnswer)
+        } catch let error as SeshellError where error.statusWord != nil && format == .none {
+          throw error.adding("Some cards and applets need --format dgi or --format tlv.")
+        }
+      }
+    }
+    return Report(
+      ["data": .text(answer.hex)],
+      lines: ["Stored \(data.count) bytes."] + (answer.isEmpty ? [] : [answer.hex]))
+  }
+}

@@ -1,0 +1,109 @@
+import Cryptography
+import GlobalPlatform
+import ISO7816
+import Support
+
+/// Changes to a domain's key sets, inside a secure channel to it. The registry always holds every set that
+/// the card may have, so a lost answer cannot lose the card.
+extension CardAccess {
+  /// Gives the domain the key set `name`, and returns its version.
+  ///
+  /// - Parameters:
+  ///   - version: By default the replaced set's, or else the lowest free one.
+  ///   - adding: Keeps the set in use beside the new one.
+  ///   - algorithm: By default the secure channel's, whatever the card's key template claims.
+  package func putKeys(
+    _ name: String, on card: IdentifiedCard, version: UInt8? = nil, adding: Bool = false,
+    algorithm: SymmetricKey.Algorithm? = nil
+  ) throws -> UInt8 {
+    guard let secure = channel.secureChannel else {
+      throw SeshellError(.invalidSessionState, "PUT KEY needs a secure channel.")
+    }
+    let (domain, set) = (card.domain, try ring.keySet(name))
+    let algorithm = algorithm ?? secure.algorithm
+    guard algorithm == .aes || set.keySize == 16 else {
+      throw SeshellError(
+        .invalidInput,
+        "\(secure.protocolName) takes 16-byte keys, and \(name) has \(set.keySize). Choose another set.")
+    }
+    let onCard = try domain.data(0xE0).map { Set(KeyInformation.all(in: $0).map(\.version)) }
+    // A new supplementary domain answers with its parent's keys, and has none of its own to replace.
+    let isBorrowed = onCard?.contains(secure.keyVersion) == false
+    let replaces = !adding && !isBorrowed && secure.symmetric != nil && secure.keyVersion <= 0x7F
+    let free = (1...0x6F as ClosedRange<UInt8>).first {
+      onCard?.contains($0) != true && (isBorrowed || $0 != secure.keyVersion)
+    }
+    let placement = KeyPlacement(
+      version: version ?? (replaces ? secure.keyVersion : free ?? 1),
+      replacing: replaces ? secure.keyVersion : nil)
+
+    let data = try secure.symmetric?.handshake.diversificationData ?? domain.data(0xCF) ?? []
+    let keys = try set.diversified(with: data)
+    if let (handshake, old) = secure.symmetric, placement.version == secure.keyVersion,
+      try handshake.fits(keys),
+      try keys != old.keys.diversified(with: data)
+    {
+      throw SeshellError(
+        .invalidInput,
+        "\(name) shares a key with the present set, so after a lost answer the two could not be told apart. Give it a --new-version."
+      )
+    }
+    let loses = secure.symmetric != nil && (replaces || isBorrowed || secure.keyVersion > 0x7F)
+    let pending = KnownKeys(
+      name: name, version: placement.version, isPending: true, replaces: loses ? secure.keyVersion : nil)
+    var before = try registry.keys(card: card.identity.text, domain: domain.aid)
+    if let used = secure.symmetric.map({ KnownKeys(name: $0.keys.name, version: secure.keyVersion) }),
+      !before.contains(used)
+    {
+      before.append(used)
+    }
+    do {
+      try domain.putKeySet(keys.keys(algorithm), at: placement) {
+        try registry.remember([pending] + before, card: card.identity.text, domain: domain.aid)
+      }
+    } catch let error as SeshellError where error.statusWord != nil {
+      try registry.remember(before, card: card.identity.text, domain: domain.aid)
+      throw error
+    } catch let error as SeshellError where error.isOutcomeUnknown {
+      throw error.adding("Both key sets are on record, and the next command finds out which the card holds.")
+    }
+    try confirm(name, version: placement.version, on: card)
+    return placement.version
+  }
+
+  /// Whether deleting this version would leave no key set that is known to reach the domain.
+  package func isLastWayIn(version: UInt8, on card: IdentifiedCard) throws -> Bool {
+    guard channel.secureChannel?.keyVersion == version else { return false }
+    let onCard = KeyInformation.all(in: try card.domain.data(0xE0) ?? []).map(\.version)
+    return try !registry.keys(card: card.identity.text, domain: card.domain.aid).contains {
+      $0.version != version && !$0.isPending && onCard.contains($0.version)
+        && (try? ring.keySet($0.name)) != nil
+    }
+  }
+
+  package func deleteKeys(version: UInt8, id: UInt8?, on card: IdentifiedCard) throws {
+    try card.domain.deleteKeys(version: version, id: id)
+    let known = try registry.keys(card: card.identity.text, domain: card.domain.aid)
+    guard id == nil, !card.identity.isAnonymous, known.contains(where: { $0.version == version }) else {
+      return
+    }
+    try registry.remember(
+      known.filter { $0.version != version }, card: card.identity.text, domain: card.domain.aid)
+  }
+
+  /// Records that the domain holds `name` as `version`, and drops what that rules out.
+  func confirm(_ name: String, version: UInt8, on card: IdentifiedCard) throws {
+    let known = try registry.keys(card: card.identity.text, domain: card.domain.aid)
+    if known.isEmpty, name == KeyRing.testName { return }
+    let confirmed = KnownKeys(name: name, version: version)
+    let arrived = known.first { $0.name == name && $0.version == version }
+    let others = known.filter { other in
+      guard other != arrived else { return false }
+      // Cards with no identity share their records, so nothing is ruled out for them.
+      return card.identity.isAnonymous
+        || (other.version != version && other.version != arrived?.replaces && other.replaces != version)
+    }
+    guard arrived != confirmed || others.count != known.count - 1 else { return }
+    try registry.remember([confirmed] + others, card: card.identity.text, domain: card.domain.aid)
+  }
+}

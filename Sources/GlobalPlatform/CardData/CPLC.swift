@@ -1,0 +1,35 @@
+import Support
+
+/// Card production life cycle data, as GET DATA `9F7F` returns it. Dates stay raw, as many cards' make no sense.
+package struct CPLC: Sendable {
+  private static let layout = [
+    ("icFabricator", 2), ("icType", 2), ("osID", 2), ("osReleaseDate", 2), ("osReleaseLevel", 2),
+    ("icFabricationDate", 2), ("icSerial", 4), ("icBatch", 2), ("moduleFabricator", 2),
+    ("modulePackagingDate", 2),
+    ("iccManufacturer", 2), ("embeddingDate", 2), ("prepersonalizer", 2), ("prepersonalizationDate", 2),
+    ("prepersonalizationEquipment", 4), ("personalizer", 2), ("personalizationDate", 2),
+    ("personalizationEquipment", 4),
+  ]
+
+  /// The fields that the card gave in full, in order.
+  package let fields: [(name: String, value: Bytes)]
+
+  /// `nil` unless it reaches at least to the batch number.
+  package init?(_ bytes: Bytes) {
+    guard bytes.count >= 18 else { return nil }
+    var reader = ByteReader(bytes, subject: "The CPLC", code: .invalidResponse)
+    fields = Self.layout.map { name, size in (try? reader.bytes(size)).map { (name, $0) } }.prefix {
+      $0 != nil
+    }.compactMap { $0 }
+  }
+
+  var serial: Bytes { fields[6].value }
+
+  /// The fields that the chip's maker sets for good: fabricator, type, date, serial and batch.
+  var chipIdentity: Bytes { [0, 1, 5, 6, 7].flatMap { fields[$0].value } }
+
+  /// The chip's and the operating system's codes, for people.
+  package var hardware: String {
+    "IC \(fields[0].value.hex) \(fields[1].value.hex), OS \(fields[2].value.hex) \(fields[4].value.hex)"
+  }
+}

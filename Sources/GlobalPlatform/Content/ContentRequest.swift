@@ -1,0 +1,126 @@
+import CAPFile
+import ISO7816
+import Support
+
+/// One INSTALL or DELETE (GlobalPlatform 2.3.1, 11.2 and 11.5), described apart from any card so that its
+/// token can be signed and its receipt checked offline.
+package struct ContentRequest: Sendable {
+  /// Such as `INSTALL of A000000001`.
+  package let name: String
+  /// The application or load file that it is about.
+  package let target: AID
+  let ins: UInt8
+  let p1: UInt8
+  var p2: UInt8 = 0
+  /// The data field up to the token.
+  let body: Bytes
+  /// What a receipt covers after its confirmation data (C.5).
+  let receiptSubject: Bytes
+  /// The LOAD commands that follow an INSTALL [for load].
+  var loading: Loading?
+  /// The likely causes of a refusal.
+  var advice = ""
+
+  /// What a token signs (C.4).
+  package var tokenInput: Bytes {
+    [p1, p2] + (body.count > 255 ? [0] + body.count.bigEndianBytes(2) : [UInt8(body.count)]) + body
+  }
+
+  package var dapSignatures: [Bytes] { loading?.signatures.map(\.signature) ?? [] }
+
+  func data(token: Bytes) -> Bytes {
+    body + (ins == 0xE6 ? token.lengthPrefixed : token.isEmpty ? [] : TLV(0x9E, token).bytes)
+  }
+
+  private static func install(_ name: String, of target: AID, p1: UInt8, _ fields: [Bytes], receipt: [Bytes])
+    -> ContentRequest
+  {
+    ContentRequest(
+      name: "\(name) of \(target)", target: target, ins: 0xE6, p1: p1, body: fields.flatMap(\.lengthPrefixed),
+      receiptSubject: receipt.flatMap(\.lengthPrefixed))
+  }
+
+  /// INSTALL [for load] and the LOAD commands. The domain is always named, because some cards insist.
+  package static func load(_ loading: Loading, into domain: AID) -> ContentRequest {
+    let file = loading.cap.packageAID
+    var request = install(
+      "INSTALL [for load]", of: file, p1: 0x02, [file.bytes, domain.bytes, loading.hash, loading.parameters],
+      receipt: [file.bytes, domain.bytes])
+    request.loading = loading
+    request.advice =
+      "If the file is on the card already, `gp instantiate` installs from it and `gp install --replace` replaces it. "
+      + "Else the domain may be missing or want a token. \(loading.cap.requirements)"
+    return request
+  }
+
+  /// INSTALL [for install and make selectable]. `system` is the contents of the `EF` tag, `parameters` of `C9`;
+  /// `cap`, where it is at hand, helps to explain a refusal.
+  package static func install(
+    _ instance: AID, module: AID, loadFile: AID, from cap: CAPFile? = nil, privileges: Privileges = [],
+    parameters: Bytes = [], system: Bytes = []
+  ) -> ContentRequest {
+    let all = TLV(0xC9, parameters).bytes + (system.isEmpty ? [] : TLV(0xEF, system).bytes)
+    var request = install(
+      "INSTALL", of: instance, p1: 0x0C,
+      [loadFile.bytes, module.bytes, instance.bytes, privileges.bytes, all],
+      receipt: [loadFile.bytes, instance.bytes])
+    request.advice =
+      "The AID may be taken, or the applet may lack memory, an algorithm or a privilege, or reject its parameters."
+      + (cap.map { " " + $0.requirements } ?? "")
+    return request
+  }
+
+  /// Moves an application or a load file from the domain `old` to the domain `new`.
+  package static func extradite(_ target: AID, from old: AID, to new: AID) -> ContentRequest {
+    var request = install(
+      "the extradition", of: target, p1: 0x10, [new.bytes, [], target.bytes, [], []],
+      receipt: [old.bytes, target.bytes, new.bytes])
+    request.advice = "The domain \(new) must have its own keys and accept extradition."
+    return request
+  }
+
+  /// INSTALL [for registry update]. `nil` leaves the privileges as they are.
+  package static func update(_ application: AID, privileges: Privileges?, parameters: Bytes) -> ContentRequest
+  {
+    let bits = privileges?.bytes ?? []
+    return install(
+      "the registry update", of: application, p1: 0x40, [[], [], application.bytes, bits, parameters],
+      receipt: [[], application.bytes, [], bits, parameters])
+  }
+
+  /// INSTALL [for personalization]: the STORE DATA commands that follow go to the application.
+  package static func personalize(_ application: AID) -> ContentRequest {
+    var request = install(
+      "INSTALL [for personalization]", of: application, p1: 0x20, [[], [], application.bytes, [], []],
+      receipt: [])
+    request.advice =
+      "Where a card or an applet lacks this, --direct selects the applet and sends it the data itself."
+    return request
+  }
+
+  /// `withDependants` takes a load file's applications with it.
+  package static func delete(_ target: AID, withDependants: Bool = false) -> ContentRequest {
+    ContentRequest(
+      name: "DELETE of \(target)", target: target, ins: 0xE4, p1: 0, p2: withDependants ? 0x80 : 0,
+      body: TLV(0x4F, target.bytes).bytes,
+      receiptSubject: target.bytes.lengthPrefixed)
+  }
+}
+
+extension SecurityDomain {
+  /// Sends a request inside the secure channel, and returns the card's last answer, which holds any receipt.
+  @discardableResult
+  package func perform(_ request: ContentRequest, token: Bytes = []) throws -> Bytes {
+    let blocks = try request.loading?.blocks(for: channel)
+    let response = try channel.transmitChained(
+      ins: request.ins, p1: request.p1, p2: request.p2, data: request.data(token: token))
+    guard response.status == .success else {
+      let refusal = response.status.refusal(of: request.name)
+      throw request.advice.isEmpty
+        ? refusal
+        : refusal.adding(refusal.code == .insufficientSpace ? "Delete something first." : request.advice)
+    }
+    guard let loading = request.loading, let blocks else { return response.data }
+    return try loading.send(blocks, over: channel)
+  }
+}

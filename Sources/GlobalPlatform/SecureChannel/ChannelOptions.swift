@@ -1,0 +1,20 @@
+import Support
+
+/// Overrides for what a secure channel otherwise learns from the card, or cannot learn from it.
+package struct ChannelOptions: Sendable {
+  /// 0 lets the card choose.
+  package var keyVersion: UInt8 = 0
+  /// `nil` takes the best that the card offers.
+  package var level: SecurityLevel?
+  /// The `i` parameter of SCP01 or SCP02, which INITIALIZE UPDATE does not tell. By default 05 and 55.
+  package var implementation: UInt8?
+  /// For SCP03 cards that advance the encryption counter only on commands with data.
+  package var countsOnlyData = false
+  /// The largest data field to send, if the card takes less than it announces.
+  package var blockSize = 255
+
+  package init() {}
+
+  /// Whether a C-MAC is encrypted before it is the next one's ICV (GlobalPlatform 2.3.1, table E-1).
+  func encryptsICV(byDefault: Bool) -> Bool { implementation.map { $0 & 0x10 != 0 } ?? byDefault }
+}

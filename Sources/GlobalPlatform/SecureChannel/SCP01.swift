@@ -1,0 +1,47 @@
+import Cryptography
+import ISO7816
+import Support
+
+/// Secure Channel Protocol 01 (GlobalPlatform 2.1.1, appendix D). It does not protect answers.
+struct SCP01: SecureSession {
+  let macSize = 8
+  let dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode)
+  let proof: Proof
+  private let encryptionKey: SymmetricKey
+  private let commandKey: SymmetricKey
+  private let encryptsICV: Bool
+  private var lastMAC: Bytes?
+
+  init(keys: [SymmetricKey], handshake: Handshake, options: ChannelOptions) throws {
+    let (host, card) = (handshake.hostChallenge, handshake.cardChallenge)
+    let derivation = Bytes([card.suffix(4), host.prefix(4), card.prefix(4), host.suffix(4)].joined())
+    encryptionKey = try SymmetricKey(.des, Secret(wiping: keys[0].encrypt(derivation, .ecb)))
+    commandKey = try SymmetricKey(.des, Secret(wiping: keys[1].encrypt(derivation, .ecb)))
+    dataEncryption = (keys[2], .ecb)
+    encryptsICV = options.encryptsICV(byDefault: false)
+    proof = try Proof(desKey: encryptionKey, handshake: handshake)
+  }
+
+  mutating func wrap(_ command: CommandAPDU, level: SecurityLevel) throws -> CommandAPDU {
+    guard level.contains(.commandMAC) else { return command }
+    guard !command.isExtended else {
+      throw SeshellError(.commandNotSupported, "SCP01 has no room for an extended length. Send short APDUs.")
+    }
+    let icv = encryptsICV ? try lastMAC.map { try commandKey.encrypt($0, .ecb) } : lastMAC
+    let covered = command.macHeader(dataCount: command.data.count + macSize) + command.data
+    let mac = try commandKey.cbcMAC(covered.padded(toBlocksOf: 8), iv: icv)
+    lastMAC = mac
+    var data = command.data
+    if level.contains(.commandEncryption), !data.isEmpty {
+      // The clear length goes first, so whole blocks need no padding (D.3.4).
+      data = data.count.bigEndianBytes(1) + data
+      data = try encryptionKey.encrypt(
+        data.count.isMultiple(of: 8) ? data : data.padded(toBlocksOf: 8), .cbc())
+    }
+    return try command.protected(data: data + mac)
+  }
+
+  func unwrap(_ response: ResponseAPDU, to command: CommandAPDU, level: SecurityLevel) -> ResponseAPDU? {
+    response
+  }
+}
