@@ -35,11 +35,11 @@ bench: build
 	python3 Benchmarks/startup.py
 
 build-packages:
-	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev
+	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev libp11-kit-dev
 
 # gcc, swig and python3-dev build pyscard, which yubikit needs.
 test-packages: build-packages
-	@Scripts/install-packages pcscd vsmartcard-vpcd iproute2 openssl python3-venv python3-dev gcc swig
+	@Scripts/install-packages pcscd vsmartcard-vpcd iproute2 openssl python3-venv python3-dev gcc swig softhsm2 opensc
 
 $(VENV)/installed: Tests/EndToEnd/requirements.txt | test-packages
 	python3 -m venv $(VENV)

@@ -39,7 +39,13 @@ struct CommandTable {
           + card.all
       ),
       ("Card emulation", bound(Emulate.self, Tap.self)),
-      ("Keys", bound(ListKeys.self, ImportKey.self, GenerateKey.self, ExportKey.self, DeleteKey.self)),
+      (
+        "Keys",
+        bound(
+          ListKeys.self, ImportKey.self, CombineKey.self, GenerateKey.self, AttachKey.self, ExportKey.self,
+          RequestCertificate.self, CertifyKey.self, DeleteKey.self, BackUpKeys.self, RestoreKeys.self,
+          ChangePassphrase.self)
+      ),
       (
         "Card content",
         bound(

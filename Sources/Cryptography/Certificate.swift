@@ -6,12 +6,22 @@ import Support
 package final class Certificate: @unchecked Sendable {
   private let raw: OpaquePointer
 
+  static let authorityUsage = [
+    (NID_basic_constraints, "critical,CA:TRUE,pathlen:0"), (NID_key_usage, "critical,keyCertSign,cRLSign"),
+  ]
+
+  static func usage(of key: PublicKey) -> [(Int32, String)] {
+    [(NID_key_usage, "critical,digitalSignature" + (key.isElliptic ? ",keyAgreement" : ""))]
+  }
+
+  init(owning raw: OpaquePointer) { self.raw = raw }
+
   /// Reads DER, or the first certificate in PEM.
   package init(encoded bytes: Bytes) throws(SeshellError) {
     defer { ERR_clear_error() }
     let parsed =
       bytes.decoded { d2i_X509(nil, $0, $1) }
-      ?? bytes.readAsPEM { PEM_read_bio_X509($0, nil, { _, _, _, _ in -1 }, nil) }
+      ?? bytes.readAsFile { PEM_read_bio_X509($0, nil, { _, _, _, _ in -1 }, nil) }
     guard let parsed else {
       throw SeshellError(.invalidInput, "That is not an X.509 certificate in PEM or DER.")
     }
@@ -45,8 +55,12 @@ package final class Certificate: @unchecked Sendable {
       _ = try OpenSSL.require(ASN1_TIME_set(field, Int(date.timeIntervalSince1970)), "set a date")
     }
     try check(X509_set_pubkey(raw, subjectKey.key.raw))
-    try addExtensions(issuer: issuer)
-    try check(X509_sign(raw, signingKey.key.raw, EVP_sha256()))
+    try addExtensions(for: subjectKey, issuer: issuer)
+    var (signature, algorithm): (UnsafePointer<ASN1_BIT_STRING>?, UnsafePointer<X509_ALGOR>?)
+    X509_get0_signature(&signature, &algorithm, raw)
+    try signingKey.signStructure(algorithms: [X509_get0_tbs_sigalg(raw), algorithm], signature: signature) {
+      i2d_re_X509_tbs(raw, $0)
+    }
   }
 
   deinit { X509_free(raw) }
@@ -67,6 +81,13 @@ package final class Certificate: @unchecked Sendable {
     X509_get0_subject_key_id(raw).map {
       Bytes(UnsafeBufferPointer(start: ASN1_STRING_get0_data($0), count: Int(ASN1_STRING_length($0))))
     }
+  }
+
+  /// Whether it allows its key to sign certificates.
+  package var isAuthority: Bool { X509_check_ca(raw) != 0 }
+
+  package func subjectName() throws(SeshellError) -> DistinguishedName {
+    try DistinguishedName(copying: X509_get_subject_name(raw))
   }
 
   /// The subject in RFC 2253 form, such as `CN=Example`.
@@ -94,18 +115,11 @@ package final class Certificate: @unchecked Sendable {
     return String(cString: X509_verify_cert_error_string(Int(X509_STORE_CTX_get_error(context))))
   }
 
-  private func addExtensions(issuer: Certificate?) throws {
+  private func addExtensions(for key: PublicKey, issuer: Certificate?) throws {
     let extensions =
       issuer == nil
-      ? [
-        (NID_basic_constraints, "critical,CA:TRUE,pathlen:0"),
-        (NID_key_usage, "critical,keyCertSign,cRLSign"),
-        (NID_subject_key_identifier, "hash"),
-      ]
-      : [
-        (NID_key_usage, "critical,digitalSignature,keyAgreement"),
-        (NID_authority_key_identifier, "keyid,issuer"),
-      ]
+      ? Self.authorityUsage + [(NID_subject_key_identifier, "hash")]
+      : Self.usage(of: key) + [(NID_authority_key_identifier, "keyid,issuer")]
     var context = X509V3_CTX()
     X509V3_set_ctx(&context, issuer?.raw ?? raw, raw, nil, nil, 0)
     for (identifier, value) in extensions {

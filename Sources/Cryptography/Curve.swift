@@ -15,6 +15,11 @@ package enum Curve: String, CaseIterable, Sendable {
 
   var identifier: Int32 { EC_curve_nist2nid(rawValue) }
 
+  /// The curve's object identifier in DER.
+  package func encodedIdentifier() throws(SeshellError) -> Bytes {
+    try OpenSSL.encoded { i2d_ASN1_OBJECT(OBJ_nid2obj(identifier), $0) }
+  }
+
   /// The public point of a private scalar, or `nil` unless the scalar lies between zero and the order.
   func point(of scalar: Bytes) -> Bytes? {
     let (group, number) = (

@@ -5,6 +5,18 @@ package struct KeySet: Equatable, Sendable {
   /// How a card's own keys follow from master keys and its key diversification data.
   package enum Diversification: String, CaseIterable, Sendable {
     case emv, visa2, kdf3
+
+    /// The cipher that runs under the master keys.
+    package var algorithm: SymmetricKey.Algorithm { self == .kdf3 ? .aes : .des }
+
+    /// Throws unless the method takes master keys of this many bytes.
+    package func validate(keySize: Int) throws(SeshellError) {
+      guard self == .kdf3 || keySize == 16 else {
+        throw SeshellError(
+          .invalidInput,
+          "\(self) diversification takes master keys of 16 bytes, not \(keySize). Use kdf3 for longer ones.")
+      }
+    }
   }
 
   package let enc: Secret

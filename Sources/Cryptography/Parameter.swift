@@ -63,8 +63,8 @@ extension [UInt8] {
     }
   }
 
-  /// Runs a `PEM_read_bio_` function over the bytes.
-  func readAsPEM(_ read: (OpaquePointer?) -> OpaquePointer?) -> OpaquePointer? {
+  /// Runs a function that reads from a BIO over the bytes.
+  func readAsFile(_ read: (OpaquePointer?) -> OpaquePointer?) -> OpaquePointer? {
     withUnsafeBytes { buffer in
       guard let bio = BIO_new_mem_buf(buffer.baseAddress, Int32(clamping: count)) else { return nil }
       defer { BIO_free(bio) }

@@ -3,7 +3,17 @@ import Support
 
 /// A handle on an EC or RSA private key, which signs and agrees on secrets.
 package struct PrivateKey: Sendable {
-  let key: KeyPointer
+  /// Only the public part, when there is a holder.
+  private let key: KeyPointer
+  /// Set when the key is in a token.
+  package private(set) var holder: (any PrivateKeyHolder)?
+
+  init(_ key: KeyPointer) { self.key = key }
+
+  package init(heldBy holder: any PrivateKeyHolder) {
+    key = holder.publicKey.key
+    self.holder = holder
+  }
 
   package init(generating curve: Curve) throws(SeshellError) {
     key = try OpenSSL.require(KeyPointer(shim_generate_ec(curve.rawValue)), "generate an EC key")
@@ -29,26 +39,21 @@ package struct PrivateKey: Sendable {
     self.key = key
   }
 
-  /// Reads unencrypted PEM or DER, as PKCS #8 or in the algorithm's traditional form.
-  package init(encoded: Secret) throws(SeshellError) {
-    let raw = encoded.withBytes { bytes in
-      // The callback keeps OpenSSL from asking for a password on the terminal.
-      bytes.decoded { d2i_AutoPrivateKey(nil, $0, $1) }
-        ?? bytes.readAsPEM { PEM_read_bio_PrivateKey($0, nil, { _, _, _, _ in -1 }, nil) }
-    }
-    guard let key = KeyPointer(raw) else {
-      throw SeshellError(
-        .invalidFile,
-        "That is not an unencrypted PEM or DER private key. Pipe an encrypted one through `openssl pkey`.")
-    }
-    ERR_clear_error()
-    self.key = key
-  }
-
   package var publicKey: PublicKey { PublicKey(key) }
+
+  /// Whether the private and the public part belong together, which they may not in a damaged file.
+  package var isConsistent: Bool {
+    let context = EVP_PKEY_CTX_new_from_pkey(nil, key.raw, nil)
+    defer {
+      EVP_PKEY_CTX_free(context)
+      ERR_clear_error()
+    }
+    return context != nil && EVP_PKEY_pairwise_check(context) == 1
+  }
 
   /// The key as PKCS #8 DER, for the keystore to seal.
   package func encoded() throws(SeshellError) -> Secret {
+    if let holder { throw .staysInToken(holder.name) }
     let info = try OpenSSL.require(EVP_PKEY2PKCS8(key.raw), "encode a private key")
     defer { PKCS8_PRIV_KEY_INFO_free(info) }
     return Secret(wiping: try OpenSSL.encoded { i2d_PKCS8_PRIV_KEY_INFO(info, $0) })
@@ -56,6 +61,7 @@ package struct PrivateKey: Sendable {
 
   /// The private scalar of an EC key, big-endian and as wide as the curve's order.
   package func scalar() throws(SeshellError) -> Secret {
+    if let holder { throw .staysInToken(holder.name) }
     guard publicKey.isElliptic else {
       throw SeshellError(.invalidInput, "An \(publicKey.algorithm) key has no scalar; use an EC key.")
     }
@@ -66,6 +72,7 @@ package struct PrivateKey: Sendable {
     -> Bytes
   {
     let parameters = try scheme.parameters(for: publicKey)
+    if let holder { return try sign(message, scheme: scheme, in: holder) }
     let context = try OpenSSL.require(EVP_MD_CTX_new(), "sign")
     defer { EVP_MD_CTX_free(context) }
     let started = parameters.withArray {
@@ -82,19 +89,40 @@ package struct PrivateKey: Sendable {
 
   /// The x coordinate of the ECDH point.
   package func sharedSecret(with peer: PublicKey) throws(SeshellError) -> Secret {
+    let mismatch = SeshellError(
+      .invalidInput, "ECDH needs two keys on one curve, not \(publicKey.algorithm) and \(peer.algorithm).")
+    if let holder {
+      guard peer.curve != nil, peer.curve == publicKey.curve else { throw mismatch }
+      return try holder.sharedSecret(with: peer)
+    }
     let context = try OpenSSL.require(EVP_PKEY_CTX_new_from_pkey(nil, key.raw, nil), "run ECDH")
     defer {
       EVP_PKEY_CTX_free(context)
       ERR_clear_error()
     }
     guard EVP_PKEY_derive_init(context) > 0, EVP_PKEY_derive_set_peer(context, peer.key.raw) > 0 else {
-      throw SeshellError(
-        .invalidInput, "ECDH needs two keys on one curve, not \(publicKey.algorithm) and \(peer.algorithm).")
+      throw mismatch
     }
     var count = 0
     try OpenSSL.check(EVP_PKEY_derive(context, nil, &count), "run ECDH")
     var secret = Bytes(repeating: 0, count: count)
     try OpenSSL.check(EVP_PKEY_derive(context, &secret, &count), "run ECDH")
     return Secret(wiping: secret)
+  }
+
+  private func sign(_ message: Bytes, scheme: SignatureScheme, in holder: any PrivateKeyHolder)
+    throws(SeshellError) -> Bytes
+  {
+    var signature = try holder.sign(message, scheme: scheme)
+    if publicKey.isElliptic, case .standard = scheme {
+      signature = try ECDSASignature.der(fromPlain: signature)
+    }
+    // A token keeps the two halves of a key as separate objects, which nothing else ties together.
+    guard try publicKey.verify(signature, of: message, scheme: scheme) else {
+      throw SeshellError(
+        .wrongKey,
+        "\(holder.name) does not match its public key. Check the token's objects with its own tool.")
+    }
+    return signature
   }
 }

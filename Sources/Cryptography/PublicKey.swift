@@ -15,6 +15,16 @@ package struct PublicKey: Equatable, Sendable {
     self.key = key
   }
 
+  /// Reads PEM or DER, as a SubjectPublicKeyInfo or as PKCS #1 has an RSA key. `nil` if it is neither.
+  package init?(encoded bytes: Bytes) {
+    defer { ERR_clear_error() }
+    let raw =
+      bytes.decoded { d2i_PUBKEY(nil, $0, $1) } ?? bytes.decoded { d2i_PublicKey(EVP_PKEY_RSA, nil, $0, $1) }
+      ?? bytes.readAsFile { PEM_read_bio_PUBKEY($0, nil, { _, _, _, _ in -1 }, nil) }
+    guard let key = KeyPointer(raw) else { return nil }
+    self.key = key
+  }
+
   /// Reads an uncompressed point, whose length tells the curve. A point off the curve is refused.
   package init(point: Bytes) throws(SeshellError) {
     guard let curve = Curve.allCases.first(where: { $0.pointSize == point.count }),

@@ -6,7 +6,16 @@ package final class Secret: Equatable, CustomStringConvertible, CustomReflectabl
   // Written only in `init` and `deinit`, which is why sharing it between threads is safe.
   private let storage: UnsafeMutableBufferPointer<UInt8>
 
+  /// Set when the key is in a token. There are then no bytes here, and `SymmetricKey` has the token do the work.
+  package let holder: (any SecretHolder)?
+
+  package init(heldBy holder: any SecretHolder) {
+    storage = .allocate(capacity: 0)
+    self.holder = holder
+  }
+
   package init(_ bytes: some Collection<UInt8>) {
+    holder = nil
     storage = .allocate(capacity: bytes.count)
     _ = storage.initialize(fromContentsOf: bytes)
   }
@@ -22,11 +31,11 @@ package final class Secret: Equatable, CustomStringConvertible, CustomReflectabl
     storage.deallocate()
   }
 
-  package var count: Int { storage.count }
+  package var count: Int { holder?.size ?? storage.count }
   package var description: String { "<\(count) secret bytes>" }
   package var customMirror: Mirror { Mirror(self, children: []) }
 
-  /// Lends the bytes to `body` in an array that is wiped afterwards.
+  /// Lends the bytes to `body` in an array that is wiped afterwards. For a key in a token, it is empty.
   package func withBytes<Result, Failure>(_ body: (Bytes) throws(Failure) -> Result) throws(Failure) -> Result
   {
     var copy = Bytes(storage)
@@ -35,7 +44,8 @@ package final class Secret: Equatable, CustomStringConvertible, CustomReflectabl
   }
 
   package static func == (left: Secret, right: Secret) -> Bool {
-    left.count == right.count
+    guard left.holder == nil, right.holder == nil else { return left === right }
+    return left.count == right.count
       && CRYPTO_memcmp(left.storage.baseAddress, right.storage.baseAddress, left.count) == 0
   }
 }

@@ -54,6 +54,7 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
   /// Encrypts another key's material, which the caller therefore never sees.
   /// Zeros fill the last block, as a 24-byte key under AES needs.
   package func wrap(_ key: SymmetricKey, _ mode: Mode) throws(SeshellError) -> Bytes {
+    if let holder = key.material.holder { throw .staysInToken(holder.name) }
     let filler = Bytes(repeating: 0, count: key.material.count % algorithm.blockSize)
     let padded = key.material.withBytes { Secret(wiping: $0 + filler) }
     return try padded.withBytes { bytes throws(SeshellError) in try encrypt(bytes, mode) }
@@ -61,6 +62,7 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
 
   /// CMAC (NIST SP 800-38B), one block long.
   package func cmac(_ data: Bytes) throws(SeshellError) -> Bytes {
+    if let holder = try holder() { return try holder.cmac(data) }
     var mac = Bytes(repeating: 0, count: algorithm.blockSize)
     let result = material.withBytes { key in
       EVP_Q_mac(
@@ -83,7 +85,17 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
 
   /// Single DES under the key's first half. OpenSSL's default provider lacks it; a doubled key is the same.
   package func singleDES() throws(SeshellError) -> SymmetricKey {
-    try SymmetricKey(.des, material.withBytes { Secret(wiping: Bytes($0[..<8]) + $0[..<8]) })
+    if let holder = material.holder { throw .staysInToken(holder.name) }
+    return try SymmetricKey(.des, material.withBytes { Secret(wiping: Bytes($0[..<8]) + $0[..<8]) })
+  }
+
+  /// A token's key is for one algorithm only, unlike bytes in memory.
+  private func holder() throws(SeshellError) -> (any SecretHolder)? {
+    guard let holder = material.holder, holder.algorithm != algorithm else { return material.holder }
+    throw SeshellError(
+      .invalidInput,
+      "\(holder.name) is for \(holder.algorithm.rawValue), and this step needs \(algorithm.rawValue). Choose another key."
+    )
   }
 
   private func cipherName(_ mode: String) -> String {
@@ -100,6 +112,9 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
         .invalidInput,
         "\(algorithm.rawValue) works on blocks of \(size) bytes, and got \(data.count) bytes"
           + (iv.count == size ? ". Pad the data." : " with an IV of \(iv.count)."))
+    }
+    if let holder = try holder() {
+      return data.isEmpty ? [] : try holder.crypt(data, iv: name == "CBC" ? iv : nil, encrypting: encrypting)
     }
     let context = try CipherContext(cipherName(name), key: material, iv: iv, encrypting: encrypting)
     return try context.update(data)

@@ -33,9 +33,22 @@ package struct Issuer {
       throw SeshellError(.invalidInput, "A certificate lasts 1 to 36,500 days, not \(days).")
     }
     let signingKey = try provide(label, asAuthority: true)
+    let authority = try keystore.certificate(label)
+    guard authority.isAuthority else {
+      throw SeshellError(
+        .invalidInput,
+        "The certificate of \(label) does not allow it to sign others. Get one that does with `key request \(label) --authority`."
+      )
+    }
     return try Certificate(
       certifying: subjectKey, commonName: commonName, validity: validity(Double(days) * Self.day),
-      issuer: keystore.certificate(label), signingKey: signingKey, randomness: keystore.randomness)
+      issuer: authority, signingKey: signingKey, randomness: keystore.randomness)
+  }
+
+  /// The certificate of the authority with `label`; a self-signed one is made if it has none.
+  package func authority(_ label: String) throws -> Certificate {
+    _ = try provide(label, asAuthority: true)
+    return try keystore.certificate(label)
   }
 
   private func validity(_ lifetime: TimeInterval) -> Range<Date> {
@@ -46,7 +59,11 @@ package struct Issuer {
   private func provide(_ label: String, asAuthority: Bool) throws -> PrivateKey {
     try Keystore.validate(label)
     let (key, isNew) = try keystore.withVault { vault in
-      try vault.writing {
+      // A token may ask for its PIN, which other processes should not have to wait for.
+      if let record = try vault.records(label: label).first, record.token != nil {
+        _ = try vault.unseal(record)
+      }
+      return try vault.writing {
         let record = try vault.records(label: label).first
         let stored = try record.map(vault.unseal) ?? .privateKey(PrivateKey(generating: .p256))
         guard case .privateKey(let key) = stored else {
@@ -56,13 +73,15 @@ package struct Issuer {
         }
         if record == nil || (asAuthority && record?.certificate == []) {
           let certificate = asAuthority ? try selfSigned(key) : nil
-          try vault.store(stored, as: KeyRecord(stored, label: label, certificate: certificate))
+          try vault.store(KeyEntry(stored, label: label, certificate: certificate))
         }
         return (key, record == nil)
       }
     }
     if isNew {
-      notice("Generated the issuer key \(label). Back up \(keystore.path): cards will depend on it.")
+      notice(
+        "Generated the issuer key \(label). Back up \(keystore.path) with `key backup`: cards will depend on it."
+      )
     }
     return key
   }

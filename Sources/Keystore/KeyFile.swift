@@ -1,81 +1,126 @@
 import Cryptography
 import Support
 
-/// Reads key material as people save or paste it. No error quotes the material.
-package enum KeyFile {
+/// Key material as people save or paste it. No error quotes the material.
+package struct KeyFile {
   package static let sizeLimit = 1 << 20
 
-  /// `name` says where the contents came from, for errors.
+  package let key: StoredKey
+  /// Every certificate in the file, whichever key it is for.
+  package let certificates: [Certificate]
+
+  /// - Parameters:
+  ///   - kind: `nil` takes a private key of either algorithm.
+  ///   - name: Says where the contents came from, for errors.
+  ///   - password: Called only if the contents are encrypted.
+  package init(
+    _ contents: Secret, as kind: KeyKind?, name: String, diversification: KeySet.Diversification? = nil,
+    password: () throws -> Secret = { throw SeshellError(.invalidFile, "It is encrypted. Use `key import`.") }
+  ) throws {
+    do {
+      guard contents.count > 0 else { throw SeshellError(.invalidInput, "It is empty.") }
+      if let kind, kind.isSymmetric {
+        (key, certificates) = (
+          try Self.symmetricKey(in: contents, kind: kind, diversification: diversification), []
+        )
+      } else {
+        (key, certificates) = try Self.asymmetricKey(in: contents, kind: kind, password: password)
+      }
+    } catch let error as SeshellError {
+      throw (error.code == .invalidInput ? SeshellError(.invalidFile, error.message) : error).at(name)
+    }
+  }
+
+  /// The key alone, from contents that are not encrypted.
   package static func parse(
     _ contents: Secret, as kind: KeyKind, name: String, diversification: KeySet.Diversification? = nil
   ) throws -> StoredKey {
-    do {
-      switch kind {
-      case .aes, .des:
-        let keys = try hexKeys(in: contents)
-        guard keys.count == 1 else {
-          throw SeshellError(.invalidInput, "Expected one key in hex and found \(keys.count).")
-        }
-        return .symmetric(try SymmetricKey(kind == .aes ? .aes : .des, keys[0]))
-      case .scp:
-        return .keySet(try KeySet(hexKeys(in: contents), diversification: diversification))
-      case .ec, .rsa:
-        let key = try PrivateKey(encoded: normalized(contents))
-        guard kind == .ec ? key.publicKey.isElliptic : key.publicKey.isRSA else {
-          throw SeshellError(
-            .invalidInput, "The key is \(key.publicKey.algorithm), not \(kind). Correct --type.")
-        }
-        return .privateKey(key)
-      case .cert:
-        return .certificate(try normalized(contents).withBytes(Certificate.init(encoded:)))
-      }
-    } catch let error as SeshellError {
-      throw SeshellError(.invalidFile, error.message).at(name)
-    }
+    try KeyFile(contents, as: kind, name: name, diversification: diversification).key
   }
 
-  /// PEM as plain, unindented UTF-8, which is all that OpenSSL reads. DER is left as it is.
-  private static func normalized(_ contents: Secret) -> Secret {
-    contents.withBytes { bytes in
-      guard let text = try? String(fileContents: bytes, name: "") else { return contents }
-      return Secret(text.split(separator: "\n").map { $0.trimmed + "\n" }.joined().utf8)
+  /// The public key in a file that holds one, or a certificate.
+  package static func publicKey(_ contents: Secret, name: String) throws -> PublicKey {
+    guard let key = try parse(contents, as: .publicKey, name: name).publicPart() else {
+      throw SeshellError(.invalidFile, "\(name) holds no public key. Check the file.")
     }
+    return key
   }
 
-  /// Keys in hex, one to a line or several with spaces between; `ENC`, `MAC` and `DEK` may label them.
-  private static func hexKeys(in contents: Secret) throws -> [Secret] {
-    let text = try contents.withBytes { try String(fileContents: $0, name: "The input") }
-    var keys: [(role: Int?, material: Secret)] = []
-    for (index, line) in text.split(separator: "\n", omittingEmptySubsequences: false).enumerated() {
-      do { keys += try labelledKeys(in: line.prefix { $0 != "#" }) } catch {
-        throw error.at("line \(index + 1)")
-      }
-    }
-    let roles = keys.compactMap(\.role)
-    guard roles.isEmpty || (roles.sorted() == [0, 1, 2] && keys.count == 3) else {
-      throw SeshellError(.invalidInput, "Label all of ENC, MAC and DEK once each, or none of them.")
-    }
-    return roles.isEmpty ? keys.map(\.material) : keys.sorted { $0.role ?? 0 < $1.role ?? 0 }.map(\.material)
+  /// The file's certificate for a public key, given in DER.
+  package func certificate(for publicKey: Bytes) -> Certificate? {
+    certificates.first { (try? $0.publicKey().der()) == publicKey }
   }
 
-  private static func labelledKeys(in line: Substring) throws(SeshellError) -> [(
-    role: Int?, material: Secret
-  )] {
-    let roles = ["enc": 0, "mac": 1, "dek": 2, "kek": 2]
-    var keys: [(role: Int?, bytes: Bytes)] = []
-    for word in line.split(whereSeparator: { $0.isWhitespace || ":=,;".contains($0) }) {
-      if let role = roles[word.lowercased()] {
-        keys.append((role, []))
-        continue
+  private static func symmetricKey(
+    in contents: Secret, kind: KeyKind, diversification: KeySet.Diversification?
+  ) throws -> StoredKey {
+    let hex = try HexKeys(contents)
+    let key = try StoredKey(kind, materials: hex.keys, diversification: diversification)
+    if !hex.checkValue.isEmpty { try key.require(checkValue: hex.checkValue) }
+    return key
+  }
+
+  private static func asymmetricKey(in contents: Secret, kind: KeyKind?, password: () throws -> Secret) throws
+    -> (StoredKey, [Certificate])
+  {
+    let archive = try PKCS12Archive(encoded: contents, password: password)
+    let blocks = archive == nil ? try PEMBlock.all(in: contents) : []
+    let certificates =
+      try archive?.certificates
+      ?? (blocks.isEmpty
+        ? [try? contents.withBytes(Certificate.init(encoded:))].compactMap { $0 }
+        : blocks.filter { $0.label.hasSuffix("CERTIFICATE") }.map {
+          try $0.contents.withBytes(Certificate.init(encoded:))
+        })
+
+    /// The one block with such a label, or the contents themselves if they are bare DER.
+    func only(_ label: String) throws -> Secret? {
+      let matches = blocks.filter { $0.label.hasSuffix(label) }
+      guard matches.count <= 1 else {
+        throw SeshellError(
+          .invalidInput, "It holds \(matches.count) keys. Put the one to import in a file of its own.")
       }
-      let bytes = try Bytes(hex: word)
-      // A long word is a key of its own; short ones are the bytes or groups of one key.
-      if let last = keys.last, last.bytes.isEmpty || bytes.count < 16 {
-        keys[keys.count - 1].bytes += bytes
-      } else {
-        keys.append((nil, bytes))
-      }
+      return archive == nil && blocks.isEmpty && certificates.isEmpty ? contents : matches.first?.contents
     }
-    return keys.map { ($0.role, Secret($0.bytes)) }
+    func lacks(_ what: String) -> SeshellError {
+      SeshellError(.invalidInput, "It holds no \(what) in PEM, DER or PKCS #12. Check the file and --type.")
+    }
+
+    let key: StoredKey
+    switch kind {
+    case .cert:
+      guard let first = certificates.first else { throw lacks("X.509 certificate") }
+      key = .certificate(first)
+    case .publicKey:
+      guard let found = try only("PUBLIC KEY").flatMap(barePublicKey) ?? certificates.first?.publicKey()
+      else {
+        throw lacks("public key")
+      }
+      key = .publicKey(found)
+    default:
+      guard
+        let found = try archive?.key
+          ?? only("PRIVATE KEY").map({ try PrivateKey(encoded: $0, password: password) })
+      else { throw lacks("private key") }
+      guard found.isConsistent else {
+        throw SeshellError(
+          .invalidInput, "The key is damaged: its parts do not belong together. Use another copy.")
+      }
+      key = .privateKey(found)
+    }
+    if kind != .cert, let part = try key.publicPart(), !part.isElliptic, !part.isRSA {
+      throw SeshellError(.invalidInput, "The key is \(part.algorithm). Use an EC or an RSA key.")
+    }
+    if let kind { try key.require(kind) }
+    return (key, certificates)
+  }
+
+  /// PEM, DER, or a point in hex, which is how cards show their keys.
+  private static func barePublicKey(in contents: Secret) throws -> PublicKey? {
+    try contents.withBytes { bytes in
+      if let key = PublicKey(encoded: bytes) { return key }
+      guard let hex = try? Bytes(hex: String(fileContents: bytes, name: "")) else { return nil }
+      return try PublicKey(encoded: hex) ?? PublicKey(point: hex)
+    }
   }
 }

@@ -3,79 +3,76 @@ import Database
 import Support
 
 /// What the keystore shows of an entry without being unlocked.
-package struct KeyRecord: Sendable {
-  package let label: String
+package struct KeyRecord: Equatable, Sendable {
+  package internal(set) var label: String
   package let kind: KeyKind
   /// Such as `AES-128`, for people.
   package let algorithm: String
   /// See `StoredKey.checkValues()`.
   package let checkValues: [String]
-  /// DER, for EC and RSA keys and certificates; else empty.
+  /// DER, for private and public keys and certificates; else empty.
   package let publicKey: Bytes
-  /// DER, for a certificate and for a private key that has one; else empty.
-  package let certificate: Bytes
-  let diversification: KeySet.Diversification?
+  /// DER, for a certificate and for a key that has one; else empty.
+  package internal(set) var certificate: Bytes
+  package let diversification: KeySet.Diversification?
+  /// Set when a token holds the key.
+  package let token: TokenReference?
 
-  static let columns = "label, kind, algorithm, check_values, public_key, certificate, diversification"
+  static let columns = "label, kind, algorithm, check_values, public_key, certificate, diversification, token"
 
   init(_ key: StoredKey, label: String, certificate attached: Certificate? = nil) throws {
     self.label = label
     kind = key.kind
     algorithm = try key.algorithm()
     checkValues = try key.checkValues()
-    switch key {
-    case .symmetric: (publicKey, certificate, diversification) = ([], [], nil)
-    case .keySet(let set): (publicKey, certificate, diversification) = ([], [], set.diversification)
-    case .privateKey(let key):
-      (publicKey, certificate, diversification) = (try key.publicKey.der(), try attached?.der() ?? [], nil)
-    case .certificate(let own):
-      (publicKey, certificate, diversification) = (try own.publicKey().der(), try own.der(), nil)
-    }
+    publicKey = try key.publicPart()?.der() ?? []
+    certificate = if case .certificate(let own) = key { try own.der() } else { try attached?.der() ?? [] }
+    diversification = if case .keySet(let set) = key { set.diversification } else { nil }
+    token = try TokenReference(of: key)
+    try token?.validate(for: kind, diversification: diversification)
   }
 
   init(_ row: Row) throws {
-    guard let kind = KeyKind(rawValue: try row.text(1)) else { throw row.damaged }
-    self.kind = kind
-    label = try row.text(0)
-    algorithm = try row.text(2)
-    checkValues = try row.text(3).split(separator: " ").map(String.init)
-    publicKey = try row.blob(4)
-    certificate = try row.blob(5)
-    diversification = try row.optionalText(6).map {
-      guard let method = KeySet.Diversification(rawValue: $0) else { throw row.damaged }
-      return method
-    }
+    let fields = try (0..<8).map { (4...5).contains($0) ? try row.blob($0) : Bytes(try row.text($0).utf8) }
+    guard let record = Self(fields: fields) else { throw row.damaged }
+    self = record
   }
 
-  /// What the sealed secret is bound to, so that it cannot be moved to another label or kind unnoticed.
-  var sealingContext: Bytes {
-    [
-      Bytes(label.utf8), Bytes(kind.rawValue.utf8), Bytes((diversification?.rawValue ?? "").utf8), publicKey,
-      certificate,
-    ]
-    .flatMap { $0.count.bigEndianBytes(4) + $0 }
+  /// Reads `encoded`.
+  init(from reader: inout ByteReader) throws {
+    let fields = try (0..<8).map { _ in try reader.field() }
+    guard let record = Self(fields: fields) else {
+      throw reader.malformed("an entry is of a kind that this release does not know")
+    }
+    self = record
   }
 
-  /// The part of `key` that is sealed.
-  static func secret(of key: StoredKey) throws -> Secret {
-    switch key {
-    case .symmetric(let key): key.material
-    case .keySet(let set): Secret(wiping: [set.enc, set.mac, set.dek].flatMap { $0.withBytes { $0 } })
-    case .privateKey(let key): try key.encoded()
-    case .certificate: Secret([])
-    }
+  private init?(fields: [Bytes]) {
+    let text = fields.map { String(decoding: $0, as: UTF8.self) }
+    guard let kind = KeyKind(rawValue: text[1]) else { return nil }
+    (label, self.kind, algorithm) = (text[0], kind, text[2])
+    checkValues = text[3].split(separator: " ").map(String.init)
+    (publicKey, certificate) = (fields[4], fields[5])
+    (diversification, token) = (KeySet.Diversification(rawValue: text[6]), TokenReference(lines: text[7]))
+    guard (diversification == nil) == text[6].isEmpty, (token == nil) == text[7].isEmpty else { return nil }
   }
 
-  /// The handle for this entry, from its unsealed secret.
-  func key(from secret: Secret) throws -> StoredKey {
-    switch kind {
-    case .aes, .des: return .symmetric(try SymmetricKey(kind == .aes ? .aes : .des, secret))
-    case .scp:
-      let size = secret.count / 3
-      let keys = secret.withBytes { bytes in (0..<3).map { Secret(bytes.dropFirst($0 * size).prefix(size)) } }
-      return .keySet(try KeySet(keys, diversification: diversification))
-    case .ec, .rsa: return .privateKey(try PrivateKey(encoded: secret))
-    case .cert: return .certificate(try Certificate(encoded: certificate))
-    }
+  /// Every column. The sealed secret is bound to it, so that no label, certificate or module path changes unnoticed.
+  var encoded: Bytes {
+    let texts = [
+      label, kind.rawValue, algorithm, checkValues.joined(separator: " "), diversification?.rawValue ?? "",
+      token?.lines ?? "",
+    ].map { Bytes($0.utf8) }
+    return (texts[..<4] + [publicKey, certificate] + texts[4...]).flatMap(\.asField)
   }
+}
+
+extension [UInt8] {
+  /// The bytes after their length in four bytes.
+  var asField: Bytes { count.bigEndianBytes(4) + self }
+}
+
+extension ByteReader {
+  /// Reads `asField`.
+  mutating func field() throws(SeshellError) -> Bytes { try bytes(Int(clamping: bytes(4).bigEndianValue)) }
 }

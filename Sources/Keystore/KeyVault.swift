@@ -13,18 +13,21 @@ final class KeyVault {
         n INTEGER NOT NULL, r INTEGER NOT NULL, p INTEGER NOT NULL, sealed_master BLOB NOT NULL);
       CREATE TABLE keys (
         label TEXT PRIMARY KEY, kind TEXT NOT NULL, algorithm TEXT NOT NULL, check_values TEXT NOT NULL,
-        public_key BLOB NOT NULL, certificate BLOB NOT NULL, diversification TEXT, sealed BLOB NOT NULL);
+        public_key BLOB NOT NULL, certificate BLOB NOT NULL, diversification TEXT NOT NULL,
+        token TEXT NOT NULL, sealed BLOB NOT NULL);
       """
     ])
   private static let masterContext = Bytes("seshell keystore master".utf8)
 
   let path: String
-  private let cost: ScryptCost
+  let cost: ScryptCost
   private let randomness: Randomness
-  private let passphrase: (Keystore.Purpose) throws -> Secret
+  let passphrase: (Keystore.Purpose) throws -> Secret
   private var database: Database?
-  /// The master key, and the passphrase that gave it, which makes checking the same one again cheap.
-  private var unlocked: (master: Secret, passphrase: Secret)?
+  /// The master key, the passphrase that gave it, which makes checking the same one again cheap,
+  /// and the lock as it was then, which shows whether another process has changed the passphrase.
+  private typealias Unlocked = (master: Secret, passphrase: Secret, lock: Bytes)
+  private var unlocked: Unlocked?
 
   init(
     path: String, cost: ScryptCost, randomness: Randomness,
@@ -42,16 +45,36 @@ final class KeyVault {
     return try existing()?.run(sql, .optional(label)).map(KeyRecord.init) ?? []
   }
 
+  func requireKeys() throws {
+    guard try records().isEmpty else { return }
+    throw SeshellError(.keyNotFound, "The keystore \(path) holds no keys. Check --home.")
+  }
+
   func unseal(_ record: KeyRecord) throws -> StoredKey {
-    let master = try master()
-    guard let row = try file().run("SELECT sealed FROM keys WHERE label = ?", .text(record.label)).first,
-      let secret = try SealedBox.open(row.blob(0), key: master, context: record.sealingContext)
-    else {
+    // Unsealing comes first even for a token's key: it proves that nobody changed the path of the module.
+    let entry = try entry(record)
+    return try record.token.map { try key(at: $0, for: record) } ?? entry.key()
+  }
+
+  func entry(_ record: KeyRecord) throws -> KeyEntry {
+    guard let entry = try intactEntry(record) else {
       throw SeshellError(
         .invalidFile,
-        "The key \(record.label) in \(path) was changed or damaged. Restore the file from a backup.")
+        "The key \(record.label) in \(path) was changed or damaged. Delete it, and `key restore` it from a backup."
+      )
     }
-    return try record.key(from: secret)
+    return entry
+  }
+
+  /// `nil` if the entry is damaged.
+  func intactEntry(_ record: KeyRecord) throws -> KeyEntry? {
+    let master = try master()
+    let sql = "SELECT sealed, sealed_master FROM keys, lock WHERE label = ?"
+    guard let row = try file().run(sql, .text(record.label)).first else { return nil }
+    guard try row.blob(1) == unlocked?.lock else { return try intactEntry(record) }
+    return try SealedBox.open(row.blob(0), key: master, context: record.encoded).map {
+      KeyEntry(record: record, secret: $0)
+    }
   }
 
   /// Unlocks, creating the keystore if need be, and runs `body` under the file's write lock.
@@ -61,14 +84,15 @@ final class KeyVault {
   }
 
   /// Adds or replaces an entry. Call it inside `writing`.
-  func store(_ key: StoredKey, as record: KeyRecord) throws {
+  func store(_ entry: KeyEntry) throws {
+    let record = entry.record
     let sealed = try SealedBox.seal(
-      KeyRecord.secret(of: key), key: master(), context: record.sealingContext, randomness: randomness)
+      entry.secret, key: master(), context: record.encoded, randomness: randomness)
     try file().run(
-      "INSERT OR REPLACE INTO keys (\(KeyRecord.columns), sealed) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT OR REPLACE INTO keys (\(KeyRecord.columns), sealed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
       .text(record.label), .text(record.kind.rawValue), .text(record.algorithm),
       .text(record.checkValues.joined(separator: " ")), .blob(record.publicKey), .blob(record.certificate),
-      .optional(record.diversification?.rawValue), .blob(sealed))
+      .text(record.diversification?.rawValue ?? ""), .text(record.token?.lines ?? ""), .blob(sealed))
   }
 
   func remove(_ label: String) throws {
@@ -78,21 +102,42 @@ final class KeyVault {
   /// Asks for the passphrase even when unlocked, and checks it.
   func authenticate() throws { _ = try unlock(.authenticate) }
 
-  private func master() throws -> Secret { try unlocked?.master ?? unlock(.unlock) }
+  func currentPassphrase() throws -> Secret { try (current() ?? unlock(.unlock)).passphrase }
 
-  private func unlock(_ purpose: Keystore.Purpose) throws -> Secret {
+  /// Seals every entry anew under a new master key, in one transaction. Keeping the master key would let
+  /// the old passphrase and an old copy of the file open keys that are added later.
+  func changePassphrase(to new: () throws -> Secret) throws {
+    guard try lockRow() != nil else {
+      throw SeshellError(
+        .keyNotFound, "There is no keystore at \(path) yet; its first key sets the passphrase. Check --home.")
+    }
+    try authenticate()
+    let passphrase = try new()
+    try writing {
+      let entries = try records().map(entry)
+      try file().run("DELETE FROM lock")
+      unlocked = try create(with: passphrase)
+      try entries.forEach(store)
+    }
+  }
+
+  private func master() throws -> Secret { try (current() ?? unlock(.unlock)).master }
+
+  private func current() throws -> Unlocked? { try unlocked?.lock == lockRow()?.blob(4) ? unlocked : nil }
+
+  private func unlock(_ purpose: Keystore.Purpose) throws -> Unlocked {
     let isNew = try lockRow() == nil
     let given = try passphrase(isNew ? .create : purpose)
-    if let unlocked, unlocked.passphrase == given { return unlocked.master }
-    let master = try (isNew ? create(with: given) : nil) ?? open(with: given)
-    unlocked = (master, given)
-    return master
+    if let current = try current(), current.passphrase == given { return current }
+    let opened = try (isNew ? create(with: given) : nil) ?? open(with: given)
+    unlocked = opened
+    return opened
   }
 
   /// `nil` if another process created the keystore first.
-  private func create(with passphrase: Secret) throws -> Secret? {
+  private func create(with passphrase: Secret) throws -> Unlocked? {
     guard passphrase.count > 0 else {
-      throw SeshellError(.wrongPassphrase, "A new keystore needs a passphrase that is not empty.")
+      throw SeshellError(.wrongPassphrase, "A keystore needs a passphrase that is not empty.")
     }
     let (salt, master) = (try randomness.bytes(16), Secret(wiping: try randomness.bytes(32)))
     let sealed = try SealedBox.seal(
@@ -101,10 +146,10 @@ final class KeyVault {
     let inserted = try file().run(
       "INSERT OR IGNORE INTO lock VALUES (1, ?, ?, ?, ?, ?) RETURNING id",
       .blob(salt), .integer(cost.n), .integer(cost.r), .integer(cost.p), .blob(sealed))
-    return inserted.isEmpty ? nil : master
+    return inserted.isEmpty ? nil : (master, passphrase, sealed)
   }
 
-  private func open(with passphrase: Secret) throws -> Secret {
+  private func open(with passphrase: Secret) throws -> Unlocked {
     guard let row = try lockRow() else {
       throw SeshellError(.invalidFile, "The keystore \(path) has lost its lock. Restore it from a backup.")
     }
@@ -115,7 +160,7 @@ final class KeyVault {
       throw SeshellError(
         .wrongPassphrase, "The passphrase does not unlock the keystore \(path). Check it and try again.")
     }
-    return master
+    return (master, passphrase, try row.blob(4))
   }
 
   private func lockRow() throws -> Row? {

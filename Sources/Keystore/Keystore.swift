@@ -1,5 +1,6 @@
 import Cryptography
 import FoundationEssentials
+import Glibc
 import Support
 import Synchronization
 
@@ -9,10 +10,12 @@ import Synchronization
 /// something is written. Threads and processes may share a keystore.
 public final class Keystore: Sendable {
   /// Why a passphrase is wanted.
-  package enum Purpose: Sendable {
+  package enum Purpose: Equatable, Sendable {
     case create, unlock
     /// To prove that the user is present, even though the keystore may be unlocked.
     case authenticate
+    /// Not the passphrase, but the PIN of the PKCS#11 token with this label.
+    case tokenPIN(String)
   }
 
   package let path: String
@@ -21,9 +24,18 @@ public final class Keystore: Sendable {
 
   /// Opens the keystore at `url`. Nothing is read until a key is needed.
   ///
+  /// A key in a PKCS#11 token also needs the token's PIN, in the environment variable `SESHELL_TOKEN_PIN`.
+  ///
   /// - Parameter passphrase: Called to create or unlock the keystore, and again for each user authentication.
   public convenience init(url: URL, passphrase: @escaping @Sendable () throws -> String) {
-    self.init(path: url.path) { _ in Secret(try passphrase().utf8) }
+    self.init(path: url.path) { purpose in
+      guard case .tokenPIN(let token) = purpose else { return Secret(try passphrase().utf8) }
+      guard let pin = getenv("SESHELL_TOKEN_PIN") else {
+        throw SeshellError(
+          .wrongPassphrase, "The PIN of the token \(token) is needed. Set SESHELL_TOKEN_PIN.")
+      }
+      return Secret(String(cString: pin).utf8)
+    }
   }
 
   package init(
@@ -51,7 +63,7 @@ public final class Keystore: Sendable {
     return set
   }
 
-  /// The certificate with `label`, or that of the private key with it. This needs no passphrase.
+  /// The certificate with `label`, or that of the key with it. This needs no passphrase.
   package func certificate(_ label: String) throws -> Certificate {
     let der = try record(label).certificate
     guard !der.isEmpty else {
@@ -60,27 +72,45 @@ public final class Keystore: Sendable {
     return try Certificate(encoded: der)
   }
 
-  /// Stores a key. A label in use is never overwritten, but a private key can be given its certificate.
+  /// Stores a key, with its certificate if it has one.
+  /// A label in use is never overwritten, but a private or public key can be given its certificate.
   @discardableResult
-  package func add(_ key: StoredKey, label: String) throws -> KeyRecord {
+  package func add(_ key: StoredKey, label: String, certificate: Certificate? = nil) throws -> KeyRecord {
     try Self.validate(label)
+    let new = try KeyEntry(key, label: label, certificate: certificate)
     return try withVault { vault in
       try vault.writing {
-        var entry = (key: key, record: try KeyRecord(key, label: label))
+        var entry = new
         if let old = try vault.records(label: label).first {
-          guard case .certificate(let certificate) = key, old.kind != .cert,
-            old.publicKey == entry.record.publicKey
-          else {
+          guard key.kind == .cert, old.kind != .cert, !old.publicKey.isEmpty else { throw Self.inUse(label) }
+          guard old.publicKey == new.record.publicKey else {
             throw SeshellError(
-              .invalidInput, "The label \(label) is in use. Choose another, or `key delete \(label)` first.")
+              .wrongKey,
+              "The certificate is for another key than \(label). Check the file, or choose another label.")
           }
-          entry.key = try vault.unseal(old)
-          entry.record = try KeyRecord(entry.key, label: label, certificate: certificate)
+          entry = try vault.entry(old)
+          entry.record.certificate = new.record.certificate
         }
-        try vault.store(entry.key, as: entry.record)
+        try vault.store(entry)
         return entry.record
       }
     }
+  }
+
+  /// Lets a command fail before it asks for secrets or has a token make a key.
+  package func requireUnused(_ label: String) throws {
+    try Self.validate(label)
+    guard try withVault({ try $0.records(label: label) }).isEmpty else { throw Self.inUse(label) }
+  }
+
+  private static func inUse(_ label: String) -> SeshellError {
+    SeshellError(
+      .invalidInput, "The label \(label) is in use. Choose another, or `key delete \(label)` first.")
+  }
+
+  /// Checks the passphrase, and only then asks `new` for the next one. A crash leaves one or the other in force.
+  package func changePassphrase(to new: () throws -> Secret) throws {
+    try withVault { try $0.changePassphrase(to: new) }
   }
 
   package func delete(_ label: String) throws {

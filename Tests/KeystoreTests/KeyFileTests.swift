@@ -52,6 +52,34 @@ import Testing
     for bad in ["504A78", "", "504A778BAF47"] { #expect(try !key.matches(checkValue: Bytes(hex: bad))) }
   }
 
+  @Test func aCheckValueInTheFileIsEnforced() throws {
+    let key = Bytes(0x40...0x4F).hex
+    for text in ["\(key) KCV 504A77", "KCV: 8B AF 47\n\(key)"] { #expect(try keySet(text) == .test()) }
+    #expect(errorCode { try keySet("\(key)\nkcv=504A78") } == .wrongKey)
+    #expect(errorCode { try keySet("\(key)\nKCV") } == .invalidFile)
+  }
+
+  @Test func pemReadsHoweverItWasPasted() throws {
+    let key = try PrivateKey(generating: .p256).publicKey
+    let pem = try key.pem()
+    for text in [
+      pem.replacing("\n", with: " "), "{\"key\": \"\(pem.replacing("\n", with: "\\n"))\"}",
+      "\u{FEFF}Notes\r\n" + pem.replacing("\n", with: "\r\n\r\n  "), try key.point().hex,
+    ] {
+      #expect(try KeyFile.publicKey(Secret(text.utf8), name: "f") == key)
+    }
+  }
+
+  @Test func componentsThatCancelOrDifferInLengthAreRefused() throws {
+    func combine(_ parts: Secret...) throws -> StoredKey {
+      try StoredKey(combining: parts.map { .symmetric(try SymmetricKey(.aes, $0)) }, diversification: nil)
+    }
+    let (low, high) = (Secret(0x00...0x0F), Secret(Bytes(repeating: 0x40, count: 16)))
+    #expect(try combine(low, high).checkValues() == ["504A77"])
+    #expect(errorCode { try combine(low, high, Secret(0x40...0x4F)) } == .invalidInput)
+    #expect(errorCode { try combine(low, Secret(0..<32)) } == .invalidInput)
+  }
+
   @Test func aPrivateKeyMustBeOfTheTypeGiven() throws {
     let der = try PrivateKey(generating: .p256).encoded()
     #expect(try KeyFile.parse(der, as: .ec, name: "f").kind == .ec)

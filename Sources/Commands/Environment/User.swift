@@ -15,8 +15,8 @@ final class User: Sendable {
 
   let source: Source
   private let current: Mutex<Settings>
-  /// A passphrase file may be a pipe, which can be read only once.
-  private let filePassphrase = Mutex<Secret?>(nil)
+  /// By path. A file with a passphrase may be a pipe, which can be read only once.
+  private let secretFiles = Mutex<[String: Secret]>([:])
 
   init(settings: Settings, source: Source) {
     current = Mutex(settings)
@@ -54,26 +54,45 @@ final class User: Sendable {
   }
 
   func passphrase(for purpose: Keystore.Purpose) throws -> Secret {
-    if let path = settings.passphraseFile {
-      return try filePassphrase.withLock { kept in
-        let secret =
-          try kept ?? Secret(String(textFile: path, limit: Self.secretLimit).prefix { $0 != "\n" }.utf8)
-        kept = secret
-        return secret
-      }
+    guard case .tokenPIN(let token) = purpose else {
+      return try secret(.keystorePassphrase(file: settings.passphraseFile, isNew: purpose == .create))
     }
-    if let text = Settings.environment("SESHELL_PASSPHRASE") { return Secret(text.utf8) }
-    let missing = SeshellError(
-      .wrongPassphrase,
-      "The keystore's passphrase is needed and there is no terminal to ask on. Set SESHELL_PASSPHRASE or use --passphrase-file."
-    )
-    guard
-      let first = try askHidden(purpose == .create ? "New keystore passphrase: " : "Keystore passphrase: ")
-    else { throw missing }
-    guard try purpose != .create || askHidden("The same passphrase again: ") == first else {
-      throw SeshellError(.wrongPassphrase, "The two passphrases differ, so no keystore was made. Try again.")
+    return try secret(.tokenPIN(token))
+  }
+
+  /// From its file, else the environment, else a hidden prompt.
+  func secret(_ wanted: WantedSecret) throws -> Secret {
+    if let given = try unattendedSecret(wanted) { return given }
+    guard let first = try askHidden(wanted.prompt + ": ") else {
+      throw SeshellError(
+        .wrongPassphrase,
+        "\(wanted.name) is needed and there is no terminal to ask on. Set \(wanted.variable) or use \(wanted.fileSetting)."
+      )
+    }
+    guard try !wanted.isNew || askHidden("The same passphrase again: ") == first else {
+      throw SeshellError(.wrongPassphrase, "The two passphrases differ, so nothing was changed. Try again.")
     }
     return first
+  }
+
+  /// From the first line of its file, else the environment.
+  func unattendedSecret(_ wanted: WantedSecret) throws -> Secret? {
+    guard let path = wanted.file else { return Settings.environment(wanted.variable).map { Secret($0.utf8) } }
+    return try secretFiles.withLock { kept in
+      // The path stays out of errors, in case the secret itself was typed in its place.
+      let descriptor = kept[path] == nil ? open(path, O_RDONLY | O_CLOEXEC) : -1
+      if descriptor >= 0 {
+        defer { close(descriptor) }
+        let name = "The file in \(wanted.fileSetting)"
+        let contents = try Files.read(descriptor: descriptor, name: name, limit: Self.secretLimit)
+        kept[path] = Secret(try String(fileContents: contents, name: name).prefix { $0 != "\n" }.utf8)
+      }
+      guard let secret = kept[path] else {
+        throw SeshellError(
+          .invalidFile, "Cannot open the file in \(wanted.fileSetting): \(Files.lastError). Check the path.")
+      }
+      return secret
+    }
   }
 
   /// A secret from standard input: all of it, or one hidden line at a terminal.
@@ -85,7 +104,7 @@ final class User: Sendable {
     return Secret(wiping: try Files.read(descriptor: STDIN_FILENO, name: "Standard input", limit: limit))
   }
 
-  private func ask(_ question: String) throws -> String {
+  func ask(_ question: String) throws -> String {
     let text = question.split(separator: "\n").map(\.printable).joined(separator: "\n")
     Files.write(Bytes(text.utf8), toDescriptor: STDERR_FILENO)
     return try Interrupt.catching {

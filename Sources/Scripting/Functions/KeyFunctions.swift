@@ -57,12 +57,13 @@ enum KeyFunctions {
   static var asymmetric: [Function] {
     [
       Function(
-        "public", ["KEY"], "The public key of a private key or a certificate: an EC point, or DER for RSA"
+        "public", ["KEY"], "The public key of a key or a certificate: an EC point, or DER for RSA"
       ) {
         let key: PublicKey =
           switch $0[0] {
           case .bytes(let der): try Certificate(encoded: der).publicKey()
           case .key(.certificate(let certificate)): try certificate.publicKey()
+          case .key(.publicKey(let key)): key
           default: try privateKey($0[0]).publicKey
           }
         return .bytes(key.isElliptic ? try key.point() : try key.der())
@@ -100,6 +101,7 @@ enum KeyFunctions {
   }
 
   private static func publicKey(_ value: Value) throws -> PublicKey {
+    if case .key(let stored) = value, let key = try stored.publicPart() { return key }
     let bytes = try value.asBytes()
     return bytes.first == 0x30 ? try PublicKey(der: bytes) : try PublicKey(point: bytes)
   }

@@ -1,0 +1,49 @@
+import COpenSSL
+import Support
+
+/// The name of a certificate's subject.
+package final class DistinguishedName {
+  let raw: OpaquePointer
+
+  init(copying name: OpaquePointer?) throws(SeshellError) {
+    raw = try OpenSSL.require(X509_NAME_dup(name), "copy a name")
+  }
+
+  /// Reads `CN=Door,O=Example` (RFC 4514), `/O=Example/CN=Door` (OpenSSL's tools) or a bare common name.
+  /// A backslash makes the next character plain.
+  package init(parsing text: String) throws(SeshellError) {
+    raw = try OpenSSL.require(X509_NAME_new(), "make a name")
+    let parts: [String] =
+      if !text.contains("=") { ["CN=" + text] } else if text.hasPrefix("/") {
+        Self.split(text.dropFirst(), at: "/")
+      } else { Self.split(text[...], at: ",").reversed() }
+    for part in parts {
+      let field = part.prefix { $0 != "=" }.trimmed
+      let value = Bytes(part.drop { $0 != "=" }.dropFirst().trimmed.utf8)
+      let known = OBJ_txt2nid(field) == NID_undef ? field.uppercased() : field
+      guard !value.isEmpty, !part.hasControlCharacters,
+        X509_NAME_add_entry_by_txt(raw, known, MBSTRING_UTF8, value, Int32(clamping: value.count), -1, 0) > 0
+      else {
+        ERR_clear_error()
+        throw SeshellError(
+          .invalidInput,
+          "The subject's part \"\(part.prefix(80))\" has an unknown field, or a value that is empty or too long. "
+            + "Write it like CN=Door,O=Example,C=DE, with \\, for a comma in a value.")
+      }
+    }
+  }
+
+  deinit { X509_NAME_free(raw) }
+
+  private static func split(_ text: Substring, at separator: Character) -> [String] {
+    var (parts, rest) = ([""], text)
+    while let character = rest.popFirst() {
+      if character == separator {
+        parts.append("")
+      } else {
+        parts[parts.count - 1].append(character == "\\" ? rest.popFirst() ?? character : character)
+      }
+    }
+    return parts
+  }
+}

@@ -1,0 +1,69 @@
+import Cryptography
+import Support
+
+/// The backup file: a header, then every entry in one sealed box. docs/keys.md gives the layout.
+package enum KeyBackup {
+  package static let sizeLimit = 64 << 20
+  private static let magic = Bytes("seshell key backup\n".utf8)
+  private static let version: UInt16 = 1
+
+  package static func isBackup(_ contents: Bytes) -> Bool { contents.starts(with: magic) }
+
+  static func seal(_ entries: [KeyEntry], passphrase: Secret, cost: ScryptCost, randomness: Randomness) throws
+    -> Bytes
+  {
+    let salt = try randomness.bytes(16)
+    let header =
+      magic + version.bigEndianBytes(2) + [cost.n, cost.r, cost.p].flatMap { $0.bigEndianBytes(4) } + salt
+    var body = Bytes()
+    // Growing the array would leave copies of the keys behind in freed memory.
+    body.reserveCapacity(entries.reduce(0) { $0 + $1.record.encoded.count + 4 + $1.secret.count })
+    for entry in entries {
+      body += entry.record.encoded + entry.secret.count.bigEndianBytes(4)
+      entry.secret.withBytes { body += $0 }
+    }
+    return try header
+      + SealedBox.seal(
+        Secret(wiping: body), key: passphrase.scrypt(salt: salt, cost: cost), context: header,
+        randomness: randomness)
+  }
+
+  /// `passphrase` is called once the header is known to be good.
+  static func open(_ contents: Bytes, name: String, passphrase: () throws -> Secret) throws -> [KeyEntry] {
+    guard isBackup(contents) else {
+      throw SeshellError(
+        .invalidFile, "\(name) was not made by `key backup`. Check that it is the right file.")
+    }
+    var reader = ByteReader(contents, subject: "The backup \(name)", code: .invalidFile)
+    _ = try reader.bytes(magic.count)
+    let found = try reader.uint16()
+    guard found == version else {
+      throw SeshellError(
+        .invalidFile,
+        "The backup \(name) has format version \(found), and this release reads \(version). Upgrade seshell.")
+    }
+    let numbers = try (0..<3).map { _ in Int(clamping: try reader.bytes(4).bigEndianValue) }
+    let (cost, salt) = (ScryptCost(n: numbers[0], r: numbers[1], p: numbers[2]), try reader.bytes(16))
+    guard cost.isReasonable else {
+      throw reader.malformed("its scrypt cost is out of range").adding("Use another copy.")
+    }
+    let header = Bytes(contents.prefix(reader.offset))
+    let key = try passphrase().scrypt(salt: salt, cost: cost)
+    guard let body = try SealedBox.open(reader.bytes(reader.remaining), key: key, context: header) else {
+      throw SeshellError(
+        .wrongPassphrase,
+        "The passphrase does not open \(name), or the file is damaged. Give the one that it was made with in "
+          + "SESHELL_BACKUP_PASSPHRASE or --backup-passphrase-file, or use another copy.")
+    }
+    return try body.withBytes { bytes in
+      var (reader, entries) = (
+        ByteReader(bytes, subject: "The backup \(name)", code: .invalidFile), [KeyEntry]()
+      )
+      while !reader.isAtEnd {
+        entries.append(
+          KeyEntry(record: try KeyRecord(from: &reader), secret: Secret(wiping: try reader.field())))
+      }
+      return entries
+    }
+  }
+}

@@ -1,0 +1,29 @@
+import Support
+
+/// The kinds of keystore entry. The raw values are stored, and are what `key import --type` takes.
+package enum KeyKind: String, CaseIterable, Sendable {
+  case aes, des, scp, ec, rsa, cert
+  case publicKey = "public"
+
+  package var isSymmetric: Bool { [.aes, .des, .scp].contains(self) }
+
+  /// The size in bits of a new key: by default 128 for symmetric keys, 256 for EC and 3072 for RSA.
+  func size(requested bits: Int?) throws(SeshellError) -> Int {
+    let sizes: [Int] =
+      switch self {
+      case .aes, .scp: [128, 192, 256]
+      case .des: [128, 192]
+      case .ec: [256, 384, 521]
+      case .rsa: [3072, 2048, 4096]
+      case .cert, .publicKey: []
+      }
+    guard let size = bits ?? sizes.first, sizes.contains(size) else {
+      throw SeshellError(
+        .invalidInput,
+        sizes.isEmpty
+          ? "That type is imported, not generated. Use `key import --type \(rawValue)`."
+          : "Keys of type \(rawValue) have one of these sizes in bits: \(sizes.sorted()).")
+    }
+    return size
+  }
+}

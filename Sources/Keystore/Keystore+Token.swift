@@ -1,0 +1,62 @@
+import Cryptography
+import PKCS11
+import Support
+
+extension Keystore {
+  /// Gives a label to a key that a token already holds.
+  /// - Parameter inspect: Sees the key before it is stored, and whether the token would hand it out.
+  package func attach(
+    _ reference: TokenReference, kind: KeyKind, diversification: KeySet.Diversification?, label: String,
+    inspect: (StoredKey, _ isExtractable: Bool) throws -> Void
+  ) throws -> KeyRecord {
+    try reference.validate(for: kind, diversification: diversification)
+    try requireUnused(label)
+    let token = try withVault { try $0.token(reference) }
+    let key = try reference.key(in: token, kind: kind, diversification: diversification)
+    try inspect(key, key.tokenKeys.contains { $0.isExtractable })
+    return try add(key, label: label)
+  }
+
+  /// Has a token generate a key that it will never hand out, and gives it a label.
+  package func generate(
+    in reference: TokenReference, kind: KeyKind, bits: Int?, diversification: KeySet.Diversification?,
+    label: String
+  ) throws -> KeyRecord {
+    try reference.validate(for: kind, diversification: diversification)
+    let size = try kind.size(requested: bits)
+    try diversification?.validate(keySize: size / 8)
+    try requireUnused(label)
+    // Unlocking first keeps a wrong passphrase from leaving objects behind in the token.
+    let token = try withVault { vault in
+      try vault.writing {}
+      return try vault.token(reference)
+    }
+    try reference.generate(in: token, kind: kind, bits: size, diversification: diversification)
+    do {
+      return try add(reference.key(in: token, kind: kind, diversification: diversification), label: label)
+    } catch let error as SeshellError {
+      throw error.adding("The new key stays in the token, where `key attach` finds it.")
+    }
+  }
+}
+
+extension KeyVault {
+  func token(_ reference: TokenReference) throws -> Token {
+    try Token.open(module: reference.module, label: reference.token) {
+      try passphrase(.tokenPIN(reference.token))
+    }
+  }
+
+  /// The key that `record` refers to. Another key under the same name would give cards keys that nobody can derive again.
+  func key(at reference: TokenReference, for record: KeyRecord) throws -> StoredKey {
+    let key = try reference.key(
+      in: token(reference.relocated), kind: record.kind, diversification: record.diversification)
+    guard try key.checkValues() == record.checkValues else {
+      throw SeshellError(
+        .wrongKey,
+        "The token \(reference.token) holds another key than the one that \(record.label) was made for. Connect the original token."
+      )
+    }
+    return key
+  }
+}

@@ -1,0 +1,81 @@
+import CPKCS11
+import Cryptography
+import Support
+
+extension Token {
+  private static let protected: Template = [CKA_PRIVATE: .yes, CKA_SENSITIVE: .yes, CKA_EXTRACTABLE: .no]
+
+  /// Generates a key under each name, or none at all.
+  package func generateSecretKeys(_ names: [String], algorithm: SymmetricKey.Algorithm, size: Int) throws {
+    let (mechanism, shape): (CK_MECHANISM_TYPE, Template) =
+      algorithm == .aes
+      ? (CKM_AES_KEY_GEN, [CKA_VALUE_LEN: .native(CK_ULONG(size))])
+      : (size == 16 ? CKM_DES2_KEY_GEN : CKM_DES3_KEY_GEN, [:])
+    // A key that may both wrap and decrypt can be used to read other keys out.
+    let uses: Template = [
+      CKA_ENCRYPT: .yes, CKA_DECRYPT: .yes, CKA_SIGN: .yes, CKA_WRAP: .no, CKA_UNWRAP: .no, CKA_DERIVE: .no,
+    ]
+    var made: [CK_OBJECT_HANDLE] = []
+    do {
+      for name in names {
+        let template = try newObject(name).adding(Self.protected).adding(uses).adding(shape)
+        var key: CK_OBJECT_HANDLE = 0
+        try perform("generate \(name)") { functions, session in
+          Mechanism(mechanism).withPointer { mechanism in
+            template.withArray { functions.C_GenerateKey?(session, mechanism, $0, $1, &key) }
+          }
+        }
+        made.append(key)
+      }
+    } catch {
+      made.forEach(destroy)
+      throw error
+    }
+  }
+
+  /// Generates an EC key that signs and runs ECDH.
+  package func generateKeyPair(_ name: String, curve: Curve) throws {
+    try generatePair(
+      name, CKM_EC_KEY_PAIR_GEN, shape: [CKA_EC_PARAMS: curve.encodedIdentifier()], uses: [CKA_DERIVE: .yes])
+  }
+
+  /// Generates an RSA key that signs.
+  package func generateKeyPair(_ name: String, rsaBits bits: Int) throws {
+    try generatePair(
+      name, CKM_RSA_PKCS_KEY_PAIR_GEN,
+      shape: [CKA_MODULUS_BITS: .native(CK_ULONG(bits)), CKA_PUBLIC_EXPONENT: [1, 0, 1]],
+      uses: [:])
+  }
+
+  private func generatePair(_ name: String, _ mechanism: CK_MECHANISM_TYPE, shape: Template, uses: Template)
+    throws
+  {
+    let common = try newObject(name)
+    let publicPart = common.adding(shape).adding([CKA_VERIFY: .yes, CKA_ENCRYPT: .no, CKA_WRAP: .no])
+    let privatePart = common.adding(Self.protected).adding(uses).adding([
+      CKA_SIGN: .yes, CKA_DECRYPT: .no, CKA_UNWRAP: .no,
+    ])
+    var (publicKey, privateKey) = (CK_OBJECT_HANDLE(0), CK_OBJECT_HANDLE(0))
+    try perform("generate \(name)") { functions, session in
+      Mechanism(mechanism).withPointer { mechanism in
+        publicPart.withArray { attributes, count in
+          privatePart.withArray {
+            functions.C_GenerateKeyPair?(
+              session, mechanism, attributes, count, $0, $1, &publicKey, &privateKey)
+          }
+        }
+      }
+    }
+  }
+
+  /// Tokens allow two objects with one label, after which neither could be told from the other.
+  private func newObject(_ name: String) throws -> Template {
+    guard try objects([CKA_LABEL: Bytes(name.utf8)]).isEmpty else {
+      throw SeshellError(
+        .invalidInput,
+        "The token \(label) already has an object named \(name). Use it with `key attach`, or choose another name with --object."
+      )
+    }
+    return [CKA_TOKEN: .yes, CKA_LABEL: Bytes(name.utf8), CKA_ID: try Randomness.system.bytes(16)]
+  }
+}
