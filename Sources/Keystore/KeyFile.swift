@@ -18,7 +18,9 @@ package struct KeyFile {
     password: () throws -> Secret = { throw SeshellError(.invalidFile, "It is encrypted. Use `key import`.") }
   ) throws {
     do {
-      guard contents.count > 0 else { throw SeshellError(.invalidInput, "It is empty.") }
+      guard contents.count > 0 else {
+        throw SeshellError(.invalidInput, "It is empty. Check that the key was saved or piped in.")
+      }
       if let kind, kind.isSymmetric {
         (key, certificates) = (
           try Self.symmetricKey(in: contents, kind: kind, diversification: diversification), []

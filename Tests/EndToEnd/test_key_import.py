@@ -155,3 +155,10 @@ def test_custodians_type_their_components_in_hiding(seshell: Seshell) -> None:
     shown = converse(seshell, command, *answers)
     assert not any(part.hex() in shown.lower() for part in [*PARTS, COMBINED])
     assert listed(seshell)["k"]["kcv"] == aes_check_value(COMBINED)
+
+
+def test_an_old_pkcs12_file_names_the_missing_provider(seshell: Seshell, tmp_path: Path) -> None:
+    make_pair(tmp_path)
+    openssl("pkcs12 -export -legacy -inkey k.key -in k.crt -passout pass:old -out k.p12", tmp_path)
+    bare = setting(seshell, SESHELL_IMPORT_PASSWORD="old", OPENSSL_MODULES=str(tmp_path))
+    assert "legacy provider" in bare.error("-c", "key import k --type pkcs12 --file k.p12", code=2)["message"]

@@ -6,9 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pexpect
 import pytest
 from cryptography import x509
-from harness import ISSUE, OPENED, Seshell
+from harness import ISSUE, OPENED, PROGRAM, Seshell
 from keytools import WithVariables, converse, listed, openssl, setting
 
 MODULE = "/usr/lib/softhsm/libsofthsm2.so"
@@ -182,3 +183,18 @@ def test_a_reference_survives_a_backup_and_a_moved_module_but_not_an_edit(token:
     with closing(sqlite3.connect(seshell.home / "keystore.db")) as database, database:
         database.execute("UPDATE keys SET token = replace(token, 'module.so', 'other.so')")
     assert "changed or damaged" in seshell.run(*use, code=2).stderr
+
+
+def test_a_refused_pin_is_not_sent_again(token: Token) -> None:
+    log, spy = token.folder / "calls", next(Path("/usr/lib").glob("*/pkcs11-spy.so"))
+    watched = setting(token.seshell, PKCS11SPY=MODULE, PKCS11SPY_OUTPUT=str(log))
+    watched.run("key", "generate", "k", "--type", "aes", "--token", "Site", "--module", str(spy))
+    log.unlink()
+    watched.run("key", "list")
+    assert not log.exists()
+    environment = setting(watched, SESHELL_TOKEN_PIN="bad-pin").environment
+    with closing(pexpect.spawn(PROGRAM, env=environment, encoding="utf-8", timeout=60)) as shell:
+        for _ in range(3):
+            shell.sendline('print ${kcv(key("k"))}')
+            shell.expect_exact("PIN is not")
+    assert log.read_text().count("C_Login") == 1
