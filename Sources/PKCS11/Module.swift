@@ -60,9 +60,10 @@ struct Module: @unchecked Sendable {
     }
     let matches = tokens.filter { $0.label == label }
     guard let match = matches.first else {
+      // Not `keyNotFound`, which callers take to mean that the label is free.
       let present = tokens.isEmpty ? "none at all" : "only " + tokens.map(\.label).joined(separator: ", ")
       throw SeshellError(
-        .keyNotFound,
+        .wrongKey,
         "\(owner) has no token \(label); it has \(present). Connect the token, or check its name.")
     }
     guard matches.count == 1 else {

@@ -74,7 +74,7 @@ package final class Token: Sendable {
     let found = try objects([CKA_CLASS: .native(type), CKA_LABEL: Bytes(name.utf8)])
     guard let object = found.first, found.count == 1 else {
       throw SeshellError(
-        .keyNotFound,
+        .wrongKey,
         "The token \(label) has \(found.isEmpty ? "no" : "more than one") \(kind) named \(name). "
           + "List its objects with its own tool, and check the name and the type.")
     }

@@ -16,7 +16,7 @@ package struct TokenPrivateKey: TokenKey, PrivateKeyHolder {
     isExtractable = try token.releases(handle)
     guard let publicKey = try Self.publicKey(of: handle, named: object, in: token) else {
       throw SeshellError(
-        .keyNotFound,
+        .wrongKey,
         "The token \(token.label) shows no RSA, P-256, P-384 or P-521 public key for \(object). "
           + "Store the public key in it, with the private key's ID.")
     }
