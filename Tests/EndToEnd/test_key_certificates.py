@@ -72,10 +72,12 @@ def test_the_issuer_certifies_stored_and_outside_keys(seshell: Seshell, tmp_path
     assert "OK" in openssl("verify -x509_strict -CAfile ca.pem outside.crt", tmp_path)
     assert openssl("x509 -in outside.crt -noout -pubkey", tmp_path) == Path("outside.pem").read_text()
 
-    assert seshell.error("key", "certify", "host", "--ca", "typo", code=4)["code"] == "keyNotFound"
+    assert (
+        "Generated the issuer key new" in seshell.run("key", "certify", "host", "--ca", "new", "--yes").stderr
+    )
     assert "does not allow" in seshell.error("key", "certify", "issuer-ca", "--ca", "host", code=2)["message"]
     assert "unknown field" in seshell.error("key", "request", "host", "--subject", "XY=1", code=2)["message"]
-    assert set(listed(seshell)) == {"host", "issuer-ca"}
+    assert set(listed(seshell)) == {"host", "issuer-ca", "new"}
 
 
 def test_an_export_never_lands_on_a_key(seshell: Seshell, tmp_path: Path) -> None:

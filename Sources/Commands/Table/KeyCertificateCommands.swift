@@ -140,7 +140,7 @@ struct CertifyKey: Command {
     summary: "Have the issuer's CA certify a stored key, which keeps the certificate, or a public key",
     options: [
       .init("file", "FILE", "A public key to certify instead of a stored one; nothing is stored"),
-      .init("ca", "LABEL", "The CA; by default issuer-ca, which is generated if it is missing"),
+      .init("ca", "LABEL", "The CA, which is generated if it is missing; by default issuer-ca"),
       .init("name", "TEXT", "The certificate's common name; by default the label"),
       .init("days", "N", "How long it is valid; 3650 by default"),
     ] + PublicOutput.options, example: "key certify host --name \"Station 1\" --days 365")
@@ -171,8 +171,7 @@ struct CertifyKey: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let (keystore, user) = (workspace.keystore, workspace.user)
-    // A mistyped --ca must not quietly become a new authority.
-    let signer = try authority.map { try keystore.record($0).label } ?? "issuer-ca"
+    let signer = authority ?? "issuer-ca"
     let issuer = Issuer(keystore: keystore, now: SessionClock.system.date, notice: Output.notice)
     let certificate: Certificate
     var stored: String?
