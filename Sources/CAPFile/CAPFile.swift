@@ -79,6 +79,9 @@ package struct CAPFile: Sendable {
     Component.loadOrder.flatMap { component in self[component].map(component.framing) ?? [] }
   }
 
+  /// The Descriptor component as it may follow the load data; empty if the file has none.
+  package var descriptor: Bytes { self[.descriptor].map(Component.descriptor.framing) ?? [] }
+
   /// A component's contents, without its tag and size.
   package subscript(component: Component) -> Bytes? { components[component] }
 

@@ -143,13 +143,17 @@ def test_dap_signing(seshell: Seshell, kind: str) -> None:
     load = ["gp", "load", BADGE_CAP, "--domain", DOMAIN]
     assert "DAP" in seshell.error(*load, "--hash", "sha384", code=1)["message"]
     assert "DAP" in seshell.error(*load, "--dap-key", "other", code=1)["message"]
-    signature = seshell.json(*load, "--dap-key", "dap", "--hash", "sha384", "--sign-only")[0]["dapSignature"]
-    seshell.run(*load, "--dap-signature", signature, "--hash", "sha384")
+    whole = ["--hash", "sha384", "--descriptor"]
+    signature = seshell.json(*load, "--dap-key", "dap", *whole, "--sign-only")[0]["dapSignature"]
+    seshell.run(*load, "--dap-signature", signature, *whole[:2], code=1)
+    seshell.run(*load, "--dap-signature", signature, *whole)
     seshell.run("gp", "install", *load[2:], "--dap-key", "dap", "--replace", "--yes")
     assert entry(seshell, PACKAGE)["domain"] == DOMAIN
 
 
-@pytest.mark.parametrize(("kind", "receipts"), zip(KEY_KINDS, ["aes", "des", "aes", "aes"], strict=True))
+@pytest.mark.parametrize(
+    ("kind", "receipts"), list(zip(KEY_KINDS, ["aes", "des", "aes", "aes"], strict=True))
+)
 def test_delegated_management(seshell: Seshell, kind: str, receipts: str) -> None:
     seshell.run(
         "--yes",
@@ -207,7 +211,10 @@ def test_scp11(seshell: Seshell, bits: int) -> None:
     assert opened[2]["data"].startswith("E0")
     seshell.run("--scp11", "b", "--trust", "issuer-ca", "gp", "delete", MODULE, "--yes", code=1)
 
-    seshell.run("-c", "key generate rogue --type ec; key certify rogue --name rogue --ca rogue-ca")
+    seshell.run(
+        "-c",
+        "key generate rogue --type ec; key generate rogue-ca --type ec; key certify rogue --name rogue --ca rogue-ca",
+    )
     assert "vouch" in seshell.error("--scp11", "b", "--trust", "rogue-ca", "gp", "list", code=4)["message"]
     assert (
         "host's certificate"

@@ -368,12 +368,13 @@ def test_a_channel_to_an_applet_needs_no_get_data_from_it(host: Seshell, relay: 
 def test_one_session_lasts_across_lines_and_takes_long_payloads(
     host: Seshell, relay: Relay, tmp_path: Path
 ) -> None:
-    long_value = "5F5082012C" + "41" * 300
+    long_value = "4203654321" * 60
     script = tmp_path / "chain.sesh"
     script.write_text(f"80E2100005 4203123456\n80E29001 00{len(long_value) // 2:04X} {long_value}\n")
     host.run("-c", f"raw; secure open; run {script}")
     assert len(relay.sent("8050")) == 1
     assert relay.sent("84E2900100")
+    assert host.json("gp", "info")[0]["iin"] == "654321"
 
 
 def test_traces_hold_check_values_and_never_keys(seshell: Seshell) -> None:

@@ -26,6 +26,7 @@ package struct ContentRequest: Sendable {
     [p1, p2] + (body.count > 255 ? [0] + body.count.bigEndianBytes(2) : [UInt8(body.count)]) + body
   }
 
+  package var loadFileHash: Bytes? { loading?.hash }
   package var dapSignatures: [Bytes] { loading?.signatures.map(\.signature) ?? [] }
 
   func data(token: Bytes) -> Bytes {

@@ -6,6 +6,8 @@ import Support
 /// A CAP file as LOAD sends it (GlobalPlatform 2.3.1, 11.6).
 package struct Loading: Sendable {
   package let cap: CAPFile
+  /// The Load File Data Block.
+  private let data: Bytes
   /// The Load File Data Block Hash, or empty. DAP signatures and tokens need one.
   package let hash: Bytes
   /// The load parameters field.
@@ -15,9 +17,11 @@ package struct Loading: Sendable {
   /// A data field size above 255, for cards that go beyond the specification.
   package var extendedBlockSize: Int?
 
-  package init(_ cap: CAPFile, hash digest: Digest? = nil) throws {
+  /// `withDescriptor` adds the component that only cards with a verifier need, and that GPShell always sends.
+  package init(_ cap: CAPFile, hash digest: Digest? = nil, withDescriptor: Bool = false) throws {
     self.cap = cap
-    hash = try digest?.hash(cap.loadData) ?? []
+    data = cap.loadData + (withDescriptor ? cap.descriptor : [])
+    hash = try digest?.hash(data) ?? []
   }
 
   func blocks(for channel: CardChannel) throws -> [Bytes] {
@@ -27,7 +31,7 @@ package struct Loading: Sendable {
     let dap = signatures.flatMap {
       TLV(0xE2, TLV(0x4F, $0.domain.bytes).bytes + TLV(0xC3, $0.signature).bytes).bytes
     }
-    return (dap + TLV(0xC4, cap.loadData).bytes).chunks(
+    return (dap + TLV(0xC4, data).bytes).chunks(
       of: extendedBlockSize.map(channel.capacity(within:)) ?? channel.capacity)
   }
 
@@ -55,10 +59,13 @@ package struct Loading: Sendable {
     let libraries = cap.imports.map(\.aid).filter { !platforms.contains(Bytes($0.bytes.prefix(5))) }.map(
       \.description)
     switch status {
-    case .notEnoughMemory: return "The file needs \(cap.loadData.count) bytes; delete something first."
+    case .notEnoughMemory: return "The file needs \(data.count) bytes; delete something first."
     case .wrongLength:
       return "The block is too long for this card: lower --block-size, and leave out --extended."
     case .securityNotSatisfied: return "Most likely a DAP signature is missing or wrong."
+    case _ where !signatures.isEmpty:
+      return
+        "Most likely the DAP signature does not fit the domain's key; else the card lacks an imported package."
     case _ where !libraries.isEmpty:
       return "Most likely a library must be loaded first: \(libraries.joined(separator: ", "))."
     default:

@@ -9,7 +9,7 @@ struct Delegation {
     .init("token-key", "LABEL", "Sign each command's delegated management token with this key"),
     .init("token", "HEX,...", "Tokens that someone else signed, one for each command, in order"),
     .init("receipt-key", "LABEL", "Check each receipt with this key"),
-    .init("sign-only", nil, "Print the tokens and DAP signature for the domain in --sd, with no card"),
+    .init("sign-only", nil, "Print the tokens, DAP signature and hash for the domain in --sd, with no card"),
     .init(
       "verify-receipt", "HEX,...", "Check these receipts for this command with --receipt-key, with no card"),
   ]
@@ -37,7 +37,7 @@ struct Delegation {
     }
   }
 
-  var hasTokens: Bool { tokenKey != nil || !tokens.isEmpty }
+  var needsHash: Bool { tokenKey != nil || !tokens.isEmpty || signsOnly }
   var isOffline: Bool { signsOnly || !receipts.isEmpty }
 }
 
@@ -82,12 +82,17 @@ final class ContentRun {
     }
     let signed = try tokenKey.map { key in try requests.map { try key.sign($0.tokenInput).hex } } ?? []
     let dap = requests.flatMap(\.dapSignatures).map(\.hex)
-    guard !signed.isEmpty || !dap.isEmpty else {
-      throw SeshellError(.invalidInput, "--sign-only needs --token-key or --dap-key.")
+    let hash = requests.compactMap(\.loadFileHash).map(\.hex)
+    guard !signed.isEmpty || !hash.isEmpty else {
+      throw SeshellError(.invalidInput, "--sign-only needs --token-key.")
     }
     return Report(
-      ["tokens": .array(signed.map(JSON.text)), "dapSignature": .optional(dap.first)],
-      lines: (signed.isEmpty ? [] : ["--token \(signed.joined(separator: ","))"])
+      [
+        "tokens": .array(signed.map(JSON.text)), "dapSignature": .optional(dap.first),
+        "hash": .optional(hash.first),
+      ],
+      lines: hash.map { "Load file hash \($0)" }
+        + (signed.isEmpty ? [] : ["--token \(signed.joined(separator: ","))"])
         + dap.map { "--dap-signature \($0)" })
   }
 

@@ -13,6 +13,7 @@ struct LoadArguments {
     .init(
       "hash", "sha1|sha256|sha384|sha512",
       "Send this hash of the file; with DAP or tokens, sha256 or stronger by default"),
+    .init("descriptor", nil, "Include the Descriptor component, as GPShell does and its hashes therefore do"),
     .init("dap-key", "LABEL", "Sign the file for DAP verification with this key"),
     .init("dap-signature", "HEX", "A DAP signature that someone else made"),
     .init(
@@ -28,6 +29,7 @@ struct LoadArguments {
   private let dapSignature: Bytes?
   private let dapDomain: AID?
   private let extendedSize: Int?
+  private let withDescriptor: Bool
 
   init(_ invocation: Invocation) throws {
     (path, domain, dapDomain) = (
@@ -36,7 +38,7 @@ struct LoadArguments {
     parameters = try invocation.hex(option: "load-params") ?? []
     digest = try invocation.choice("hash") { Digest(rawValue: $0.uppercased()) }
     (dapKey, dapSignature) = (invocation.options["dap-key"], try invocation.hex(option: "dap-signature"))
-    extendedSize = try invocation.number("extended")
+    (extendedSize, withDescriptor) = (try invocation.number("extended"), invocation.has("descriptor"))
     guard (256...65535).contains(extendedSize ?? 256) else {
       throw invocation.signature.misuse("--extended is 256 to 65535.")
     }
@@ -45,7 +47,7 @@ struct LoadArguments {
     }
   }
 
-  func plan(in workspace: Workspace, run: ContentRun, hasTokens: Bool) throws -> (
+  func plan(in workspace: Workspace, run: ContentRun, needsHash: Bool) throws -> (
     cap: CAPFile, request: (AID) -> ContentRequest
   ) {
     let cap = try CAPFile(archive: Files.read(path, limit: CAPFile.sizeLimit), name: path)
@@ -53,7 +55,8 @@ struct LoadArguments {
     // The digests' names sort by strength.
     let needed = [key, run.tokenKey].compactMap { $0?.loadFileDigest }.max { $0.rawValue < $1.rawValue }
     var loading = try Loading(
-      cap, hash: digest ?? needed ?? (hasTokens || dapSignature != nil ? .sha256 : nil))
+      cap, hash: digest ?? needed ?? (needsHash || dapSignature != nil ? .sha256 : nil),
+      withDescriptor: withDescriptor)
     (loading.parameters, loading.extendedBlockSize) = (parameters, extendedSize)
     let signature = try dapSignature ?? key?.sign(loading.hash)
     return (
@@ -112,7 +115,7 @@ struct LoadCAP: ContentCommand {
   }
 
   func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
-    let request = try load.plan(in: workspace, run: run, hasTokens: delegation.hasTokens).request
+    let request = try load.plan(in: workspace, run: run, needsHash: delegation.needsHash).request
     return { [request($0)] }
   }
 
@@ -155,7 +158,7 @@ struct InstallCAP: ContentCommand {
   }
 
   func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
-    let (cap, request) = try load.plan(in: workspace, run: run, hasTokens: delegation.hasTokens)
+    let (cap, request) = try load.plan(in: workspace, run: run, needsHash: delegation.needsHash)
     let modules = cap.appletAIDs.filter { $0 == module ?? $0 }
     guard (module == nil && instance == nil) || modules.count == 1 else {
       let found = cap.appletAIDs.map(\.description).joined(separator: ", ")
