@@ -23,6 +23,8 @@ package final class CardChannel {
   package let link: CardLink
   package let randomness: Randomness
   package var options = ChannelOptions()
+  /// Told how many blocks of a load file have been sent, and of how many; both are equal when it ends, however.
+  package var onLoadProgress: (_ done: Int, _ total: Int) -> Void = { _, _ in }
   /// The logical channel that commands go to unless their class names another.
   package private(set) var current = 0
   private var states = [State](repeating: State(), count: 20)
@@ -113,6 +115,7 @@ package final class CardChannel {
   private func protecting(_ command: CommandAPDU, send: (CommandAPDU) throws -> ResponseAPDU) throws
     -> ResponseAPDU
   {
+    try Interrupt.check()
     switch states[current].protection {
     case .none: return try send(command)
     case .lost:

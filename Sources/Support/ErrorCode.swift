@@ -61,6 +61,8 @@ public struct ErrorCode: Hashable, Sendable, CustomStringConvertible {
   public static let expectationFailed: ErrorCode = .init("expectationFailed", .refusal)
   /// A script met a value that it cannot work with, such as an answer that lacks a tag.
   public static let scriptFailed: ErrorCode = .init("scriptFailed", .refusal)
+  /// The user pressed Ctrl-C.
+  package static let cancelled: ErrorCode = .init("cancelled", .refusal)
   /// Authentication to the card has failed three times in a row, so no more was tried.
   public static let tooManyFailures: ErrorCode = .init("tooManyFailures", .refusal)
   /// The program's output could not be written.

@@ -24,6 +24,12 @@ package enum Interrupt {
   /// Whether a caught signal has arrived inside the current `catching`.
   package static var isPending: Bool { flag.load(ordering: .relaxed) != 0 }
 
+  /// Throws `cancelled` if Ctrl-C is pending. That uses it up, so that cleaning up can go on.
+  package static func check() throws(SeshellError) {
+    guard flag.compareExchange(expected: SIGINT, desired: 0, ordering: .relaxed).exchanged else { return }
+    throw SeshellError(.cancelled, "Cancelled by Ctrl-C.")
+  }
+
   /// The signal that asked the program to end, which unlike Ctrl-C stays pending for good.
   package static var termination: Int32? { [SIGTERM, SIGHUP].first { $0 == flag.load(ordering: .relaxed) } }
 }

@@ -170,6 +170,7 @@ def test_delegated_management(seshell: Seshell, kind: str, receipts: str) -> Non
     given = [item["receipt"] for item in seshell.json(*install, "--token", ",".join(tokens))[0]["receipts"]]
     assert len(given) == 2
     seshell.run(*issuer, "--verify-receipt", ",".join(given), "--receipt-key", "receipts")
+    seshell.run(*issuer, "--verify-receipt", ",".join(one[2:] for one in given), "--receipt-key", "receipts")
     seshell.run(*issuer, "--verify-receipt", ",".join(given), "--receipt-key", "other", code=4)
     seshell.run(*issuer, "--verify-receipt", ",".join(reversed(given)), "--receipt-key", "receipts", code=4)
 

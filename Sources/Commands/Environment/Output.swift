@@ -37,6 +37,16 @@ enum Output {
 
   static func diagnostic(_ line: String) { write([line.printable], to: STDERR_FILENO) }
 
+  /// A bar that redraws itself and goes when `done` reaches `total`. Only a terminal gets it.
+  static func progress(done: Int, total: Int) {
+    guard isatty(STDERR_FILENO) == 1 else { return }
+    let (width, filled) = (30, 30 * done / max(total, 1))
+    let bar =
+      "Loading [\(String(repeating: "#", count: filled))\(String(repeating: " ", count: width - filled))] \(done)/\(total)"
+    let line = done < total ? bar : String(repeating: " ", count: bar.count)
+    Files.write(Bytes("\(line)\r".utf8), toDescriptor: STDERR_FILENO)
+  }
+
   /// Rows with aligned columns. The last column is not padded.
   static func table(_ rows: [[String]]) -> [String] {
     let rows = rows.map { $0.map(\.printable) }

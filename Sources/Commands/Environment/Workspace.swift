@@ -75,6 +75,7 @@ final class Workspace {
     var configuration = CredentialSession.Configuration(
       catalog: catalog, keystore: keystore, registryPath: home.registry)
     configuration.notice = Output.notice
+    configuration.progress = Output.progress
     configuration.confirm = user.requireConsent
     // At the prompt, typing the command is the consent.
     configuration.shouldPresent = { [user] in

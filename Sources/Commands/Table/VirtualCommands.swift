@@ -94,6 +94,11 @@ struct CreateVirtualCard: Command {
     profile.transmissionProtocol = transmissionProtocol ?? workspace.user.settings.transmissionProtocol ?? .t1
     if let keyLabel {
       let set = try workspace.keystore.keySet(keyLabel)
+      guard set.enc.holder == nil else {
+        throw SeshellError(
+          .invalidInput,
+          "\(keyLabel) cannot leave its token. Make the card plain, then use `gp put-keys \(keyLabel)`.")
+      }
       profile.keys = [set.enc, set.mac, set.dek].map { $0.withBytes { Bytes($0[...]) } }
       profile.diversification = profile.diversification ?? set.diversification
     }

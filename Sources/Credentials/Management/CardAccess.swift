@@ -49,6 +49,7 @@ package final class CardAccess {
     ring = KeyRing(keystore: configuration.keystore)
     notice = configuration.notice
     now = configuration.clock.date
+    channel.onLoadProgress = configuration.progress
   }
 
   /// Runs `body` with the card to itself. The card is identified anew each time, as it may have been swapped.

@@ -72,6 +72,8 @@ extension CredentialSession {
     package var access = AccessOptions()
     /// Answers a script's `confirm` by returning or throwing. In the library, making the call is the consent.
     package var confirm: @Sendable (_ action: String) throws -> Void = { _ in }
+    /// Told how many blocks of a load file have been sent, and of how many.
+    package var progress: @Sendable (_ done: Int, _ total: Int) -> Void = { _, _ in }
     package var clock = SessionClock.system
     package var randomness = Randomness.system
 

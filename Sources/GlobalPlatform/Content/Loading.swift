@@ -37,7 +37,9 @@ package struct Loading: Sendable {
 
   func send(_ blocks: [Bytes], over channel: CardChannel) throws -> Bytes {
     var answer = Bytes()
+    defer { channel.onLoadProgress(blocks.count, blocks.count) }
     for (index, block) in blocks.enumerated() {
+      channel.onLoadProgress(index, blocks.count)
       // Past 255 the block number wraps, which is how cards take files over about 60 kB.
       let command = try CommandAPDU(
         cla: 0x80, ins: 0xE8, p1: index == blocks.count - 1 ? 0x80 : 0, p2: UInt8(truncatingIfNeeded: index),

@@ -52,8 +52,9 @@ package struct Receipt {
   package init?(answer: Bytes) throws(SeshellError) {
     guard answer.count > 1 else { return nil }
     var outer = ByteReader(answer, subject: "The receipt", code: .invalidResponse)
-    var reader = ByteReader(
-      try outer.bytes(outer.berLength()), subject: "The receipt", code: .invalidResponse)
+    var reader = outer
+    // A card puts the length of the whole first. GPShell prints receipts without it.
+    if try outer.berLength() == outer.remaining { reader = outer }
     bytes = answer
     signature = try reader.bytes(reader.berLength())
     var fields = reader
