@@ -53,7 +53,10 @@ struct Launch {
     while start < words.count, words[start].hasPrefix("-") {
       let name = words[start].prefix { $0 != "=" }
       guard let option = options.first(where: { name == "--\($0.name)" }) else {
-        throw SeshellError(.invalidInput, "There is no option \(name.prefix(24)). See `seshell help`.")
+        throw SeshellError(
+          .invalidInput,
+          "There is no option \(name.prefix(24)).\((options + Settings.startOptions + Settings.commandOptions).map { "--" + $0.name }.suggestion(for: String(name))) See `seshell help`."
+        )
       }
       start += option.value != nil && name == words[start] ? 2 : 1
     }

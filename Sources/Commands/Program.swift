@@ -9,8 +9,9 @@ package final class Program {
   private(set) lazy var interpreter = makeInterpreter()
   /// Whether the command that has just ended had `--json` of its own.
   private var lastAskedForJSON = false
-  /// Set when nobody reads the results any more.
-  private var hasLostOutput = false
+  /// Set when the run was cancelled, or nobody reads its results any more.
+  private var mustStop = false
+  private var watcher = CardWatcher()
 
   /// Runs the program and returns its exit code. `shell` is given control when a person is at a terminal.
   package static func main(arguments: [String], shell: (Program) -> Void) -> Int32 {
@@ -53,11 +54,18 @@ package final class Program {
       case .management, .invalid: core.isRaw ? "raw" : nil
       }
     }
-    return "\(mode ?? (try? workspace.reader().name) ?? "seshell")> ".printable
+    let text = "\(mode ?? (try? workspace.reader().name) ?? "seshell")>".printable
+    return (mode == nil ? Style.bold : mode == "raw" ? .red : .green).applied(
+      to: text, on: STDERR_FILENO, inPrompt: true) + " "
   }
 
+  /// What the waiting prompt should announce, if anything. It is asked a few times a second.
+  package func news() -> String? { watcher.look(at: workspace).map { "note: \($0)".printable } }
+
   /// Runs what was typed at the prompt, shows the result, and says whether it succeeded.
-  package func run(line: String) -> Bool { attempt { try interpreter.run(Script(line)) } == 0 }
+  package func run(line: String) -> Bool {
+    attempt { try interpreter.run(Script(PastedHex.joined(line))) } == 0
+  }
 
   package func notice(_ text: String) { Output.notice(text) }
 
@@ -85,7 +93,7 @@ package final class Program {
         try interpreter.run(Script(source, name: "stdin", firstLine: start))
       }
       if firstFailure == 0 { firstFailure = code }
-      if code != 0, !workspace.user.settings.printsJSON || hasLostOutput { break }
+      if code != 0, !workspace.user.settings.printsJSON || mustStop { break }
     }
     return firstFailure
   }
@@ -93,11 +101,13 @@ package final class Program {
   /// Shows the error that `body` throws, and returns the exit code.
   private func attempt(_ body: () throws -> Void) -> Int32 {
     do {
-      try body()
+      try Interrupt.catching(body)
       return 0
     } catch {
       let failure = SeshellError(error)
-      hasLostOutput = !Output.show(failure, asJSON: takeJSONChoice()) || failure.code == .outputFailed
+      mustStop =
+        !Output.show(failure, asJSON: takeJSONChoice())
+        || [.outputFailed, .cancelled, .abandoned].contains(failure.code)
       return failure.exitCode
     }
   }

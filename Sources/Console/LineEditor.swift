@@ -29,10 +29,13 @@ final class LineEditor {
   }
 
   /// Uses readline's callback interface, in which a signal is noticed between keys and needs no jump.
-  func read(prompt: String) -> Input {
+  ///
+  /// While no key is pressed, `news` is asked for a line to show above the prompt, which may have changed.
+  func read(prompt: () -> String, news: () -> String?) -> Input {
     Interrupt.catching {
       Self.finished = nil
-      rl_callback_handler_install(prompt) { line in
+      var shown = prompt()
+      rl_callback_handler_install(shown) { line in
         rl_callback_handler_remove()
         LineEditor.finished = line.map { .line(String(cString: $0)) } ?? .end
         free(line)
@@ -42,17 +45,31 @@ final class LineEditor {
           rl_free_line_state()
           rl_callback_sigcleanup()
           rl_callback_handler_remove()
-          Self.finished = Interrupt.termination == nil ? .cancelled : .end
+          Self.finished = Interrupt.isTerminating ? .end : .cancelled
         }
         if let input = Self.finished {
           if case .line = input {} else { rl_crlf() }
           return input
         }
         // The timeout catches a signal that arrives just before the wait begins.
-        var request = pollfd(fd: STDIN_FILENO, events: Int16(POLLIN), revents: 0)
-        if poll(&request, 1, 250) > 0 { rl_callback_read_char() }
+        if Self.waitForInput(milliseconds: 250) {
+          rl_callback_read_char()
+          continue
+        }
+        let (line, current) = (news(), prompt())
+        guard line != nil || current != shown else { continue }
+        shown = current
+        shim_announce(line ?? "", current)
       }
     }
+  }
+
+  /// Whether more has been typed or pasted already.
+  var hasWaitingInput: Bool { Self.waitForInput(milliseconds: 5) }
+
+  private static func waitForInput(milliseconds: Int32) -> Bool {
+    var request = pollfd(fd: STDIN_FILENO, events: Int16(POLLIN), revents: 0)
+    return poll(&request, 1, milliseconds) > 0
   }
 
   private static func completions(of text: UnsafePointer<CChar>?, at start: Int32, _: Int32)

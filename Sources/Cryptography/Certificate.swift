@@ -97,6 +97,22 @@ package final class Certificate: @unchecked Sendable {
     return try OpenSSL.text { X509_NAME_print_ex($0, X509_get_subject_name(raw), 0, flags) }
   }
 
+  package var isSelfIssued: Bool { X509_NAME_cmp(X509_get_issuer_name(raw), X509_get_subject_name(raw)) == 0 }
+
+  package func hasSameIssuer(as other: Certificate) -> Bool {
+    X509_NAME_cmp(X509_get_issuer_name(raw), X509_get_issuer_name(other.raw)) == 0
+  }
+
+  /// The whole days from `date` to the end of its validity; negative once that has passed by a day.
+  package func daysLeft(at date: Date) throws(SeshellError) -> Int {
+    let now = try OpenSSL.require(ASN1_TIME_set(nil, Int(date.timeIntervalSince1970)), "set a date")
+    defer { ASN1_TIME_free(now) }
+    var (days, seconds): (Int32, Int32) = (0, 0)
+    try OpenSSL.check(
+      ASN1_TIME_diff(&days, &seconds, now, X509_get0_notAfter(raw)), "read a certificate's dates")
+    return Int(days)
+  }
+
   /// Why `authority` does not vouch for this certificate at `date`, or `nil` if it does.
   package func objection(trusting authority: Certificate, at date: Date) throws(SeshellError) -> String? {
     let store = try OpenSSL.require(X509_STORE_new(), "verify a certificate")

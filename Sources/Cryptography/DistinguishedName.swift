@@ -36,14 +36,18 @@ package final class DistinguishedName {
   deinit { X509_NAME_free(raw) }
 
   private static func split(_ text: Substring, at separator: Character) -> [String] {
-    var (parts, rest) = ([""], text)
+    var (parts, rest) = ([Bytes()], text)
     while let character = rest.popFirst() {
       if character == separator {
-        parts.append("")
+        parts.append([])
+      } else if character == "\\", let byte = try? Bytes(hex: rest.prefix(2)), byte.count == 1 {
+        // OpenSSL prints what is not ASCII as escaped bytes.
+        parts[parts.count - 1] += byte
+        rest = rest.dropFirst(2)
       } else {
-        parts[parts.count - 1].append(character == "\\" ? rest.popFirst() ?? character : character)
+        parts[parts.count - 1] += (character == "\\" ? rest.popFirst() ?? character : character).utf8
       }
     }
-    return parts
+    return parts.map { String(decoding: $0, as: UTF8.self) }
   }
 }

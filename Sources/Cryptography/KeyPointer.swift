@@ -12,7 +12,11 @@ final class KeyPointer: @unchecked Sendable {
     }
     self.raw = raw
     // Cards take points uncompressed, whatever form a file had.
-    if EVP_PKEY_is_a(raw, "EC") == 1 { EVP_PKEY_set_utf8_string_param(raw, "point-format", "uncompressed") }
+    if EVP_PKEY_is_a(raw, "EC") == 1 {
+      EVP_PKEY_set_utf8_string_param(raw, "point-format", "uncompressed")
+      // Verifiers refuse certificates that spell a curve out.
+      EVP_PKEY_set_utf8_string_param(raw, "encoding", "named_curve")
+    }
   }
 
   /// A key of OpenSSL's `type` from its parts, or `nil` if they do not make one.

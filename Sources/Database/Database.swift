@@ -134,7 +134,8 @@ package final class Database {
     let cause = String(cString: sqlite3_errstr(result))
     let (code, advice): (ErrorCode, String) =
       switch result & 0xFF {
-      case SQLITE_NOTADB, SQLITE_CORRUPT, SQLITE_ERROR: (.invalidFile, "Restore it from a backup.")
+      case SQLITE_NOTADB, SQLITE_CORRUPT, SQLITE_ERROR:
+        (.invalidFile, "Move it aside, then restore it from a backup.")
       case SQLITE_BUSY, SQLITE_LOCKED: (.storageFailure, "Wait for the other program that uses it.")
       case SQLITE_FULL: (.storageFailure, "Free some disk space and try again.")
       default: (.storageFailure, "Check the permissions and free space of its folder.")

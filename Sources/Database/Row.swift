@@ -61,6 +61,7 @@ package struct Row {
 
   /// The error for a row whose contents make no sense.
   package var damaged: SeshellError {
-    SeshellError(.invalidFile, "\(source) holds a damaged record. Restore the file from a backup.")
+    SeshellError(
+      .invalidFile, "\(source) holds a damaged record. Move the file aside, then restore it from a backup.")
   }
 }

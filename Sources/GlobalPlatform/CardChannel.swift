@@ -27,6 +27,8 @@ package final class CardChannel {
   package var onLoadProgress: (_ done: Int, _ total: Int) -> Void = { _, _ in }
   /// The logical channel that commands go to unless their class names another.
   package private(set) var current = 0
+  /// Every AID that the card has listed, for completion.
+  package internal(set) var seenAIDs: Set<AID> = []
   private var states = [State](repeating: State(), count: 20)
 
   package init(_ transport: any CardTransport, randomness: Randomness = .system) {

@@ -11,7 +11,10 @@ extension SecurityDomain {
       for format: UInt8 in [0x02, 0x00] {
         let response = try channel.statusPages(p1: asked.rawValue, p2: format, data: [0x4F, 0x00])
         switch response.status {
-        case .success, .referencedDataNotFound: return RegistryListing(response.data, kind: asked)
+        case .success, .referencedDataNotFound:
+          let listing = RegistryListing(response.data, kind: asked)
+          channel.seenAIDs.formUnion(listing.entries.flatMap { [$0.aid] + $0.modules })
+          return listing
         case .wrongParameters, .functionNotSupported: refusal = response.status
         default: throw response.status.refusal(of: "GET STATUS")
         }

@@ -37,7 +37,7 @@ package struct SecurityDomain {
     throw SeshellError(
       .ineligible,
       wanted.map { "The card has no security domain \($0). Check --sd." }
-        ?? "The card shows no GlobalPlatform issuer domain. Name it with --sd AID, or use `raw` for plain APDUs."
+        ?? "The card shows no GlobalPlatform issuer domain. Name it with --sd AID; a terminated card has none, and `raw` sends it plain APDUs."
     )
   }
 

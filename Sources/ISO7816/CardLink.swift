@@ -55,6 +55,12 @@ package final class CardLink {
     while response.status.sw1 == 0x61 {
       response = try sendCorrectingLength(
         CommandAPDU(cla: cla, ins: 0xC0, expectedLength: Self.length(in: response.status)))
+      // 61xx said that the command was done, so an error now is no refusal of it.
+      guard !response.data.isEmpty || response.status.isCompleted || response.status.sw1 == 0x61 else {
+        throw SeshellError(
+          .transportFailure,
+          "The card announced an answer and then failed GET RESPONSE with \(response.status). Reinsert it.")
+      }
       data += response.data
       guard data.count <= Self.responseLimit, !response.data.isEmpty || response.status.sw1 != 0x61 else {
         throw SeshellError(.transportFailure, "The card keeps announcing more data. Reset it and try again.")

@@ -14,8 +14,10 @@ struct HexKeys {
 
   /// In the order ENC, MAC, DEK if they are labelled.
   let keys: [Secret]
-  /// The check values in the keys' order, joined; empty if there are none.
+  /// The check value of the whole; empty if there is none.
   let checkValue: Bytes
+  /// The check value that follows each of several keys; empty where there is none.
+  let ownCheckValues: [Bytes]
 
   init(_ contents: Secret) throws {
     let text = try contents.withBytes { try String(fileContents: $0, name: "The input") }
@@ -41,7 +43,11 @@ struct HexKeys {
       throw SeshellError(.invalidInput, "Label all of ENC, MAC and DEK once each, or none of them.")
     }
     if !labelled.isEmpty { found.sort { $0.role?.rawValue ?? 0 < $1.role?.rawValue ?? 0 } }
-    (keys, checkValue) = (found.map(\.material), leading + found.flatMap(\.checkValue))
+    let values = found.map(\.checkValue)
+    // Three values in a row belong to the set, wherever they stand.
+    let isShared = found.count == 1 || values.filter { !$0.isEmpty }.map(\.count) == [9]
+    keys = found.map(\.material)
+    (checkValue, ownCheckValues) = isShared ? (leading + values.joined(), []) : (leading, values)
   }
 
   private static func values(in line: Substring) throws(SeshellError) -> [(role: Role?, bytes: Bytes)] {

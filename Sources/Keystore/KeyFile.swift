@@ -58,6 +58,9 @@ package struct KeyFile {
   ) throws -> StoredKey {
     let hex = try HexKeys(contents)
     let key = try StoredKey(kind, materials: hex.keys, diversification: diversification)
+    for (material, value) in zip(hex.keys, hex.ownCheckValues) where !value.isEmpty {
+      try StoredKey(kind, materials: [material], diversification: nil).require(checkValue: value)
+    }
     if !hex.checkValue.isEmpty { try key.require(checkValue: hex.checkValue) }
     return key
   }
@@ -112,6 +115,11 @@ package struct KeyFile {
     }
     if kind != .cert, let part = try key.publicPart(), !part.isElliptic, !part.isRSA {
       throw SeshellError(.invalidInput, "The key is \(part.algorithm). Use an EC or an RSA key.")
+    }
+    if kind != .cert, let part = try key.publicPart(), part.isElliptic ? part.curve == nil : part.bits < 1024
+    {
+      throw SeshellError(
+        .invalidInput, "An EC key must be on P-256, P-384 or P-521, and an RSA key have at least 1024 bits.")
     }
     if let kind { try key.require(kind) }
     return (key, certificates)

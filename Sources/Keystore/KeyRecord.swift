@@ -34,7 +34,12 @@ package struct KeyRecord: Equatable, Sendable {
 
   init(_ row: Row) throws {
     let fields = try (0..<8).map { (4...5).contains($0) ? try row.blob($0) : Bytes(try row.text($0).utf8) }
-    guard let record = Self(fields: fields) else { throw row.damaged }
+    guard let record = Self(fields: fields) else {
+      let label = try row.text(0)
+      throw SeshellError(
+        .invalidFile,
+        "The key \(label) is damaged. `key delete \(label)`, then `key restore` it from a backup.")
+    }
     self = record
   }
 

@@ -126,7 +126,8 @@ final class KeyVault {
   private func current() throws -> Unlocked? { try unlocked?.lock == lockRow()?.blob(4) ? unlocked : nil }
 
   private func unlock(_ purpose: Keystore.Purpose) throws -> Unlocked {
-    let isNew = try lockRow() == nil
+    // Keys without a lock are damage, and a new lock over them would hide it.
+    let isNew = try existing()?.run("SELECT 1 FROM lock UNION ALL SELECT 1 FROM keys LIMIT 1").isEmpty ?? true
     let given = try passphrase(isNew ? .create : purpose)
     if let current = try current(), current.passphrase == given { return current }
     let opened = try (isNew ? create(with: given) : nil) ?? open(with: given)
@@ -151,7 +152,8 @@ final class KeyVault {
 
   private func open(with passphrase: Secret) throws -> Unlocked {
     guard let row = try lockRow() else {
-      throw SeshellError(.invalidFile, "The keystore \(path) has lost its lock. Restore it from a backup.")
+      throw SeshellError(
+        .invalidFile, "The keystore \(path) has lost its lock. Move it aside, then `key restore` a backup.")
     }
     let cost = ScryptCost(n: try row.integer(1), r: try row.integer(2), p: try row.integer(3))
     guard cost.isReasonable else { throw row.damaged }

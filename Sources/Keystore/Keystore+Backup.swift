@@ -29,6 +29,15 @@ extension Keystore {
     }
   }
 
+  /// The labels of the keys in an earlier backup that this keystore does not have, under any label.
+  package func keysOnly(in contents: Bytes, name: String, passphrase: Secret?) throws -> [String] {
+    try withVault { vault in
+      let old = try KeyBackup.open(contents, name: name) { try passphrase ?? vault.currentPassphrase() }
+      let own = try vault.writing { try vault.records().compactMap(vault.intactEntry) }
+      return old.filter { entry in !own.contains { $0.isSameKey(as: entry) } }.map(\.record.label)
+    }
+  }
+
   /// Adds a backup's entries, all or none. Nothing in the keystore is replaced, and nothing in the backup is left out.
   package func restore(_ contents: Bytes, name: String, passphrase: () throws -> Secret) throws
     -> [RestoredKey]

@@ -115,7 +115,8 @@ public final class Keystore: Sendable {
 
   package func delete(_ label: String) throws {
     try withVault { vault in
-      _ = try vault.record(label)
+      // A damaged entry is there too, and deleting it is the way to mend the keystore.
+      do { _ = try vault.record(label) } catch ErrorCode.invalidFile {}
       try vault.writing { try vault.remove(label) }
     }
   }
@@ -134,7 +135,7 @@ public final class Keystore: Sendable {
       throw SeshellError(
         .invalidInput, "A key's label is 1 to 64 letters, digits, dots, dashes or underscores.")
     }
-    guard label.count < 32 || !label.allSatisfy(\.isHexDigit) else {
+    guard label.count < 32 || !label.allSatisfy({ $0.isHexDigit || "xX-_.".contains($0) }) else {
       throw SeshellError(
         .invalidInput,
         "That looks like a key, not a label. Keys never go in arguments: see `help key import`.")

@@ -32,7 +32,7 @@ final class Connection: @unchecked Sendable {
     SCardReleaseContext(context)
   }
 
-  /// Runs `call` on the connection's thread; `nil` if it has not returned after `seconds`.
+  /// Runs `call` on the connection's thread; `nil` if it has not returned after `seconds`, or after Ctrl-C.
   func perform<Value: Sendable>(within seconds: Double, _ call: @escaping @Sendable (Connection) -> Value)
     -> Value?
   {
@@ -41,7 +41,14 @@ final class Connection: @unchecked Sendable {
       outcome.value = call(self)
       outcome.isReady.signal()
     }
-    return outcome.isReady.wait(timeout: .now() + seconds) == .success ? outcome.value : nil
+    let deadline = DispatchTime.now() + seconds
+    // A card that is merely at work gets one more slice after Ctrl-C, so that its answer is not thrown away.
+    var isLastSlice = false
+    while outcome.isReady.wait(timeout: min(deadline, .now() + 0.25)) == .timedOut {
+      if isLastSlice || DispatchTime.now() >= deadline { return nil }
+      isLastSlice = Interrupt.isFresh
+    }
+    return outcome.value
   }
 
   func connect(to reader: String) -> PCSCStatus {

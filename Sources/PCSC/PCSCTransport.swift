@@ -49,7 +49,7 @@ package final class PCSCTransport: CardTransport {
     if connection != nil {
       do {
         return try waitForTurn { $0.beginTransaction() }
-      } catch let error as SeshellError where error.code != .resourceUnavailable {
+      } catch let error as SeshellError where ![.resourceUnavailable, .abandoned].contains(error.code) {
         // The card was reset or swapped while nothing depended on its state.
       }
     }
@@ -88,7 +88,11 @@ package final class PCSCTransport: CardTransport {
     let result = current.perform(within: seconds, body)
     guard let (status, value) = result, status == .success else {
       connection = nil
-      throw result?.0.error(reader: name) ?? late()
+      if let status = result?.0 { throw status.error(reader: name) }
+      if (try? Interrupt.check()) != nil { throw late() }
+      throw SeshellError(
+        .abandoned,
+        "Cancelled while waiting for \(name). If the card stays silent, take it out and put it back.")
     }
     return value
   }

@@ -94,6 +94,8 @@ public struct ErrorCode: Hashable, Sendable, CustomStringConvertible {
   /// The card was removed or reset during the operation.
   public static let acquiredResourceRelinquished: ErrorCode = .init(
     "acquiredResourceRelinquished", .transport)
+  /// The user pressed Ctrl-C while the card was silent, so its answer was not waited for.
+  package static let abandoned: ErrorCode = .init("abandoned", .transport)
   /// The link to the card failed or timed out.
   public static let transportFailure: ErrorCode = .init("transportFailure", .transport)
 

@@ -31,6 +31,7 @@ package enum Files {
       let count = Glibc.read(descriptor, &chunk, chunk.count)
       if count == 0 { return contents }
       if count < 0 {
+        try Interrupt.check()
         if errno == EINTR { continue }
         throw SeshellError(.invalidFile, "Cannot read \(name): \(lastError). Check the path.")
       }

@@ -1,35 +1,45 @@
 import Glibc
 import Synchronization
 
-/// Turns Ctrl-C into a flag that long-running loops poll, so that they can end in good order.
+/// Turns Ctrl-C, SIGTERM and SIGHUP into flags that running code polls, so that it can stop in good order.
 package enum Interrupt {
-  private static let flag = Atomic<Int32>(0)
+  /// Set by any of the signals, until something acts on it.
+  private static let isUnhandled = Atomic(false)
+  /// Set for good by the signals that ask the program to end.
+  private static let isEnding = Atomic(false)
 
-  /// Runs `body` with Ctrl-C, SIGTERM and SIGHUP caught. A blocking system call in it fails with `EINTR` when one arrives.
-  package static func catching<Result, Failure>(
-    _ body: () throws(Failure) -> Result
-  ) throws(Failure) -> Result {
+  /// Runs `body` with the signals caught. A blocking system call in it fails with `EINTR` when one arrives.
+  package static func catching<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure)
+    -> Result
+  {
     let signals = [SIGINT, SIGTERM, SIGHUP]
     var action = sigaction()
-    action.__sigaction_handler.sa_handler = { Interrupt.flag.store($0, ordering: .relaxed) }
+    action.__sigaction_handler.sa_handler = { number in
+      if number != SIGINT { Interrupt.isEnding.store(true, ordering: .relaxed) }
+      Interrupt.isUnhandled.store(true, ordering: .relaxed)
+    }
     var previous = signals.map { _ in sigaction() }
     for (index, number) in signals.enumerated() { sigaction(number, &action, &previous[index]) }
     defer {
       for (index, number) in signals.enumerated() { sigaction(number, &previous[index], nil) }
-      if termination == nil { flag.store(0, ordering: .relaxed) }
+      isUnhandled.store(false, ordering: .relaxed)
     }
     return try body()
   }
 
-  /// Whether a caught signal has arrived inside the current `catching`.
-  package static var isPending: Bool { flag.load(ordering: .relaxed) != 0 }
+  /// Whether waiting should stop.
+  package static var isPending: Bool { isFresh || isTerminating }
 
-  /// Throws `cancelled` if Ctrl-C is pending. That uses it up, so that cleaning up can go on.
+  /// Whether a signal has arrived that nothing has acted on yet.
+  package static var isFresh: Bool { isUnhandled.load(ordering: .relaxed) }
+
+  /// Whether the program has been asked to end.
+  package static var isTerminating: Bool { isEnding.load(ordering: .relaxed) }
+
+  /// Throws `cancelled` once for each signal, so that the cleaning up that follows can go on.
   package static func check() throws(SeshellError) {
-    guard flag.compareExchange(expected: SIGINT, desired: 0, ordering: .relaxed).exchanged else { return }
-    throw SeshellError(.cancelled, "Cancelled by Ctrl-C.")
+    if isFresh, isUnhandled.exchange(false, ordering: .relaxed) {
+      throw SeshellError(.cancelled, "Cancelled.")
+    }
   }
-
-  /// The signal that asked the program to end, which unlike Ctrl-C stays pending for good.
-  package static var termination: Int32? { [SIGTERM, SIGHUP].first { $0 == flag.load(ordering: .relaxed) } }
 }

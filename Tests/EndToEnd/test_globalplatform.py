@@ -99,7 +99,8 @@ def test_a_supplementary_domain_with_its_own_keys(seshell: Seshell) -> None:
         in seshell.error("--keys", "card", "-c", f"raw; select {MODULE}; secure open", code=4)["message"]
     )
     assert MODULE in seshell.error("gp", "delete", DOMAIN, "--yes", code=1)["message"]
-    seshell.run("--yes", "-c", f"gp delete {MODULE}; gp delete {DOMAIN}")
+    seshell.run("--yes", "-c", f"gp delete {MODULE}; gp delete {DOMAIN}; key delete tenant")
+    seshell.run("--yes", "-c", f"gp create-domain {DOMAIN}; gp put-keys card --sd {DOMAIN}")
 
 
 def test_store_data_and_info(seshell: Seshell) -> None:
@@ -124,6 +125,7 @@ def test_replacing_a_load_file_names_the_credentials_that_go(seshell: Seshell) -
         "lose the credentials Office"
         in seshell.error("gp", "install", BADGE_CAP, "--replace", code=1)["message"]
     )
+    seshell.run("gp", "install", BADGE_CAP, "--replace", "--yes", "--domain", DOMAIN, code=1)
     assert seshell.names() == ["Office"]
     assert "Office" in seshell.run("gp", "install", BADGE_CAP, "--replace", "--yes").stderr
     assert seshell.names() == []
@@ -207,6 +209,8 @@ def test_scp11(seshell: Seshell, bits: int) -> None:
     provision_scp11(seshell, bits)
     variant_a = ["--scp11", "a", "--keys", "host", "--trust", "issuer-ca"]
     seshell.run(*variant_a, "gp", "install", BADGE_CAP)
+    for label in ["host", "issuer-ca"]:
+        assert "--irreversible" in seshell.error("key", "delete", label, "--yes", code=1)["message"]
     opened = seshell.json("--scp11", "b", "--trust", "card", "-c", "raw; secure open; 80CA00E000")
     assert opened[1]["protocol"] == "SCP11b"
     assert opened[2]["data"].startswith("E0")

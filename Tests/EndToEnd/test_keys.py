@@ -1,6 +1,8 @@
 """The keystore from the command line, checked against OpenSSL's tool and Python's cryptography."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -102,3 +104,60 @@ def test_a_damaged_keystore_is_named_and_left_alone(seshell: Seshell) -> None:
     keystore.write_bytes(damaged)
     assert "backup" in seshell.error("key", "generate", "other", "--type", "aes", code=2)["message"]
     assert keystore.read_bytes() == damaged
+
+
+def test_a_backup_with_other_keys_is_never_replaced(seshell: Seshell, tmp_path: Path) -> None:
+    backup, other = tmp_path / "backup", replace(seshell, home=tmp_path / "other")
+    seshell.run(
+        "--yes",
+        "-c",
+        f"key generate a --type aes; key backup {backup}; key generate b --type aes; key backup {backup}",
+    )
+    before = backup.read_bytes()
+    other.run("key", "generate", "a", "--type", "aes")
+    assert "not here: a, b" in other.error("--yes", "key", "backup", str(backup), code=2)["message"]
+    assert backup.read_bytes() == before
+
+
+def test_damage_is_named_and_can_be_mended(seshell: Seshell) -> None:
+    def damage(sql: str) -> None:
+        with closing(sqlite3.connect(seshell.home / "keystore.db")) as file, file:
+            file.execute(sql)
+
+    seshell.run("-c", "key generate a --type aes; key generate b --type aes")
+    damage("UPDATE keys SET kind = 'aez' WHERE label = 'b'")
+    assert "`key delete b`" in seshell.error("key", "list", code=2)["message"]
+    assert len(seshell.json("--yes", "-c", "key delete b; key list")[1]["keys"]) == 1
+    damage("DELETE FROM lock")
+    assert "lost its lock" in seshell.error("key", "generate", "c", "--type", "aes", code=2)["message"]
+
+
+@pytest.mark.parametrize(("role", "code"), [(0, 0), (2, 4)])
+def test_a_check_value_belongs_to_the_key_before_it(seshell: Seshell, role: int, code: int) -> None:
+    lines = [f"DEK {bytes(range(0x40, 0x50)).hex()}", f"MAC {KEY}", f"ENC {KEY}"]
+    lines[role] += " KCV 504A77"
+    seshell.run("key", "import", "k", "--type", "scp", stdin="\n".join(lines), code=code)
+
+
+def test_keys_that_no_card_takes_are_refused(seshell: Seshell) -> None:
+    for kind, pem in [
+        ("ec", openssl("ecparam", "-name", "secp256k1", "-genkey")),
+        ("rsa", openssl("genrsa", "512")),
+    ]:
+        assert "P-256" in seshell.error("key", "import", "k", "--type", kind, stdin=pem, code=2)["message"]
+
+
+def test_another_issuers_certificate_is_replaced_only_with_consent(seshell: Seshell) -> None:
+    seshell.run(
+        "-c", "key generate host --type ec; key certify host --ca outside; key certify host --ca outside"
+    )
+    assert seshell.error("key", "certify", "host", code=1)["code"] == "accessDenied"
+
+
+def test_openssls_own_spellings_are_read(seshell: Seshell) -> None:
+    pem = openssl("ecparam", "-name", "prime256v1", "-param_enc", "explicit", "-genkey", "-noout")
+    seshell.run("key", "import", "k", "--type", "ec", stdin=pem)
+    text = seshell.run("key", "request", "k", "--subject", r"CN=M\C3\BCller").stdout
+    request = x509.load_pem_x509_csr(text.encode())
+    assert request.subject.rfc4514_string() == "CN=Müller"
+    assert bytes.fromhex("06082A8648CE3D030107") in request.tbs_certrequest_bytes

@@ -326,7 +326,18 @@ def test_the_key_template_lies_and_check_values_are_compared(host: Seshell, rela
 def test_aes_keys_are_added_within_scp02(host: Seshell) -> None:
     host.run("key", "generate", "site", "--type", "scp")
     with misbehaving_card(host, "--scp", "02") as relay:
-        host.run(*PLAIN, "gp", "put-keys", "site", "--type", "aes", "--yes")
+        host.run(*PLAIN, "gp", "put-keys", "site", "--type", "aes", "--yes", code=1)
+        host.run(
+            *PLAIN,
+            "gp",
+            "put-keys",
+            "site",
+            "--type",
+            "aes",
+            "--yes",
+            "--irreversible",
+            host.json("info")[0]["card"],
+        )
         assert relay.sent("84D8")[0][12:18] == "881110"
         assert host.json("-c", "raw; secure open")[1]["protocol"] == "SCP03"
 

@@ -1,9 +1,12 @@
 """Never brick a card, and never lose a key."""
 
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from harness import BADGE_CAP, ISSUE, Seshell
+from harness import BADGE_CAP, ISSUE, ROOT, Seshell
+from misbehaving import misbehaving_card
 
 
 def identity(seshell: Seshell) -> str:
@@ -90,3 +93,63 @@ def test_an_issuer_key_stays_while_a_credential_needs_it(seshell: Seshell) -> No
     for label in ["issuer-ecdh", "issuer-ca"]:
         assert identity(seshell) in seshell.error("key", "delete", label, "--yes", code=1)["message"]
     seshell.run("--yes", "-c", "delete Office; key delete issuer-ecdh")
+
+
+TWO_SETS = "key generate a --type scp; key generate b --type scp; gp put-keys a; gp put-keys b --add"
+
+
+@pytest.mark.parametrize(
+    "damage", ["gp delete-keys 02 --id 02", "key delete b --irreversible CARD; key generate b --type scp"]
+)
+def test_a_set_that_no_longer_works_is_no_reason_to_delete_the_other(seshell: Seshell, damage: str) -> None:
+    seshell.run(
+        "--yes", "-c", f"{TWO_SETS}; gp list --key-version 01; {damage.replace('CARD', identity(seshell))}"
+    )
+    assert identity(seshell) in seshell.error("gp", "delete-keys", "01", "--yes", code=1)["message"]
+    seshell.run("gp", "list")
+
+
+def test_the_version_that_worked_is_asked_for_again(seshell: Seshell) -> None:
+    seshell.run("--yes", "-c", f"{TWO_SETS}; key delete a --irreversible {identity(seshell)}")
+    assert seshell.json("-c", "raw; secure open")[1]["keyVersion"] == "02"
+
+
+def test_another_domain_does_not_clear_the_issuers_failures(seshell: Seshell) -> None:
+    seshell.run("-c", "key generate wrong --type scp; gp create-domain F000000000D1")
+    for _ in range(2):
+        seshell.run("--keys", "wrong", "gp", "list", code=4)
+    seshell.run("--sd", "F000000000D1", "gp", "list")
+    seshell.run("--keys", "wrong", "gp", "list", code=4)
+    assert seshell.error("gp", "list", code=1)["code"] == "tooManyFailures"
+
+
+def test_keys_are_kept_when_the_answer_to_put_key_cannot_be_fetched(host: Seshell) -> None:
+    host.run("key", "generate", "a", "--type", "scp")
+    with misbehaving_card(host, "--protocol", "T=0") as relay:
+        relay.misbehave(
+            lambda command, card: "6F00" if relay.sent("84D8") and command[2:4] == "C0" else card(command)
+        )
+        assert host.error("gp", "put-keys", "a", "--yes", code=3)["outcome"] == "unknown"
+        assert "--irreversible" in host.error("key", "delete", "a", "--yes", code=1)["message"]
+        relay.misbehave(lambda command, card: card(command))
+        host.run("gp", "list")
+
+
+def test_keys_follow_a_card_whose_identity_is_changed(host: Seshell) -> None:
+    with misbehaving_card(host) as relay:
+        relay.answer("80CA9F7F", "6A88")
+        host.run("--yes", "-c", "key generate a --type scp; gp put-keys a")
+        assert (
+            "now known as CIN-123456" in host.run("gp", "store-data", "4203123456", "--format", "tlv").stderr
+        )
+        host.run("gp", "list")
+
+
+def test_gp_reaches_a_credentials_own_domain(seshell: Seshell, tmp_path: Path) -> None:
+    manifest = Path(shutil.copytree(ROOT / "Applets/Badge", tmp_path / "Badge")) / "bundle.json"
+    own = '{"aidPrefix": "F0534553480102", "masterKey": "domains"}'
+    manifest.write_text(manifest.read_text().replace('"issuer"', own))
+    seshell.run("--yes", "-c", f"catalog add {manifest.parent}; {ISSUE}")
+    domain = seshell.json("list")[0]["credentials"][0]["instances"][0]["securityDomainAID"]
+    for _ in range(2):
+        assert seshell.json("--sd", domain, "gp", "list")[0]["applications"][0]["loadFile"] == "F05345534801"

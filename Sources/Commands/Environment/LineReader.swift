@@ -43,13 +43,8 @@ struct LineReader {
       }
       searched = pending.count
       var chunk = Bytes(repeating: 0, count: 16384)
-      let received = try Interrupt.catching { () throws(SeshellError) in
-        let count = Interrupt.isPending ? 0 : read(descriptor, &chunk, chunk.count)
-        guard !Interrupt.isPending else {
-          throw SeshellError(.userCanceledAuthorization, "A signal stopped the run.")
-        }
-        return count
-      }
+      let received = Interrupt.isPending ? 0 : read(descriptor, &chunk, chunk.count)
+      guard !Interrupt.isPending else { throw SeshellError(.cancelled, "A signal stopped the run.") }
       guard received >= 0 || errno == EINTR else {
         throw SeshellError(.invalidFile, "Cannot read standard input: \(Files.lastError).")
       }

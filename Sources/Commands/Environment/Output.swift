@@ -7,7 +7,7 @@ import Support
 enum Output {
   static func show(_ report: Report, asJSON: Bool) throws(SeshellError) {
     let lines =
-      asJSON ? [JSON.members([("ok", .bool(true))] + report.fields).encoded] : report.lines.map(\.printable)
+      asJSON ? [JSON.members([("ok", .bool(true))] + report.fields).encoded] : styled(report)
     guard write(lines, to: STDOUT_FILENO) else {
       throw SeshellError(
         .outputFailed, "Cannot write to standard output: \(Files.lastError). Later commands were not run.")
@@ -28,12 +28,12 @@ enum Output {
       return true
     }
     diagnostic(
-      "error: \(error.message)"
-        + (error.isOutcomeUnknown ? " (The card may have carried out the command.)" : ""))
+      error.message + (error.isOutcomeUnknown ? " (The card may have carried out the command.)" : ""),
+      label: "error:", in: .red)
     return !asJSON
   }
 
-  static func notice(_ text: String) { diagnostic("note: " + text) }
+  static func notice(_ text: String) { diagnostic(text, label: "note:", in: .yellow) }
 
   static func diagnostic(_ line: String) { write([line.printable], to: STDERR_FILENO) }
 
@@ -51,13 +51,32 @@ enum Output {
   static func table(_ rows: [[String]]) -> [String] {
     let rows = rows.map { $0.map(\.printable) }
     let widths = (0..<(rows.map(\.count).max() ?? 0)).map { column in
-      rows.map { $0.dropFirst(column).first?.count ?? 0 }.max() ?? 0
+      rows.map { $0.dropFirst(column).first?.displayWidth ?? 0 }.max() ?? 0
     }
     return rows.map { row in
-      let line = zip(row, widths).map { $0 + String(repeating: " ", count: $1 - $0.count) }.joined(
+      let line = zip(row, widths).map { $0 + String(repeating: " ", count: $1 - $0.displayWidth) }.joined(
         separator: "  ")
       return String(line.dropLast(line.reversed().prefix { $0 == " " }.count))
     }
+  }
+
+  /// The report's lines, with a table's headings in bold and a status word in the colour of its outcome.
+  private static func styled(_ report: Report) -> [String] {
+    let lines = report.lines.map(\.printable)
+    guard Style.isAllowed(on: STDOUT_FILENO) else { return lines }
+    var status: String?
+    if case .text(let text) = report.fields.first(where: { $0.name == "sw" })?.value { status = text }
+    return lines.enumerated().map { index, line in
+      if let status, line.hasPrefix(status + " ") {
+        return (status == "9000" ? Style.green : .red).applied(to: line, on: STDOUT_FILENO)
+      }
+      let isHeading = index == 0 && status == nil && line.contains("  ") && line == line.uppercased()
+      return isHeading ? Style.bold.applied(to: line, on: STDOUT_FILENO) : line
+    }
+  }
+
+  private static func diagnostic(_ text: String, label: String, in style: Style) {
+    write(["\(style.applied(to: label, on: STDERR_FILENO)) \(text.printable)"], to: STDERR_FILENO)
   }
 
   @discardableResult

@@ -97,7 +97,7 @@ final class User: Sendable {
 
   /// A secret from standard input: all of it, or one hidden line at a terminal.
   func secretInput(prompt: String, limit: Int) throws -> Secret {
-    if isAtTerminal, let typed = try askHidden(prompt) { return typed }
+    if isAtTerminal, let typed = try askHidden(prompt, takesPaste: true) { return typed }
     guard source != .pipe else {
       throw SeshellError(.invalidInput, "Standard input carries the commands here. Put the value in a file.")
     }
@@ -113,7 +113,8 @@ final class User: Sendable {
   }
 
   /// `nil` if there is no terminal. Standard input may be a pipe with a key in it, so the terminal is opened anew.
-  private func askHidden(_ prompt: String) throws -> Secret? {
+  /// With `takesPaste`, the further lines of a paste belong to the secret, and so never reach a shell.
+  private func askHidden(_ prompt: String, takesPaste: Bool = false) throws -> Secret? {
     var terminal = open("/dev/tty", O_RDWR | O_CLOEXEC)
     if terminal < 0, isAtTerminal { terminal = dup(STDIN_FILENO) }
     var original = termios()
@@ -126,11 +127,24 @@ final class User: Sendable {
       quiet.c_lflag &= ~tcflag_t(ECHO)
       tcsetattr(terminal, TCSANOW, &quiet)
       defer {
-        tcsetattr(terminal, TCSANOW, &original)
+        tcsetattr(terminal, takesPaste ? TCSAFLUSH : TCSANOW, &original)
         Files.write([0x0A], toDescriptor: terminal)
       }
       Files.write(Bytes(prompt.utf8), toDescriptor: terminal)
-      return Secret(wiping: try readLine(from: terminal))
+      var text = try readLine(from: terminal)
+      // Without line editing, a last line that has no ending can be read too.
+      quiet.c_lflag &= ~tcflag_t(ICANON)
+      if takesPaste { tcsetattr(terminal, TCSANOW, &quiet) }
+      var (request, byte, separator) = (
+        pollfd(fd: terminal, events: Int16(POLLIN), revents: 0), UInt8(), [0x0A] as Bytes
+      )
+      while takesPaste, text.count < Self.secretLimit, poll(&request, 1, 100) > 0,
+        read(terminal, &byte, 1) == 1
+      {
+        text += separator + [byte]
+        separator = []
+      }
+      return Secret(wiping: text)
     }
   }
 

@@ -1,4 +1,6 @@
 import Credentials
+import GlobalPlatform
+import PCSC
 import Scripting
 import Support
 
@@ -6,7 +8,9 @@ extension Program {
   /// What may follow `words` at the prompt; `nil` where a file's name belongs. It never talks to the card.
   package func completions(after words: [String], startingWith start: String) -> [String]? {
     candidates(after: words, isOption: start.hasPrefix("-")).map {
-      Set($0.filter { $0.hasPrefix(start) }).sorted()
+      Set(
+        $0.filter { $0.hasPrefix(start) || ($0.allSatisfy(\.isHexDigit) && $0.hasPrefix(start.uppercased())) }
+      ).sorted()
     }
   }
 
@@ -28,7 +32,7 @@ extension Program {
     guard let operand = signature.operands.dropFirst(max(position, 0)).first ?? repeating else {
       return nextWords
     }
-    guard operand.contains("FIELD=") else { return values(for: operand.filter(\.isLetter)) }
+    guard operand.contains("FIELD=") else { return values(for: operand.filter { $0.isLetter || $0 == "|" }) }
     return workspace.catalog.bundles.flatMap(\.manifest.fields).filter {
       $0.script.rawValue == signature.name
     }.map { $0.name + "=" }
@@ -39,6 +43,10 @@ extension Program {
     case "CRED": (try? workspace.withSession { try $0.credentialNames() }) ?? []
     case "UUID": workspace.catalog.bundles.map(\.manifest.configuration.text)
     case "LABEL": (try? workspace.keystore.records().map(\.label)) ?? []
+    case "AID", "DOMAIN", "LOADFILE", "MODULE", "INSTANCE":
+      ([SecurityDomain.usualAID] + ((try? workspace.withSession { try $0.knownAIDs() }) ?? [])).map(
+        \.description)
+    case "READER": (try? Reader.all().map(\.name)) ?? []
     case "CARD": workspace.home.virtualCards
     case "FILE", "DIR", "CAP", "SCRIPT": nil
     default: placeholder.contains("|") ? placeholder.split(separator: "|").map(String.init) : []

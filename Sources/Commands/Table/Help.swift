@@ -31,6 +31,7 @@ struct Help: Command {
       }
       lines += ["", title] + Output.table(rows)
     }
+    lines += ["", "Scripts also have let, expect, if, for and include; see docs/scripts.md."]
     return lines + ["", "Options"] + Self.table(Settings.startOptions + Settings.commandOptions)
   }
 
@@ -40,7 +41,9 @@ struct Help: Command {
       var matching = all.filter { $0.name == topic || $0.name.hasPrefix(topic + " ") }
       if matching.isEmpty { matching = all.filter { topic.hasPrefix($0.name + " ") } }
       guard !matching.isEmpty else {
-        throw SeshellError(.invalidInput, "There is no such command. `help` lists them.")
+        throw SeshellError(
+          .invalidInput,
+          "There is no such command.\(all.map(\.name).suggestion(for: topic)) `help` lists them.")
       }
       let sections = matching.map {
         [$0.usage, "  \($0.summary)."] + Self.table($0.options)

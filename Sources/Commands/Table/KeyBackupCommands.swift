@@ -26,6 +26,7 @@ struct BackUpKeys: Command {
         .wrongPassphrase, "A backup needs a passphrase that is not empty. Check the file's first line.")
     }
     let (contents, records) = try workspace.keystore.backup(passphrase: own)
+    try protectEarlierBackup(in: workspace, passphrase: own)
     try KeyOutputFile(path: path, mode: 0o600).write(
       contents, by: workspace.user, isReplaceable: KeyBackup.isBackup)
     let held = records.filter { $0.token != nil }.map(\.label)
@@ -39,6 +40,17 @@ struct BackUpKeys: Command {
         "Wrote \(records.count) key\(records.count == 1 ? "" : "s") to \(path), under "
           + (own == nil ? "the keystore's passphrase." : "the backup's own passphrase.")
       ])
+  }
+
+  /// An earlier backup may be the only copy of its keys, so it is replaced only by one that has them all.
+  private func protectEarlierBackup(in workspace: Workspace, passphrase: Secret?) throws {
+    guard let old = try? Files.read(path, limit: KeyBackup.sizeLimit), KeyBackup.isBackup(old) else { return }
+    let lost = try? workspace.keystore.keysOnly(in: old, name: path, passphrase: passphrase)
+    guard lost != [] else { return }
+    throw SeshellError(
+      .invalidFile,
+      "\(path) is a backup that \(lost.map { "has keys that are not here: \($0.joined(separator: ", "))" } ?? "this passphrase does not open"). It was left as it is; choose another file."
+    )
   }
 }
 

@@ -48,7 +48,11 @@ extension KeyRecord {
   func confirmReplacing(with new: Certificate, by user: User) throws {
     guard !certificate.isEmpty else { return }
     let old = try Certificate(encoded: certificate)
-    guard try old.subject() != new.subject() || old.isAuthority != new.isAuthority else { return }
+    // A self-signed certificate is meant to give way to a CA's.
+    let losesIssuer = !old.hasSameIssuer(as: new) && !old.isSelfIssued
+    guard try old.subject() != new.subject() || old.isAuthority != new.isAuthority || losesIssuer else {
+      return
+    }
     try user.requireConsent(
       to: "replace the certificate of \(label), for \(old.subject()), with one that does not renew it")
   }
@@ -163,6 +167,13 @@ struct CertifyKey: Command {
     case (true, let path?, let given?):
       (subject, name) = (.file(path: try invocation.keyFileName(path)), given)
     default: throw Self.signature.misuse("Give a label, or else --file and --name.")
+    }
+    guard
+      invocation.operands.first?.text != invocation.options["ca"] ?? "issuer-ca"
+        || !(invocation.has("name") || invocation.has("days"))
+    else {
+      throw Self.signature.misuse(
+        "A CA's own certificate has a fixed name and lifetime; `key request` gets it another.")
     }
     (authority, days, output) = (
       invocation.options["ca"], try invocation.number("days") ?? 3650, try PublicOutput(invocation)

@@ -70,7 +70,8 @@ struct DeleteKey: Command {
   init(_ invocation: Invocation) throws { label = try invocation.keyLabel() }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let record = try workspace.keystore.record(label)
+    var record: KeyRecord?
+    do { record = try workspace.keystore.record(label) } catch ErrorCode.invalidFile {}
     let cards = try workspace.registry.cards(dependingOn: label)
     if let card = cards.first {
       try workspace.user.requireIdentity(
@@ -80,7 +81,7 @@ struct DeleteKey: Command {
       try workspace.user.requireConsent(to: "delete the key \(label), and lose whatever depends on it")
     }
     try workspace.keystore.delete(label)
-    if let token = record.token {
+    if let token = record?.token {
       Output.notice("The token \(token.token) keeps the key itself, and `key attach` brings the label back.")
     }
     return Report(["label": .text(label)], lines: ["Deleted the key \(label)."])

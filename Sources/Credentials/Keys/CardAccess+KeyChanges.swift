@@ -61,9 +61,6 @@ extension CardAccess {
       try domain.putKeySet(keys.keys(algorithm), at: placement) {
         try registry.remember([pending] + before, card: card.identity.text, domain: domain.aid)
       }
-    } catch let error as SeshellError where error.statusWord != nil {
-      try registry.remember(before, card: card.identity.text, domain: domain.aid)
-      throw error
     } catch let error as SeshellError where error.isOutcomeUnknown {
       throw error.adding("Both key sets are on record, and the next command finds out which the card holds.")
     }
@@ -71,24 +68,63 @@ extension CardAccess {
     return placement.version
   }
 
-  /// Whether deleting this version would leave no key set that is known to reach the domain.
-  package func isLastWayIn(version: UInt8, on card: IdentifiedCard) throws -> Bool {
-    guard channel.secureChannel?.keyVersion == version else { return false }
-    let onCard = KeyInformation.all(in: try card.domain.data(0xE0) ?? []).map(\.version)
-    return try !registry.keys(card: card.identity.text, domain: card.domain.aid).contains {
-      $0.version != version && !$0.isPending && onCard.contains($0.version)
-        && (try? ring.keySet($0.name)) != nil
+  /// Whether the domain stays reachable without this key version. If the open channel uses it, that takes
+  /// authenticating with another, since records can be stale; the channel is open afterwards either way.
+  package func provesAnotherWayIn(than version: UInt8, on card: IdentifiedCard) throws -> Bool {
+    guard channel.secureChannel?.keyVersion == version else { return true }
+    let onCard = KeyInformation.all(in: try card.domain.data(0xE0) ?? [])
+    let others = try registry.keys(card: card.identity.text, domain: card.domain.aid).filter { set in
+      set.version != version
+        && (1...3).allSatisfy { id in onCard.contains { $0.version == set.version && $0.id == id } }
     }
+    guard let other = (try? ring.candidates(others))?.first, let otherVersion = other.version else {
+      return false
+    }
+    _ = try SecurityDomain(on: channel, aid: card.domain.aid)
+    channel.options.keyVersion = otherVersion
+    let outcome = Result { try channel.openSecureChannel([other]) }
+    channel.options.keyVersion = options.channel.keyVersion
+    guard case .failure(let error) = outcome else { return true }
+    if SeshellError(error).code.category == .transport { throw error }
+    try authenticateAgain(to: card)
+    return false
   }
 
   package func deleteKeys(version: UInt8, id: UInt8?, on card: IdentifiedCard) throws {
     try card.domain.deleteKeys(version: version, id: id)
-    let known = try registry.keys(card: card.identity.text, domain: card.domain.aid)
-    guard id == nil, !card.identity.isAnonymous, known.contains(where: { $0.version == version }) else {
-      return
+    guard !card.identity.isAnonymous else { return }
+    if id == nil {
+      try registry.forgetUses(by: "\(card.domain.aid)/\(version.hex)", card: card.identity.text)
     }
+    let known = try registry.keys(card: card.identity.text, domain: card.domain.aid)
+    // A key set without one of its three keys opens nothing.
+    guard id ?? 1 <= 3, known.contains(where: { $0.version == version }) else { return }
     try registry.remember(
       known.filter { $0.version != version }, card: card.identity.text, domain: card.domain.aid)
+  }
+
+  /// Notes that a key version of the domain, other than a key set, depends on the stored key `label`.
+  package func noteUse(of label: String, version: UInt8, on card: IdentifiedCard) throws {
+    try registry.noteUse(of: label, card: card.identity.text, by: "\(card.domain.aid)/\(version.hex)")
+  }
+
+  /// Forgets the keys of a domain that has been deleted.
+  package func forgetDomain(_ aid: AID, on card: IdentifiedCard) throws {
+    guard !card.identity.isAnonymous else { return }
+    try registry.forgetUses(by: "\(aid)/", card: card.identity.text)
+    if try !registry.keys(card: card.identity.text, domain: aid).isEmpty {
+      try registry.remember([], card: card.identity.text, domain: aid)
+    }
+  }
+
+  /// Carries the remembered keys over if the card's identity has changed, as storing an IIN or CIN can make it.
+  package func followIdentity(of card: IdentifiedCard) throws {
+    guard card.identity.text.contains("-") else { return }
+    let (old, new) = (card.identity.text, try identify().identity.text)
+    guard old != new else { return }
+    try registry.copyKeys(from: old, to: new)
+    notice(
+      "The card is now known as \(new). Its keys are still remembered; its credentials have new identifiers.")
   }
 
   /// Records that the domain holds `name` as `version`, and drops what that rules out.

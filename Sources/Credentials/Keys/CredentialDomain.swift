@@ -80,3 +80,16 @@ struct CredentialDomain {
     return keys
   }
 }
+
+extension CredentialDomain {
+  /// The domain `aid`, if a bundle in the catalog gives its credentials such domains.
+  init?(_ aid: AID, access: CardAccess) {
+    let domains = access.catalog.bundles.compactMap(\.manifest.domain)
+    guard
+      let domain = domains.first(where: {
+        $0.prefix == Bytes(aid.bytes.dropLast(Manifest.Instance.suffixSize))
+      })
+    else { return nil }
+    self.init(aid: aid, masterLabel: domain.masterKey, access: access)
+  }
+}

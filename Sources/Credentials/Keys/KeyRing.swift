@@ -65,7 +65,7 @@ package struct KeyRing {
       }
     }
     return
-      "No key set here fits it, with any diversification. Import the card's with `key import LABEL --type scp`, and pass --keys LABEL."
+      "No key set here fits it, with any diversification. Import the card's with `key import LABEL --type scp`, and pass --keys LABEL; or, if it has several sets, choose one with --key-version."
       + obstacle
   }
 

@@ -36,6 +36,7 @@ package final class CardAccess {
 
   package let channel: CardChannel
   var options = AccessOptions() { didSet { channel.options = options.channel } }
+  var catalog: Catalog
   let registry: Registry
   let ring: KeyRing
   let notice: (String) -> Void
@@ -48,6 +49,7 @@ package final class CardAccess {
     registry = Registry(path: configuration.registryPath, now: configuration.clock.date)
     ring = KeyRing(keystore: configuration.keystore)
     notice = configuration.notice
+    catalog = configuration.catalog
     now = configuration.clock.date
     channel.onLoadProgress = configuration.progress
   }
@@ -80,13 +82,20 @@ package final class CardAccess {
       warnOnce(
         "This card has no serial number, so it shares its remembered keys and names with others like it.")
     }
+    if identity.tookHandshake {
+      warnOnce(
+        "This card tells its identity only in INITIALIZE UPDATE. If it counts those as attempts, run `gp list` now and then to clear them."
+      )
+    }
     return IdentifiedCard(domain: domain, identity: identity)
   }
 
   /// Opens a secure channel to the issuer domain, which is selected, and remembers the keys that fitted.
   func authenticate(to card: IdentifiedCard) throws {
     let secure = try openSecureChannel(keysOf: card)
-    if let name = secure.symmetric?.keys.name { try confirm(name, version: secure.keyVersion, on: card) }
+    // Keys that are derived on the spot have no name to be remembered by.
+    guard let name = secure.symmetric?.keys.name, (try? KeyRing.validate(name)) != nil else { return }
+    try confirm(name, version: secure.keyVersion, on: card)
   }
 
   /// Selects the issuer domain and authenticates afresh, as many cards need after they have refused a write.
@@ -107,22 +116,36 @@ package final class CardAccess {
         "Authentication to this card has failed \(failures) times in a row, and more failures may lock it for good. "
           + "Make sure of the keys, then add --force.")
     }
+    let selected =
+      channel.selectedName.flatMap { try? AID($0) } ?? card?.domain.aid ?? SecurityDomain.usualAID
+    let known = try card.map { try registry.keys(card: $0.identity.text, domain: selected) } ?? []
     channel.options.level = level ?? options.channel.level
+    channel.options.likelyVersion = likelyVersion(among: known)
     let secure: SecureChannel
     do {
       if let variant = options.scp11 {
         secure = try SCP11Opener(keystore: ring.keystore, options: options, now: now()).open(
           variant, on: channel)
       } else {
-        secure = try channel.openSecureChannel(candidates(for: card, preferring: own), advise: ring.search)
+        secure = try channel.openSecureChannel(
+          candidates(for: card, selected: selected, known: known, preferring: own), advise: ring.search)
       }
     } catch let error as SeshellError where error.code == .wrongKey {
       guard let card else { throw error }
-      try registry.countFailure(card: card.identity.text)
+      try registry.countFailure(card: card.identity.text, application: selected)
       throw error.adding(
         "This is failure \(failures + 1) in a row; after \(Self.failureLimit), seshell stops trying.")
     }
-    if failures > 0, let card { try registry.clearFailures(card: card.identity.text) }
+    if failures > 0, let card {
+      // Another domain's keys say nothing about the issuer's.
+      let clearsAll = options.isForced || (options.domain == nil && selected == card.domain.aid)
+      try registry.clearFailures(card: card.identity.text, application: clearsAll ? nil : selected)
+    }
+    if options.scp11 == .a, let card {
+      for label in options.keys?.split(separator: ",") ?? [] {
+        try noteUse(of: String(label), version: secure.keyVersion, on: card)
+      }
+    }
     if secure.symmetric?.keys.name.hasPrefix(KeyRing.testName) == true {
       warnOnce("This card has the public test key, so anyone can manage it. `gp put-keys` replaces it.")
     }
@@ -144,23 +167,29 @@ package final class CardAccess {
       hasContactlessRegistry: try ContactlessRegistry(on: channel) != nil)
   }
 
-  /// `own`, and then what `--keys` names, or what is remembered, or the test key.
-  private func candidates(for card: IdentifiedCard?, preferring own: CandidateKeys?) throws -> [CandidateKeys]
-  {
-    let first = own.map { [$0] } ?? []
+  /// The version that the domain last answered with, unless a lost PUT KEY has left that in doubt.
+  private func likelyVersion(among known: [KnownKeys]) -> UInt8? {
+    guard !known.contains(where: { $0.isPending && $0.replaces != nil }) else { return nil }
+    return known.first { !$0.isPending && $0.name == options.keys ?? $0.name && $0.version <= 0x7F }?.version
+  }
+
+  /// A credential's own keys, and then what `--keys` names, or what is remembered and the test key.
+  private func candidates(
+    for card: IdentifiedCard?, selected: AID, known: [KnownKeys], preferring own: CandidateKeys?
+  ) throws -> [CandidateKeys] {
+    let derived = try own ?? card.flatMap { try CredentialDomain(selected, access: self)?.keys(on: $0) }
+    let first = derived.map { [$0] } ?? []
     if let name = options.keys { return try first + [CandidateKeys(name: name, keys: ring.keySet(name))] }
-    var known: [KnownKeys] = []
-    if let card {
-      let selected = channel.selectedName.flatMap { try? AID($0) } ?? card.domain.aid
-      known = try registry.keys(card: card.identity.text, domain: selected)
+    var known = known
+    if let card, known.isEmpty || options.domain != nil || selected != card.domain.aid {
       // An applet, or a domain that has no keys yet, uses those of the domain above it.
-      if known.isEmpty { known = try registry.keys(card: card.identity.text, domain: nil) }
+      known += try registry.keys(card: card.identity.text, domain: nil).filter { !known.contains($0) }
     }
     let test = CandidateKeys(name: KeyRing.testName, keys: try .test())
     do {
       let remembered = try ring.candidates(known)
       return first + remembered + (remembered.contains { $0.name == test.name } ? [] : [test])
-    } catch ErrorCode.keyNotFound where own != nil {
+    } catch ErrorCode.keyNotFound where derived != nil {
       return first
     }
   }

@@ -1,5 +1,4 @@
 import Database
-import FoundationEssentials
 import ISO7816
 import Support
 
@@ -44,10 +43,29 @@ extension Registry {
     }
   }
 
-  /// Notes that a credential cannot be used or renewed without the key `label`.
-  func noteUse(of label: String, card: String, identifier: UUID) throws {
-    try file().run(
-      "INSERT OR IGNORE INTO key_uses VALUES (?, ?, ?)", .text(label), .text(card), .text(identifier.text))
+  /// Notes that something on the card is no use without the key `label`.
+  /// `user` is a credential's identifier, or `DOMAIN/VERSION` for keys that are not a key set.
+  func noteUse(of label: String, card: String, by user: String) throws {
+    guard
+      try existing()?.run(
+        "SELECT 1 FROM key_uses WHERE label = ? AND card = ? AND user = ?", .text(label), .text(card),
+        .text(user)
+      ).first == nil
+    else { return }
+    try file().run("INSERT OR IGNORE INTO key_uses VALUES (?, ?, ?)", .text(label), .text(card), .text(user))
+  }
+
+  /// Forgets the uses by every user that starts with `prefix`.
+  func forgetUses(by prefix: String, card: String) throws {
+    try existing()?.run(
+      "DELETE FROM key_uses WHERE card = ?1 AND substr(user, 1, length(?2)) = ?2", .text(card), .text(prefix))
+  }
+
+  /// Lets a card whose identity has changed keep its key sets.
+  func copyKeys(from old: String, to new: String) throws {
+    try existing()?.run(
+      "INSERT OR IGNORE INTO card_keys SELECT ?, domain, name, version, pending, replaces FROM card_keys WHERE card = ? ORDER BY rowid",
+      .text(new), .text(old))
   }
 
   /// Up to 100 cards that hold, or may hold, the key `label` or something made from it.
@@ -59,17 +77,22 @@ extension Registry {
     return try existing()?.run(sql, .text(label)).map { try $0.text(0) } ?? []
   }
 
-  /// The failed authentications since the last good one.
+  /// The card's failed authentications that no good one has made up for.
   func failures(card: String) throws -> Int {
-    try existing()?.run("SELECT count FROM failures WHERE card = ?", .text(card)).first?.integer(0) ?? 0
+    try existing()?.run("SELECT coalesce(sum(count), 0) FROM failures WHERE card = ?", .text(card)).first?
+      .integer(0) ?? 0
   }
 
-  func countFailure(card: String) throws {
+  func countFailure(card: String, application: AID) throws {
     try file().run(
-      "INSERT INTO failures VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1", .text(card))
+      "INSERT INTO failures VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1", .text(card),
+      .text(application.description))
   }
 
-  func clearFailures(card: String) throws {
-    try file().run("DELETE FROM failures WHERE card = ?", .text(card))
+  /// With no `application`, all of the card's.
+  func clearFailures(card: String, application: AID?) throws {
+    try file().run(
+      "DELETE FROM failures WHERE card = ?1 AND application = coalesce(?2, application)", .text(card),
+      .optional(application?.description))
   }
 }

@@ -25,8 +25,9 @@ package final class Registry {
         card TEXT NOT NULL, domain TEXT NOT NULL, name TEXT NOT NULL, version INTEGER NOT NULL,
         pending INTEGER NOT NULL, replaces INTEGER, UNIQUE (card, domain, name, version, pending));
       CREATE TABLE key_uses (
-        label TEXT NOT NULL, card TEXT NOT NULL, identifier TEXT NOT NULL, PRIMARY KEY (identifier, label));
-      CREATE TABLE failures (card TEXT PRIMARY KEY, count INTEGER NOT NULL);
+        label TEXT NOT NULL, card TEXT NOT NULL, user TEXT NOT NULL, PRIMARY KEY (card, user, label));
+      CREATE TABLE failures (
+        card TEXT NOT NULL, application TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (card, application));
       CREATE TABLE history (
         time INTEGER NOT NULL, card TEXT NOT NULL, identifier TEXT NOT NULL, name TEXT NOT NULL,
         action TEXT NOT NULL);
@@ -64,7 +65,7 @@ package final class Registry {
   func remove(_ record: CredentialRecord, action: String) throws {
     try file().transaction {
       try file().run("DELETE FROM credentials WHERE identifier = ?", .text(record.identifier.text))
-      try file().run("DELETE FROM key_uses WHERE identifier = ?", .text(record.identifier.text))
+      try forgetUses(by: record.identifier.text, card: record.card)
       try note(action, card: record.card, identifier: record.identifier, name: record.name)
     }
   }
@@ -73,6 +74,16 @@ package final class Registry {
     try file().run(
       "INSERT INTO history VALUES (?, ?, ?, ?, ?)", .integer(Int(now().timeIntervalSince1970)), .text(card),
       .text(identifier.text), .text(name), .text(action))
+  }
+
+  /// Whether maintenance has been run on the credential since it was provisioned.
+  func wasMaintained(_ identifier: UUID, card: String) throws -> Bool {
+    let sql = """
+      SELECT action FROM history WHERE card = ? AND identifier = ? AND (action GLOB 'maintain*' OR action = 'provisioned')
+      ORDER BY rowid DESC LIMIT 1
+      """
+    return try existing()?.run(sql, .text(card), .text(identifier.text)).first?.text(0).hasPrefix("maintain")
+      ?? false
   }
 
   func history(card: String) throws -> [Event] {

@@ -130,6 +130,11 @@ public actor CredentialSession {
     _ = try core.call { try core.run(.personalize, fields: fields) }
   }
 
+  /// Runs the wired credential's `maintain.sesh`. Its first transaction does so too, with the default fields.
+  public func maintain(_ fields: [String: String] = [:]) throws {
+    _ = try core.call { try core.run(.maintain, fields: fields) }
+  }
+
   /// Returns from wired mode to management, and takes back an unused authorization.
   public func endWiredMode() throws { try core.call(core.endWiredMode) }
 

@@ -92,6 +92,7 @@ extension SessionCore {
   /// Runs `authorize.sesh` on the selected credential. After a refusal the credential is left deselected.
   func arm(_ wired: WiredConnection, _ action: BundleRunner.Authorization) throws {
     do {
+      try maintainOnFirstUse(wired)
       _ = try runner.authorize(action, on: wired)
       try wired.channel.closeSecureChannel()
     } catch let error as SeshellError where error.code.category != .transport {

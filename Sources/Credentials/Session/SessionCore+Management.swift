@@ -123,7 +123,9 @@ extension SessionCore {
         all.isEmpty
         ? "The card has none; see `provision`."
         : "`list` shows them, such as \(all.prefix(5).map(\.name).joined(separator: ", "))."
-      throw SeshellError(.credentialDoesNotExist, "No credential named \"\(wanted)\" was found. \(offer)")
+      throw SeshellError(
+        .credentialDoesNotExist,
+        "No credential named \"\(wanted)\" was found.\(all.map(\.name).suggestion(for: wanted)) \(offer)")
     }
     throw SeshellError(
       .invalidInput,
@@ -134,6 +136,13 @@ extension SessionCore {
   package func credentialNames() throws -> [String] {
     let registry = Registry(path: configuration.registryPath, now: configuration.clock.date)
     return try registry.names(card: lastCard) + lastListedNames
+  }
+
+  /// The AIDs to offer for completion: those that the card has named, and those of its known credentials.
+  package func knownAIDs() throws -> [AID] {
+    let records = try lastCard.map { try access().registry.records(card: $0) } ?? []
+    return try (lastCard == nil ? [] : Array(access().channel.seenAIDs))
+      + records.flatMap { $0.applications + $0.loadFiles.map(\.aid) }
   }
 
   package static func validate(name: String) throws(SeshellError) {

@@ -19,6 +19,11 @@ extension SessionCore {
     }
   }
 
+  /// Ends the mode without a word to the card, which has gone.
+  package func cardWasRemoved() throws {
+    if state != .invalid { try enter(.management) }
+  }
+
   package func enterRawMode() throws {
     try returnToManagement()
     try enter(.raw(RawConnection(access: access())))
@@ -43,6 +48,29 @@ extension SessionCore {
     guard case .wired(let wired, _) = mode else {
       throw wrongState("`\(script.rawValue)` needs `wired CRED` first, or --credential CRED.")
     }
+    return try run(script, fields: fields, on: wired)
+  }
+
+  /// Runs the bundle's maintenance, with its default fields, the first time that this home presents a credential.
+  func maintainOnFirstUse(_ wired: WiredConnection) throws {
+    let (registry, credential, card) = (try access().registry, wired.credential, wired.card.identity.text)
+    guard let bundle = wired.bundle, bundle.has(.maintain),
+      (try? bundle.manifest.values(for: .maintain, from: [:])) != nil,
+      try !registry.wasMaintained(credential.identifier, card: card)
+    else { return }
+    do {
+      try run(.maintain, fields: [:], on: wired).lines.forEach(configuration.notice)
+    } catch let error as SeshellError where error.code.category == .key || error.code == .tooManyFailures {
+      // A station at a door has no keys to repair with, and trying again would count against the card.
+      configuration.notice("\(credential.name) needs `maintain` where its keys are. \(error)")
+      try registry.note(
+        "maintain failed", card: card, identifier: credential.identifier, name: credential.name)
+    }
+  }
+
+  private func run(_ script: BundleScript, fields: [String: String], on wired: WiredConnection) throws
+    -> Report
+  {
     let bundle = try configuration.catalog.bundle(wired.credential.configuration)
     guard bundle.has(script) else {
       throw SeshellError(.featureUnavailable, "The \(bundle.manifest.name) bundle has no \(script.fileName).")
@@ -52,8 +80,8 @@ extension SessionCore {
     let outcome: BundleRunner.Outcome
     do {
       if script == .exchangeKeys, let domain = wired.ownDomain {
+        try access().registry.noteUse(of: domain.masterLabel, card: card, by: identifier.text)
         try domain.takeOver(wired.credential.instances.map(\.plan.aid))
-        try access().registry.noteUse(of: domain.masterLabel, card: card, identifier: identifier)
       }
       if wired.channel.selectedName != wired.instance.bytes { try wired.select() }
       outcome = try runner.run(script, on: wired, values: values)
@@ -65,7 +93,7 @@ extension SessionCore {
     }
     do {
       let registry = try access().registry
-      for label in outcome.keys { try registry.noteUse(of: label, card: card, identifier: identifier) }
+      for label in outcome.keys { try registry.noteUse(of: label, card: card, by: identifier.text) }
       try registry.note(script.rawValue, card: card, identifier: identifier, name: wired.credential.name)
       try finish(outcome, on: wired)
     } catch {

@@ -67,7 +67,7 @@ package final class SessionCore {
     if case .invalid = mode { throw wrongState("") }
     let card = try opened ?? open()
     opened = card
-    card.access.options = configuration.access
+    (card.access.options, card.access.catalog) = (configuration.access, configuration.catalog)
     return card.access
   }
 

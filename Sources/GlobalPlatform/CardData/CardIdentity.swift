@@ -8,6 +8,8 @@ package struct CardIdentity: Sendable {
   package let cplc: CPLC?
   /// True when all of these are blank, so that other cards have the same identity.
   package var isAnonymous = false
+  /// True when the card gave it only in answer to INITIALIZE UPDATE, which some cards count as an attempt.
+  package var tookHandshake = false
 }
 
 extension SecurityDomain {
@@ -23,11 +25,13 @@ extension SecurityDomain {
     if let number = try data(0x45), !isBlank(number) {
       return CardIdentity(text: "CIN-\(try data(0x42)?.hex ?? "")-\(number.hex)", cplc: cplc)
     }
+    let given = try data(0xCF)
     let diversificationData =
-      try data(0xCF)
+      try given
       ?? Handshake(keyVersion: 0, randomness: channel.randomness, send: channel.send)
       .diversificationData
     return CardIdentity(
-      text: "KDD-\(diversificationData.hex)", cplc: cplc, isAnonymous: isBlank(diversificationData))
+      text: "KDD-\(diversificationData.hex)", cplc: cplc, isAnonymous: isBlank(diversificationData),
+      tookHandshake: given == nil)
   }
 }

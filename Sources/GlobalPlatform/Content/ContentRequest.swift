@@ -18,6 +18,7 @@ package struct ContentRequest: Sendable {
   let receiptSubject: Bytes
   /// The LOAD commands that follow an INSTALL [for load].
   var loading: Loading?
+  var targetDomain: AID?
   /// The likely causes of a refusal.
   var advice = ""
 
@@ -47,7 +48,7 @@ package struct ContentRequest: Sendable {
     var request = install(
       "INSTALL [for load]", of: file, p1: 0x02, [file.bytes, domain.bytes, loading.hash, loading.parameters],
       receipt: [file.bytes, domain.bytes])
-    request.loading = loading
+    (request.loading, request.targetDomain) = (loading, domain)
     request.advice =
       "If the file is on the card already, `gp instantiate` installs from it and `gp install --replace` replaces it. "
       + "Else the domain may be missing or want a token. \(loading.cap.requirements)"
@@ -109,6 +110,15 @@ package struct ContentRequest: Sendable {
 }
 
 extension SecurityDomain {
+  /// Throws if a load is sure to fail on this card, so that nothing is deleted to make room for it.
+  package func checkFeasibility(of request: ContentRequest) throws {
+    _ = try request.loading?.blocks(for: channel)
+    guard let target = request.targetDomain, target != aid, try !status(of: .application).contains(target)
+    else { return }
+    throw SeshellError(
+      .conditionsNotSatisfied, "The card has no domain \(target), so nothing was changed. See `gp list`.")
+  }
+
   /// Sends a request inside the secure channel, and returns the card's last answer, which holds any receipt.
   @discardableResult
   package func perform(_ request: ContentRequest, token: Bytes = []) throws -> Bytes {

@@ -85,7 +85,7 @@ extension SecurityDomain {
       ins: 0xD8, p1: placement.replaced ?? 0, p2: id, data: [placement.version] + fields)
     guard response.status == .success else {
       throw response.status.refusal(of: "PUT KEY").adding(
-        "It keeps its old keys. Check the DEK, that an added version is free, and that a replacement has the old keys' type and length."
+        "It keeps its old keys. Check the DEK, that an added version is free, and that a replacement has the old keys' type and length. A domain with no keys yet needs --add."
       )
     }
     guard let checkValues, !response.data.isEmpty, response.data != [placement.version] + checkValues else {

@@ -4,6 +4,8 @@ import Support
 package struct ChannelOptions: Sendable {
   /// 0 lets the card choose.
   package var keyVersion: UInt8 = 0
+  /// Asked for first when `keyVersion` is 0; a card that no longer has it gets to choose.
+  package var likelyVersion: UInt8?
   /// `nil` takes the best that the card offers.
   package var level: SecurityLevel?
   /// The `i` parameter of SCP01 or SCP02, which INITIALIZE UPDATE does not tell. By default 05 and 55.

@@ -36,7 +36,15 @@ package struct SecureChannel {
     advise: (Handshake) -> String,
     send: (CommandAPDU) throws -> ResponseAPDU
   ) throws {
-    let handshake = try Handshake(keyVersion: options.keyVersion, randomness: randomness, send: send)
+    func start(_ version: UInt8) throws -> Handshake {
+      try Handshake(keyVersion: version, randomness: randomness, send: send)
+    }
+    let handshake: Handshake
+    do {
+      handshake = try start(options.keyVersion == 0 ? options.likelyVersion ?? 0 : options.keyVersion)
+    } catch ErrorCode.cardRefused where options.keyVersion == 0 && options.likelyVersion != nil {
+      handshake = try start(0)
+    }
     (protocolName, keyVersion) = (handshake.protocolName, handshake.keyVersion)
     level = options.level ?? handshake.bestLevel(options)
     // Two sets can share the one key that the cryptogram proves; then the version tells them apart.

@@ -10,6 +10,9 @@ enum KeyFunctions {
       Function("key", ["LABEL"], "A handle on a key in the keystore") {
         .key(try keystore.key($0[0].asText()))
       },
+      Function("days_left", ["CERTIFICATE"], "The whole days until it expires") {
+        .number(try Certificate(encoded: $0[0].asBytes()).daysLeft(at: now()))
+      },
       Function(
         "issuer_key", ["LABEL"], "A handle on a private key; a P-256 key is generated if it is missing"
       ) {

@@ -73,7 +73,9 @@ package struct Invocation {
       }
       let name = String(argument.bare.dropFirst(2).prefix { $0 != "=" })
       guard let option = (signature.options + common).first(where: { $0.name == name }) else {
-        throw signature.misuse("`\(signature.name)` has no option --\(name.prefix(20)).")
+        throw signature.misuse(
+          "`\(signature.name)` has no option --\(name.prefix(20))."
+            + (signature.options + common).map(\.name).suggestion(for: name, prefix: "--"))
       }
       var value = argument.assignment?.value.text
       if option.value != nil, value == nil, rest.first?.bare.hasPrefix("--") == false {

@@ -43,7 +43,7 @@ package struct StatementTable {
         try Invocation(arguments.dropFirst(count), signature: statement.signature, common: commonOptions)
       )
     }
-    throw unknown(words.first)
+    throw unknown(words)
   }
 
   private static func looksLikeHex(_ word: String) -> Bool {
@@ -51,18 +51,26 @@ package struct StatementTable {
       || (word.count >= 2 && word.allSatisfy { $0.isHexDigit || $0 == ":" || $0 == "," })
   }
 
-  private func unknown(_ word: String?) -> SeshellError {
-    guard let word else {
+  private func unknown(_ words: [String]) -> SeshellError {
+    guard let word = words.first else {
       return SeshellError(
         .invalidInput, "A command cannot come from quotes or a variable. To send bytes, use `apdu ${NAME}`.")
     }
-    let family = statements.map(\.signature.name).filter { $0.hasPrefix(word + " ") }
+    let names = statements.map(\.signature.name)
+    let family = names.filter { $0.hasPrefix(word + " ") }
     if !family.isEmpty {
-      return SeshellError(.invalidInput, "Use one of these: \(family.joined(separator: ", ")).")
+      let rests = family.map { String($0.dropFirst(word.count + 1)) }
+      let hints = [words.dropFirst().prefix(1), words.dropFirst()].map {
+        rests.suggestion(for: $0.joined(separator: " "), prefix: word + " ")
+      }
+      let hint = hints.first { !$0.isEmpty } ?? ""
+      return SeshellError(
+        .invalidInput, "After `\(word)` comes one of these: \(rests.joined(separator: ", ")).\(hint)")
     }
     // Anything but a plain word may be a secret that was pasted in the wrong place.
     let isPlain = word.count <= 20 && word.allSatisfy { $0.isLetter || $0 == "-" }
+    let hint = names.map { String($0.prefix { $0 != " " }) }.suggestion(for: word)
     return SeshellError(
-      .invalidInput, "Unknown command\(isPlain ? " `\(word)`" : ""). `help` lists the commands.")
+      .invalidInput, "Unknown command\(isPlain ? " `\(word)`" : "").\(hint) `help` lists the commands.")
   }
 }

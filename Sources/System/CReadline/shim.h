@@ -22,3 +22,11 @@ static inline void shim_skip_file_completion(bool without_space) {
   rl_attempted_completion_over = 1;
   rl_completion_suppress_append = without_space;
 }
+
+// Shows a line above the one being typed, which is then drawn again behind a new prompt.
+static inline void shim_announce(const char *line, const char *prompt) {
+  rl_clear_visible_line();
+  if (*line) fprintf(rl_outstream, "%s\n", line);
+  rl_set_prompt(prompt);
+  rl_forced_update_display();
+}

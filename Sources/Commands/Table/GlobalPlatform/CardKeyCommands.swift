@@ -32,6 +32,14 @@ struct PutKeys: Command {
     _ = try KeyRing(keystore: workspace.keystore).keySet(name)
     let (card, newVersion) = try workspace.asOwner { owner in
       let card = owner.card.identity.text
+      if let secure = owner.access.channel.secureChannel, algorithm ?? secure.algorithm != secure.algorithm,
+        !adds || secure.keyVersion > 0x7F
+      {
+        try owner.requireIdentity(
+          because:
+            "The \(secure.protocolName) keys would go. If the card cannot use the new kind, nobody can manage it again."
+        )
+      }
       try owner.user.requireConsent(
         to: adds ? "add the key set \(name) to card \(card)" : "replace the keys of card \(card) with \(name)"
       )
@@ -98,6 +106,7 @@ struct PutKey: Command {
       if placement.replaced != nil {
         try owner.user.requireConsent(to: "replace key \(id.hex), version \(placement.version.hex)")
       }
+      try owner.access.noteUse(of: label, version: placement.version, on: owner.card)
       try owner.domain.putKey(key, id: id, at: placement)
       guard id == SCP11.authorityKeyID, !certificate.isEmpty,
         let identifier = try Certificate(encoded: certificate).subjectKeyIdentifier
@@ -159,7 +168,13 @@ struct DeleteCardKeys: Command {
     try workspace.asOwner { owner in
       // SCP11's keys may share a version with a key set, whose keys are 01 to 03.
       let spares = id.map { ($0 > 3) == (owner.access.channel.secureChannel?.symmetric != nil) } ?? false
-      if !spares, try owner.access.isLastWayIn(version: version, on: owner.card) {
+      if version == 0x73,
+        (try? owner.domain.status(of: .application))?.entries.first(where: { $0.aid == owner.domain.aid })?
+          .privileges.contains(.mandatedDAP) != false
+      {
+        try owner.requireIdentity(
+          because: "If this domain has Mandated DAP, nothing can be loaded on the card without its key.")
+      } else if !spares, try !owner.access.provesAnotherWayIn(than: version, on: owner.card) {
         try owner.requireIdentity(
           because:
             "No other key set is known to reach \(owner.domain.aid), so without \(what) nobody can manage it again."

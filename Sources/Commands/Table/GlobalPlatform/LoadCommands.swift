@@ -175,6 +175,7 @@ struct InstallCAP: ContentCommand {
   func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
     let (file, installs) = (requests[0].target, requests.dropFirst())
     let isReplacing = try replaces && owner.domain.status(of: .loadFile).contains(file)
+    if isReplacing { try owner.domain.checkFeasibility(of: requests[0]) }
     if isReplacing {
       try DeleteContent.delete(.delete(file, withDependants: true), cascades: true, run: run, as: owner)
     }

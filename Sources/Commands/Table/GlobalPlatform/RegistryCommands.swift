@@ -53,6 +53,7 @@ struct DeleteContent: ContentCommand {
             ? "Something else on the card may depend on it, or it may be in ROM."
             : "It is used by \(users); --cascade deletes a load file's applications too.")
     }
+    try owner.access.forgetDomain(aid, on: owner.card)
     if losesCredentials {
       Output.notice("These credentials went with \(aid): \(credentials.joined(separator: ", ")).")
     }
@@ -213,9 +214,11 @@ struct StoreRawData: Command {
         _ = try access.openSecureChannel(keysOf: card)
         if let target, !isDirect { try card.domain.perform(.personalize(target)) }
         do {
-          return try access.channel.storeData(
+          let answer = try access.channel.storeData(
             data, format: format, name: (target ?? card.domain.aid).description, isEncrypted: isEncrypted,
             wantsAnswer: wantsAnswer)
+          if target == nil { try access.followIdentity(of: card) }
+          return answer
         } catch let error as SeshellError where error.statusWord != nil && format == .none {
           throw error.adding("Some cards and applets need --format dgi or --format tlv.")
         }

@@ -162,10 +162,10 @@ public final class BadgeApplet extends Applet {
     }
 
     private short readCertificate(byte[] buffer, short offset) {
-        Identity identity = identity();
-        short rest = (short) (identity.certificateLength - offset);
+        Certificate certificate = identity().certificate;
+        short rest = (short) (certificate.length - offset);
         require(offset >= 0 && rest >= 0, ISO7816.SW_WRONG_P1P2);
-        return Util.arrayCopyNonAtomic(identity.certificate, offset, buffer, (short) 0, rest < CHUNK_SIZE ? rest : CHUNK_SIZE);
+        return Util.arrayCopyNonAtomic(certificate.bytes, offset, buffer, (short) 0, rest < CHUNK_SIZE ? rest : CHUNK_SIZE);
     }
 
     private void arm(byte[] buffer, short length, short parameters) {

@@ -8,15 +8,11 @@ import javacard.security.KeyPair;
 
 /** What one key exchange leaves on the card: its key pair, the credential key and the certificate. */
 final class Identity {
-    /** Room for a certificate from an RSA-4096 authority. */
-    static final short CERTIFICATE_CAPACITY = 896;
-
     final ECPublicKey publicKey;
     final ECPrivateKey privateKey;
     final KeyPair pair;
     final AESKey credentialKey;
-    final byte[] certificate = new byte[CERTIFICATE_CAPACITY];
-    short certificateLength;
+    Certificate certificate;
 
     Identity() {
         publicKey = (ECPublicKey) KeyBuilder.buildKey(KeyBuilder.TYPE_EC_FP_PUBLIC, KeyBuilder.LENGTH_EC_FP_256, false);

@@ -10,9 +10,9 @@ import javacard.security.MessageDigest;
 import org.globalplatform.SecureChannel;
 
 /**
- * The issuer's side of the badge: key exchange and personalization.
+ * The issuer's side of the badge: key exchange, renewal of the certificate and personalization.
  *
- * Both write into a spare copy, and the last STORE DATA block switches to it with one write. A badge that
+ * Each writes into a spare copy, and the last STORE DATA block switches to it with one write. A badge that
  * is pulled from the reader halfway therefore goes on working as it did before.
  */
 final class Issuance {
@@ -45,6 +45,8 @@ final class Issuance {
 
     private final Identity firstIdentity = new Identity();
     private final Identity secondIdentity = new Identity();
+    private final Certificate firstCertificate = new Certificate();
+    private final Certificate secondCertificate = new Certificate();
     private final Holder firstHolder = new Holder();
     private final Holder secondHolder = new Holder();
     private final Prover prover;
@@ -94,7 +96,7 @@ final class Issuance {
         return end;
     }
 
-    /** Takes one STORE DATA block, and says whether it completed a key exchange or a personalization. */
+    /** Takes one STORE DATA block, and says whether it completed a sequence. */
     boolean storeData(byte[] buffer, short offset, short length, SecureChannel channel) {
         byte p1 = buffer[ISO7816.OFFSET_P1];
         require((short) (buffer[ISO7816.OFFSET_P2] & 0xFF) == progress[NEXT_BLOCK], ISO7816.SW_INCORRECT_P1P2);
@@ -111,7 +113,11 @@ final class Issuance {
         short received = progress[RECEIVED];
         restart();
         if (received == (KEYS | CERTIFICATE | CONFIRMATION)) {
+            spareIdentity().certificate = spareCertificate();
             identity = spareIdentity();
+        } else if (received == CERTIFICATE) {
+            require(identity != null, ISO7816.SW_CONDITIONS_NOT_SATISFIED);
+            identity.certificate = spareCertificate();
         } else {
             require(received == (NAME | NUMBER | ACTIVATION), ISO7816.SW_WRONG_DATA);
             require(identity != null, ISO7816.SW_CONDITIONS_NOT_SATISFIED);
@@ -133,8 +139,8 @@ final class Issuance {
         }
         require(length > 0, ISO7816.SW_WRONG_DATA);
         if (dgi == DGI_CERTIFICATE) {
-            require(length <= Identity.CERTIFICATE_CAPACITY, ISO7816.SW_FILE_FULL);
-            spareIdentity().certificateLength = length;
+            require(length <= Certificate.CAPACITY, ISO7816.SW_FILE_FULL);
+            spareCertificate().length = length;
             progress[RECEIVED] &= ~CERTIFICATE;
             progress[CERTIFICATE_MISSING] = length;
             return offset;
@@ -145,10 +151,10 @@ final class Issuance {
     }
 
     private short continueCertificate(byte[] buffer, short offset, short end) {
-        Identity spare = spareIdentity();
+        Certificate spare = spareCertificate();
         short missing = progress[CERTIFICATE_MISSING];
         short count = (short) (end - offset) < missing ? (short) (end - offset) : missing;
-        Util.arrayCopyNonAtomic(buffer, offset, spare.certificate, (short) (spare.certificateLength - missing), count);
+        Util.arrayCopyNonAtomic(buffer, offset, spare.bytes, (short) (spare.length - missing), count);
         progress[CERTIFICATE_MISSING] -= count;
         if (count == missing) {
             progress[RECEIVED] |= CERTIFICATE;
@@ -185,6 +191,10 @@ final class Issuance {
 
     private Identity spareIdentity() {
         return identity == firstIdentity ? secondIdentity : firstIdentity;
+    }
+
+    private Certificate spareCertificate() {
+        return identity != null && identity.certificate == firstCertificate ? secondCertificate : firstCertificate;
     }
 
     private Holder spareHolder() {

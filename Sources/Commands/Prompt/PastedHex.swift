@@ -1,0 +1,24 @@
+import ISO7816
+import Support
+
+/// Hex that was pasted at the prompt in several lines: one APDU to a line, or one APDU that was wrapped.
+///
+/// Scripts do not get this, since a line that is short by mistake would swallow the next command.
+package enum PastedHex {
+  /// Whether the text is nothing but hex, in one line or several.
+  package static func isHex(_ text: String) -> Bool { (try? Bytes(hex: text))?.isEmpty == false }
+
+  /// The text as one line if it is a wrapped APDU, and otherwise as it is.
+  static func joined(_ text: String) throws(SeshellError) -> String {
+    let lines = text.split(whereSeparator: \.isNewline).map(\.trimmed).filter { !$0.isEmpty }
+    func isAPDU(_ hex: String) -> Bool { (try? CommandAPDU(bytes: Bytes(hex: hex))) != nil }
+    guard lines.count > 1, isHex(text), isAPDU(text) else { return text }
+    guard !lines.allSatisfy(isAPDU) else {
+      throw SeshellError(
+        .invalidInput,
+        "Those lines read both as one APDU and as several, so nothing was sent. Join them, or part them with `;`."
+      )
+    }
+    return lines.joined(separator: " ")
+  }
+}
