@@ -35,7 +35,7 @@ class Terminal:
 def shell(seshell: Seshell, first: str = "virtual> ", **environment: str) -> Iterator[Terminal]:
     """The shell at its first prompt. It must leave cleanly on Ctrl-D."""
     child = pexpect.spawn(
-        PROGRAM, env=seshell.environment | environment, encoding="utf-8", timeout=30, dimensions=(40, 200)
+        PROGRAM, env=seshell.environment | environment, encoding="utf-8", timeout=20, dimensions=(40, 200)
     )
     child.delaybeforesend = None
     try:
@@ -135,7 +135,7 @@ def test_completion_of_aids_labels_and_paths(seshell: Seshell) -> None:
         assert "Loading [###" in shown
         assert "Loaded" in shown
         terminal.type("gp list")
-        assert "Deleted F05345534801" in terminal.type("gp delete f0\t--y\t")
+        assert "Deleted F05345534801" in terminal.type("gp delete f0\t --y\t")
         assert "site-keys" in terminal.type("gp put-keys si\t--yes")
 
 
@@ -190,7 +190,7 @@ def test_hex_pasted_in_several_lines(seshell: Seshell, brackets: tuple[str, str]
 
     with shell(seshell, "virtual>", TERM="xterm", NO_COLOR="1") as terminal:
         terminal.type("raw", "raw> ")
-        assert "6F108408A0" in paste("0x00, 0xa4, 0x04, 0x00,\n08:A0:00:00\n01 51 00 00 00")
+        assert "6F108408A0" in paste("0x00, 0xa4, 0x04, 0x00,\n08:A0:00\n00 01 51 00 00 00")
         assert "Lc announces 8 bytes of data but 7" in paste("00A4040008A0000001510000")
 
 

@@ -139,7 +139,7 @@ extension CardAccess {
       return card.identity.isAnonymous
         || (other.version != version && other.version != arrived?.replaces && other.replaces != version)
     }
-    guard arrived != confirmed || others.count != known.count - 1 else { return }
+    guard [confirmed] + others != known else { return }
     try registry.remember([confirmed] + others, card: card.identity.text, domain: card.domain.aid)
   }
 }
