@@ -163,7 +163,8 @@ def test_history_is_searchable_and_the_inputrc_is_honoured(seshell: Seshell, tmp
     with shell(seshell, INPUTRC=str(tmp_path / "inputrc")) as terminal:
         terminal.type("print ${20 + 22}")
         assert "\nfrom-inputrc" in terminal.type("\x0f")
-        assert "\n42" in terminal.type("\x1220")
+        terminal.child.send("\x1220\r")
+        assert "\n42" in terminal.wait("\nvirtual> ")
 
 
 @pytest.mark.parametrize(("environment", "is_coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
