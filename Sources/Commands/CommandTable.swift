@@ -58,6 +58,12 @@ struct CommandTable {
         "The contactless registry",
         bound(ListContactless.self, ActivateContactless.self, DeactivateContactless.self)
       ),
+      (
+        "Decoding",
+        bound(
+          DecodeTLV.self, DecodeAPDU.self, DecodeStatus.self, DecodeATR.self, DecodeCAP.self, DecodeTrace.self
+        )
+      ),
       ("Logical channels", bound(OpenChannel.self, UseChannel.self, CloseChannel.self)),
       (
         "Virtual cards",

@@ -30,7 +30,7 @@ package final class Program {
         try program.prepareForPrompt()
         shell(program)
       }
-      let closing = program.attempt(program.workspace.close)
+      let closing = program.attempt { try program.workspace.close(hasFailed: code != 0) }
       return code != 0 ? code : closing
     } catch {
       Output.show(SeshellError(error), asJSON: arguments.contains("--json"))

@@ -126,6 +126,7 @@ package final class CardChannel {
     case .open(var channel):
       do {
         let response = try channel.unwrap(send(channel.wrap(command)), to: command)
+        if !channel.level.isEmpty { (link.transport as? any PlainTextObserver)?.observe(command, response) }
         states[current].protection = .open(channel)
         return response
       } catch let error as SeshellError where error.code == .commandNotSupported {

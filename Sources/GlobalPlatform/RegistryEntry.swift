@@ -45,7 +45,7 @@ package struct RegistryListing: Sendable {
 
   package func contains(_ aid: AID) -> Bool { entries.contains { $0.aid == aid } }
 
-  init(_ data: Bytes, kind: RegistryEntry.Kind) {
+  package init(_ data: Bytes, kind: RegistryEntry.Kind) {
     do {
       // No AID is E3 bytes long, so the first byte tells the two formats apart.
       if data.first == 0xE3 { try parseTagged(data, kind: kind) } else { try parseLegacy(data, kind: kind) }

@@ -24,7 +24,8 @@ package final class CardLink {
     }
     do {
       return try exchange(command)
-    } catch let error as SeshellError where error.code.category == .transport {
+    } catch let error as SeshellError where error.code.category == .transport && error.code != .replayMismatch
+    {
       throw Self.readingInstructions.contains(command.ins) ? error : error.withUnknownOutcome
     }
   }

@@ -26,3 +26,8 @@ package protocol CardTransport: AnyObject {
   func beginExclusive() throws
   func endExclusive()
 }
+
+/// A transport that also wants to know what a secure channel's last exchange was before it was protected.
+package protocol PlainTextObserver {
+  func observe(_ command: CommandAPDU, _ response: ResponseAPDU)
+}

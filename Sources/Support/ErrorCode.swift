@@ -98,6 +98,8 @@ public struct ErrorCode: Hashable, Sendable, CustomStringConvertible {
   package static let abandoned: ErrorCode = .init("abandoned", .transport)
   /// The link to the card failed or timed out.
   public static let transportFailure: ErrorCode = .init("transportFailure", .transport)
+  /// The host did something other than what the replayed recording holds.
+  package static let replayMismatch: ErrorCode = .init("replayMismatch", .transport)
 
   // MARK: Keys and passphrases
 

@@ -18,7 +18,7 @@ package enum Redaction {
   }
 
   /// The command in hex, with only the header left of one that carries a secret.
-  package static func text(ofCommand command: Bytes) -> String {
-    carriesSecret(command) ? "\(command.prefix(4).hex) [masked]" : command.hex
+  package static func text(ofCommand command: Bytes, showingSecrets: Bool = false) -> String {
+    carriesSecret(command) && !showingSecrets ? "\(command.prefix(4).hex) [masked]" : command.hex
   }
 }

@@ -2,19 +2,22 @@ import ISO7816
 import Support
 
 /// Writes what passes over another transport as `> HEX` and `< HEX` lines, with secrets masked.
-package final class TracingTransport: CardTransport {
+package final class TracingTransport: CardTransport, PlainTextObserver {
   private let card: any CardTransport
   private let prefix: String
   private let isOn: () -> Bool
+  private let showsSecrets: () -> Bool
   private let write: (String) -> Void
 
   /// `prefix` starts each line, to tell one interface from another.
   package init(
-    _ card: any CardTransport, prefix: String, isOn: @escaping () -> Bool, write: @escaping (String) -> Void
+    _ card: any CardTransport, prefix: String, isOn: @escaping () -> Bool, showsSecrets: @escaping () -> Bool,
+    write: @escaping (String) -> Void
   ) {
     self.card = card
     self.prefix = prefix
     self.isOn = isOn
+    self.showsSecrets = showsSecrets
     self.write = write
   }
 
@@ -25,10 +28,17 @@ package final class TracingTransport: CardTransport {
 
   package func transmit(_ command: Bytes) throws -> Bytes {
     guard isOn() else { return try card.transmit(command) }
-    write("\(prefix)> \(Redaction.text(ofCommand: command))")
+    write("\(prefix)> \(Redaction.text(ofCommand: command, showingSecrets: showsSecrets()))")
     let answer = try card.transmit(command)
     write("\(prefix)< \(answer.hex)")
     return answer
+  }
+
+  package func observe(_ command: CommandAPDU, _ response: ResponseAPDU) {
+    guard isOn() else { return }
+    write(
+      "\(prefix)# plain command \(Redaction.text(ofCommand: command.bytes, showingSecrets: showsSecrets()))")
+    write("\(prefix)# plain answer \(response.bytes.hex)")
   }
 
   package func reset() throws {

@@ -10,11 +10,19 @@ enum ReaderChoice: Equatable, Sendable {
   case virtual(String)
   /// By its full name.
   case physical(String)
+  /// By the path of its recording.
+  case replay(String)
+
+  static func replayPath(in text: String?) -> String? {
+    text.flatMap { $0.hasPrefix("replay:") ? String($0.dropFirst("replay:".count)) : nil }
+  }
 
   /// With no text, the only reader that holds a card.
   init(_ text: String?) throws(SeshellError) {
     if let text, text == "virtual" || text.hasPrefix("virtual:") {
       self = .virtual(text == "virtual" ? Home.defaultVirtualCard : String(text.dropFirst("virtual:".count)))
+    } else if let path = Self.replayPath(in: text) {
+      self = .replay(path)
     } else {
       self = .physical(try Reader.choose(text, among: Reader.all()).name)
     }
@@ -25,19 +33,35 @@ enum ReaderChoice: Equatable, Sendable {
     switch self {
     case .virtual(let name): name == Home.defaultVirtualCard ? "virtual" : "virtual:\(name)"
     case .physical(let name): name
+    case .replay(let path): "replay:\(path)"
     }
   }
 
   /// Opens the card, with each interface traced whenever the user's settings say so.
   func open(home: Home, user: User) throws -> SecureElement.Interfaces {
-    func traced(_ transport: any CardTransport, prefix: String = "") -> any CardTransport {
-      TracingTransport(transport, prefix: prefix, isOn: { user.settings.traces }, write: Output.diagnostic)
-    }
     let settings = user.settings
+    func traced(_ transport: any CardTransport, isField: Bool = false) throws -> any CardTransport {
+      TracingTransport(
+        try (settings.tape as? Recorder)?.record(transport, in: name, isField: isField) ?? transport,
+        prefix: isField ? "field " : "", isOn: { user.settings.traces },
+        showsSecrets: { user.settings.showsSecrets }, write: Output.diagnostic)
+    }
+    // Recorded challenges and verdicts must never meet a real card.
+    if let replay = settings.tape as? Replay {
+      guard name == settings.reader else {
+        throw SeshellError(.invalidInput, "A replay cannot reach \(name). Run that without replay:FILE.")
+      }
+      return .init(
+        wire: try traced(replay.transport(isField: false)),
+        field: replay.hasField ? try traced(replay.transport(isField: true), isField: true) : nil)
+    }
     switch self {
+    case .replay:
+      throw SeshellError(
+        .invalidInput, "A recording is replayed only as the run's own card. Use --reader \(name).")
     case .physical(let reader):
       return .init(
-        wire: traced(
+        wire: try traced(
           try PCSCTransport(
             reader: reader, protocol: settings.transmissionProtocol, timeout: settings.timeout)))
     case .virtual(let card):
@@ -46,7 +70,7 @@ enum ReaderChoice: Equatable, Sendable {
         throw SeshellError(
           .transportFailure, "\(name) does not offer \(wanted.rawValue). Leave out --protocol.")
       }
-      return .init(wire: traced(element.wired), field: traced(element.contactless, prefix: "field "))
+      return try .init(wire: traced(element.wired), field: traced(element.contactless, isField: true))
     }
   }
 }

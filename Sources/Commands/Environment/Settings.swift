@@ -5,6 +5,7 @@ import ISO7816
 import PCSC
 import Scripting
 import Support
+import Trace
 
 /// The options that every command takes.
 struct Settings: Sendable {
@@ -16,17 +17,23 @@ struct Settings: Sendable {
   var access = AccessOptions()
   var printsJSON = false
   var traces = false
+  var showsSecrets = false
+  var recordingPath: String?
+  /// What `--record` or `replay:FILE` opened.
+  var tape: (any Tape)?
   var consents = false
   var irreversibleCard: String?
 
   /// Options that hold for the whole run.
   static let startOptions: [Signature.Option] = [
     .init(
-      "reader", "R", "A PC/SC reader by name, part of it or index, or virtual[:NAME]; also SESHELL_READER"),
+      "reader", "R",
+      "A PC/SC reader by name, part of it or index, virtual[:NAME] or replay:FILE; also SESHELL_READER"),
     .init(
       "home", "DIR",
       "The folder for the keystore, registry, added bundles and virtual cards; also SESHELL_HOME"),
     .init("passphrase-file", "FILE", "A file whose first line unlocks the keystore; also SESHELL_PASSPHRASE"),
+    .init("record", "FILE", "Write the exchange with the card to a file that replay:FILE plays back"),
     .init("protocol", "T=0|T=1", "The transmission protocol to use"),
     .init("timeout", "SECONDS", "The longest wait for one answer from a reader; 300 by default"),
   ]
@@ -52,6 +59,7 @@ struct Settings: Sendable {
     .init("force", nil, "Authenticate although that has failed three times in a row on this card"),
     .init("json", nil, "Print one JSON object for each command"),
     .init("trace", nil, "Print each APDU on standard error, with secrets masked"),
+    .init("show-secrets", nil, "Mask nothing in --trace and `decode`"),
     .init("yes", nil, "Consent to deleting, replacing keys and presenting a credential"),
     .init("irreversible", "CARD-ID", "Consent to a step that cannot be undone for that card"),
   ]
@@ -99,6 +107,8 @@ struct Settings: Sendable {
     case "force": access.isForced = true
     case "json": printsJSON = true
     case "trace": traces = true
+    case "show-secrets": showsSecrets = true
+    case "record": recordingPath = try require(value, "a file")
     case "yes": consents = true
     case "irreversible": irreversibleCard = value
     default: break

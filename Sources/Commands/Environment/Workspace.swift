@@ -1,8 +1,11 @@
 import Credentials
+import Cryptography
+import FoundationEssentials
 import Keystore
 import Scripting
 import Support
 import Synchronization
+import Trace
 
 /// What commands work with. The catalog, the keystore and the card are each opened on first use.
 final class Workspace {
@@ -11,6 +14,7 @@ final class Workspace {
   let keystore: Keystore
   /// The label that `--keys` gave before `gp put-keys` replaced those keys on the card.
   var retiredKeys: String?
+  private let scratch: ScratchHome?
   private let choice = ChosenReader()
   private var loadedCatalog: Catalog?
   private var session: CredentialSession?
@@ -18,7 +22,34 @@ final class Workspace {
   init(user: User) throws {
     self.user = user
     home = try Home(user.settings.home)
-    keystore = Keystore(path: home.keystore, passphrase: user.passphrase)
+    let tape = try Self.openTape(for: user.settings)
+    user.settings.tape = tape
+    scratch = tape is Replay ? try ScratchHome(copying: home) : nil
+    keystore = Keystore(path: (scratch?.home ?? home).keystore, passphrase: user.passphrase)
+  }
+
+  private static func openTape(for settings: Settings) throws -> (any Tape)? {
+    guard let replayed = ReaderChoice.replayPath(in: settings.reader) else {
+      return try settings.recordingPath.map { try Recorder(path: $0, notice: Output.notice) }
+    }
+    guard !replayed.isEmpty, settings.recordingPath == nil else {
+      throw SeshellError(.invalidInput, "Write --reader replay:FILE, with a file and without --record.")
+    }
+    return try Replay(path: replayed)
+  }
+
+  private var registryPath: String { (scratch?.home ?? home).registry }
+
+  private var randomness: Randomness {
+    guard let tape = user.settings.tape else { return .system }
+    return Randomness { count in try tape.randomBytes(count) { try Randomness.system.bytes(count) } }
+  }
+
+  /// A replay takes place at the time of its recording.
+  private var clock: SessionClock {
+    guard let time = (user.settings.tape as? Replay)?.time else { return .system }
+    return SessionClock(
+      date: { Date(timeIntervalSince1970: Double(time)) }, instant: SessionClock.system.instant)
   }
 
   var catalog: Catalog {
@@ -31,13 +62,14 @@ final class Workspace {
 
   var functions: FunctionTable {
     FunctionTable(
-      keystore: keystore, randomness: .system, now: SessionClock.system.date, notice: Output.notice)
+      keystore: keystore, randomness: randomness, now: clock.date, notice: Output.notice,
+      tape: user.settings.tape)
   }
 
   var bundleRunner: BundleRunner { BundleRunner(functions: functions, confirm: user.requireConsent) }
 
   /// The registry, for questions that concern no card in particular.
-  var registry: Registry { Registry(path: home.registry, now: SessionClock.system.date) }
+  var registry: Registry { Registry(path: registryPath, now: clock.date) }
 
   /// The reader, which is chosen once and then kept.
   func reader() throws -> ReaderChoice { try choice.resolve(user.settings.reader) }
@@ -61,7 +93,21 @@ final class Workspace {
   }
 
   /// Ends the session, which disarms whatever is still presented.
-  func close() throws {
+  /// - Parameter hasFailed: Whether the run has reported a failure already.
+  func close(hasFailed: Bool) throws {
+    defer { scratch?.remove() }
+    guard let replay = user.settings.tape as? Replay else { return try endSession() }
+    let isReported = replay.difference != nil && (hasFailed || user.source == .prompt)
+    do { try endSession() } catch ErrorCode.replayMismatch {}
+    // Cleaning up ignores a card's failures, so a difference may have gone unseen.
+    if let difference = replay.difference {
+      if !isReported { throw difference }
+    } else if let line = replay.nextLine {
+      Output.notice("The replay ended before line \(line) of the recording.")
+    }
+  }
+
+  private func endSession() throws {
     try session?.perform { core in
       if case .cardEmulation(let credential) = core.state {
         Output.notice(
@@ -73,7 +119,9 @@ final class Workspace {
 
   private func startSession() -> CredentialSession {
     var configuration = CredentialSession.Configuration(
-      catalog: catalog, keystore: keystore, registryPath: home.registry)
+      catalog: catalog, keystore: keystore, registryPath: registryPath)
+    (configuration.randomness, configuration.clock) = (randomness, clock)
+    configuration.tape = user.settings.tape
     configuration.notice = Output.notice
     configuration.progress = Output.progress
     configuration.confirm = user.requireConsent

@@ -63,9 +63,10 @@ struct CredentialDomain {
 
   private func generateMaster(for card: IdentifiedCard) throws -> CandidateKeys {
     let keystore = access.ring.keystore
+    // Not the channel's randomness, which a recording keeps.
     let added = Result {
       try keystore.add(
-        StoredKey(generating: .scp, bits: 128, randomness: access.channel.randomness), label: masterLabel)
+        StoredKey(generating: .scp, bits: 128, randomness: .system), label: masterLabel)
     }
     // Another process may have been first, and then its key is the one to use.
     guard let keys = try keys(on: card) else {

@@ -3,6 +3,7 @@ import GlobalPlatform
 import ISO7816
 import Keystore
 import Support
+import Trace
 
 /// Overrides for what is otherwise detected or remembered.
 package struct AccessOptions: Sendable {
@@ -42,12 +43,15 @@ package final class CardAccess {
   let notice: (String) -> Void
   private(set) var lastCard: String?
   private let now: () -> Date
+  private let tape: (any Tape)?
+  private var cardsOnTape: Set<String> = []
   private var warnings: Set<String> = []
 
   init(channel: CardChannel, configuration: CredentialSession.Configuration) {
     self.channel = channel
     registry = Registry(path: configuration.registryPath, now: configuration.clock.date)
     ring = KeyRing(keystore: configuration.keystore)
+    tape = configuration.tape
     notice = configuration.notice
     catalog = configuration.catalog
     now = configuration.clock.date
@@ -78,6 +82,9 @@ package final class CardAccess {
     let domain = try SecurityDomain(on: channel, aid: options.domain)
     let identity = try domain.identity()
     lastCard = identity.text
+    if let tape, cardsOnTape.insert(identity.text).inserted {
+      try registry.share(card: identity.text, through: tape)
+    }
     if identity.isAnonymous {
       warnOnce(
         "This card has no serial number, so it shares its remembered keys and names with others like it.")

@@ -86,7 +86,8 @@ extension SessionCore {
       try returnToManagement()
       throw SeshellError(.userCanceledAuthorization, "Presenting \(credential.name) was declined.")
     }
-    try configuration.keystore.authenticateUser()
+    // A replay presents nothing to anyone.
+    if configuration.tape?.isReplaying != true { try configuration.keystore.authenticateUser() }
   }
 
   /// Runs `authorize.sesh` on the selected credential. After a refusal the credential is left deselected.

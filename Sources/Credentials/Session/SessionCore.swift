@@ -86,7 +86,7 @@ package final class SessionCore {
     BundleRunner(
       functions: FunctionTable(
         keystore: configuration.keystore, randomness: configuration.randomness, now: configuration.clock.date,
-        notice: configuration.notice), confirm: configuration.confirm)
+        notice: configuration.notice, tape: configuration.tape), confirm: configuration.confirm)
   }
 
   /// Changes the mode, and takes or gives back the card as that needs.

@@ -2,6 +2,7 @@ import Cryptography
 import FoundationEssentials
 import Keystore
 import Support
+import Trace
 
 extension CredentialSession {
   /// The kinds of error that a session throws, each inside a `SeshellError`.
@@ -76,6 +77,8 @@ extension CredentialSession {
     package var progress: @Sendable (_ done: Int, _ total: Int) -> Void = { _, _ in }
     package var clock = SessionClock.system
     package var randomness = Randomness.system
+    /// The recording that is being made or replayed.
+    package var tape: (any Tape)?
 
     /// `registry` is the file for credentials' names and unfinished writes; it is made on the first write.
     public init(catalog: Catalog, keystore: Keystore, registry: URL) {

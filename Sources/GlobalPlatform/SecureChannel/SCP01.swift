@@ -41,6 +41,13 @@ struct SCP01: SecureSession {
     return try command.protected(data: data + mac)
   }
 
+  func decryptCommand(_ data: Bytes) throws -> Bytes? {
+    guard data.count.isMultiple(of: 8) else { return nil }
+    var reader = ByteReader(
+      try encryptionKey.decrypt(data, .cbc()), subject: "The command", code: .invalidInput)
+    return try? reader.lengthPrefixed()
+  }
+
   func unwrap(_ response: ResponseAPDU, to command: CommandAPDU, level: SecurityLevel) -> ResponseAPDU? {
     response
   }

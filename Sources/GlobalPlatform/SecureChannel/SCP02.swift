@@ -46,6 +46,10 @@ struct SCP02: SecureSession {
     return try command.protected(data: data + mac)
   }
 
+  func decryptCommand(_ data: Bytes) throws -> Bytes? {
+    data.count.isMultiple(of: 8) ? try encryptionKey.decrypt(data, .cbc()).unpadded(blockSize: 8) : nil
+  }
+
   /// E.4.5. Errors are part of the chain too, but under T=0 a card cannot send their R-MAC.
   mutating func unwrap(_ response: ResponseAPDU, to command: CommandAPDU, level: SecurityLevel) throws
     -> ResponseAPDU?

@@ -63,6 +63,13 @@ struct SCP03: SecureSession {
     return try command.protected(data: data + chainingValue.prefix(macSize))
   }
 
+  func decryptCommand(_ data: Bytes) throws -> Bytes? {
+    guard data.count.isMultiple(of: 16) else { return nil }
+    var next = self
+    next.counter += 1
+    return try encryptionKey.decrypt(data, .cbc(iv: next.icv(firstByte: 0x00))).unpadded(blockSize: 16)
+  }
+
   /// 6.2.5 and 6.2.7.
   func unwrap(_ response: ResponseAPDU, to command: CommandAPDU, level: SecurityLevel) throws -> ResponseAPDU?
   {

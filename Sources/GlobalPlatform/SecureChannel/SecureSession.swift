@@ -10,6 +10,8 @@ protocol SecureSession {
 
   /// Where the protocol has EXTERNAL AUTHENTICATE, that is wrapped first, at `.commandMAC`.
   mutating func wrap(_ command: CommandAPDU, level: SecurityLevel) throws -> CommandAPDU
+  /// The plain data of the next command, from its data field without the MAC; `nil` if the padding is wrong.
+  func decryptCommand(_ data: Bytes) throws -> Bytes?
   /// `command` is the plain command that was answered. Returns `nil` if the MAC or the padding is wrong.
   mutating func unwrap(_ response: ResponseAPDU, to command: CommandAPDU, level: SecurityLevel) throws
     -> ResponseAPDU?

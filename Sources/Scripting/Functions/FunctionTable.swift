@@ -2,6 +2,7 @@ import Cryptography
 import FoundationEssentials
 import Keystore
 import Support
+import Trace
 
 /// A function that expressions can call.
 package struct Function {
@@ -27,12 +28,18 @@ package struct Function {
 /// Every function of the script language.
 package struct FunctionTable {
   package let all: [Function]
+  private let tape: (any Tape)?
+  /// The functions that read the keystore.
+  private let storedNames: Set<String>
 
   /// `notice` is told when an issuer key was generated.
   package init(
-    keystore: Keystore, randomness: Randomness, now: @escaping () -> Date, notice: @escaping (String) -> Void
+    keystore: Keystore, randomness: Randomness, now: @escaping () -> Date, notice: @escaping (String) -> Void,
+    tape: (any Tape)? = nil
   ) {
     let issuer = Issuer(keystore: keystore, now: now, notice: notice)
+    self.tape = tape
+    storedNames = Set(KeyFunctions.stored(in: keystore, issuer: issuer, now: now).map(\.name))
     all =
       ByteFunctions.all(randomness: randomness) + KeyFunctions.symmetric + KeyFunctions.asymmetric
       + KeyFunctions.stored(in: keystore, issuer: issuer, now: now)
@@ -52,7 +59,12 @@ package struct FunctionTable {
   func call(_ name: String, _ arguments: [Value]) throws -> Value {
     let function = try function(name, argumentCount: arguments.count)
     do {
-      return try function.body(arguments)
+      guard let tape,
+        storedNames.contains(name) || arguments.contains(where: { if case .key = $0 { true } else { false } })
+      else { return try function.body(arguments) }
+      return try RecordedCall(name: name, arguments: arguments).result(on: tape) {
+        try function.body(arguments)
+      }
     } catch let error as SeshellError where error.code == .invalidInput || error.code == .scriptFailed {
       // The value often came from the card, so this is no usage error that promises nothing was sent.
       throw SeshellError(.scriptFailed, error.message).at(function.usage)

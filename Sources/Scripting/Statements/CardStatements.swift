@@ -1,3 +1,4 @@
+import Decoding
 import GlobalPlatform
 import ISO7816
 import Support
@@ -39,6 +40,7 @@ package struct CardStatements {
       options: Self.answerOptions + [
         .init("data", "HEX", "The data for a four-byte header; Lc is filled in"),
         .init("le", "HEX", "The Le byte for a four-byte header"),
+        .init("chain", nil, "Send long data as a chain of short commands, not as one extended APDU"),
       ], example: "apdu 80CA9F7F00 --save cplc")
     return Statement(signature) { try exchange(Self.command(from: $0), $0) }
   }
@@ -126,6 +128,9 @@ package struct CardStatements {
 
   private static func command(from invocation: Invocation) throws -> CommandAPDU {
     let bytes = try invocation.hex()
+    guard !invocation.has("chain") || bytes.first.map({ $0 & 0x10 == 0 }) != false else {
+      throw invocation.signature.misuse("--chain sets the class byte's bit 10 itself, so leave that clear.")
+    }
     guard invocation.has("data") || invocation.has("le") else { return try CommandAPDU(bytes: bytes) }
     let le = try invocation.options["le"].map(Bytes.init(hex:))
     guard bytes.count == 4, le == nil || le?.count == 1 else {
@@ -145,23 +150,29 @@ package struct CardStatements {
     }
     return { interpreter in
       try withCard { card in
-        let response = try card.transmit(command)
+        let start = ContinuousClock.now
+        let response = try invocation.has("chain") ? card.transmitChain(command) : card.transmit(command)
+        let tenths = Int((ContinuousClock.now - start) / .microseconds(100))
         let (data, status) = (response.data, response.status)
+        let meaning = Instruction(header: command.header).meaning(of: status)
         interpreter.variables["data"] = .bytes(data)
         interpreter.variables["sw"] = .bytes([status.sw1, status.sw2])
         if let variable { interpreter.variables[variable] = .bytes(data) }
         if let expected, !expected.matches(status) {
           throw SeshellError(
             .expectationFailed,
-            "Expected \(expected) for \(command.header.hex), but the card answered \(status) (\(status.meaning)).",
+            "Expected \(expected) for \(command.header.hex), but the card answered \(status) (\(meaning)).",
             statusWord: status.value)
         }
-        if expected == nil, !interpreter.isAtPrompt {
-          try response.accepted("the command \(command.header.hex)")
+        if expected == nil, !interpreter.isAtPrompt, status != .success {
+          throw status.refusal(of: "the command \(command.header.hex)", meaning: meaning)
         }
+        let tree = (TLVNode.recognized(in: data) ?? []).flatMap(\.lines).map { "  " + $0 }
         return Report(
           ["data": .text(data.hex), "sw": .text(status.description)],
-          lines: (data.isEmpty ? [] : [data.hex]) + ["\(status) \(status.meaning)"])
+          lines: (data.isEmpty ? [] : [data.hex]) + tree + [
+            "\(status) \(meaning) (\(tenths / 10).\(tenths % 10) ms)"
+          ])
       }
     }
   }

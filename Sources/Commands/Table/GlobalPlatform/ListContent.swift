@@ -35,7 +35,7 @@ struct ListContent: PlainCommand {
     entry.version?.map(String.init).joined(separator: ".")
   }
 
-  private static func details(of entry: RegistryEntry, listedBy own: String) -> String {
+  static func details(of entry: RegistryEntry, listedBy own: String) -> String {
     let origin = entry.loadFile.map { "from \($0)" } ?? version(of: entry).map { "version \($0)" }
     let domain = entry.domain.flatMap { $0.description == own ? nil : "in \($0)" }
     return
@@ -43,7 +43,7 @@ struct ListContent: PlainCommand {
       .joined(separator: ", ")
   }
 
-  private static func json(_ entry: RegistryEntry) -> JSON {
+  static func json(_ entry: RegistryEntry) -> JSON {
     .object([
       "aid": .text(entry.aid.description), "state": .text(entry.lifeCycleName),
       "privileges": .array(entry.privileges.names.map(JSON.text)),

@@ -9,7 +9,7 @@ struct ShowCardData: PlainCommand {
     "gp info",
     summary: "Show CPLC, recognition data, capabilities, keys, free memory, IIN and CIN; it needs no keys")
 
-  private typealias Section = (json: JSON, rows: [[String]])
+  typealias Section = (json: JSON, rows: [[String]])
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let sections: [(name: String, section: Section?)] = try workspace.withSession { core in
@@ -54,7 +54,7 @@ struct ShowCardData: PlainCommand {
     pairs.compactMap { title, text in text.map { [title, $0] } }
   }
 
-  private static func section(_ data: RecognitionData) -> Section {
+  static func section(_ data: RecognitionData) -> Section {
     if !data.isStandard {
       Output.notice("The card's recognition data is not standard, and was read leniently.")
     }
@@ -70,7 +70,7 @@ struct ShowCardData: PlainCommand {
     )
   }
 
-  private static func section(_ data: CardCapabilities) -> Section {
+  static func section(_ data: CardCapabilities) -> Section {
     let channels = data.secureChannels.map {
       JSON.object([
         "scp": .text($0.scp.hex), "i": .array($0.implementations.map { .text($0.hex) }),
@@ -105,7 +105,7 @@ struct ShowCardData: PlainCommand {
     )
   }
 
-  private static func section(_ data: CardResources) -> Section {
+  static func section(_ data: CardResources) -> Section {
     func number(_ value: Int?) -> JSON { value.map(JSON.number) ?? .null }
     return (
       .object([
@@ -120,7 +120,7 @@ struct ShowCardData: PlainCommand {
     )
   }
 
-  private static func section(_ keys: [KeyInformation]) -> Section {
+  static func section(_ keys: [KeyInformation]) -> Section {
     let items = keys.map { key in
       JSON.object([
         "id": .text(key.id.hex), "version": .text(key.version.hex),
@@ -133,7 +133,7 @@ struct ShowCardData: PlainCommand {
     )
   }
 
-  private static func section(_ cplc: CPLC) -> Section {
+  static func section(_ cplc: CPLC) -> Section {
     (
       .members(cplc.fields.map { ($0.name, .text($0.value.hex)) }),
       cplc.fields.map { ["CPLC \($0.name)", $0.value.hex] }

@@ -1,0 +1,164 @@
+import Cryptography
+import GlobalPlatform
+import ISO7816
+import Support
+import Trace
+
+/// A trace as the two applications saw it: transport steps folded, and secure channels unwrapped and checked.
+package struct Conversation {
+  package enum Protection: String {
+    case none
+    /// Every MAC of the exchange is right.
+    case verified
+    /// It is protected, but the keys or a masked command before it are missing.
+    case unchecked
+  }
+
+  package struct Exchange {
+    package let line: Int
+    package let isField: Bool
+    package var command: Bytes
+    package let isMasked: Bool
+    package var response: ResponseAPDU?
+    package var protection = Protection.none
+    package fileprivate(set) var followsReset = false
+  }
+
+  /// Up to the failure, if there is one.
+  package private(set) var exchanges: [Exchange] = []
+  package private(set) var failure: (line: Int, error: SeshellError)?
+  private let keys: [KeySet]
+  private let options: ChannelOptions
+  /// By interface and logical channel.
+  private var channels: [[Int]: ObservedChannel] = [:]
+  /// The blocks so far of a command that was protected whole and then cut.
+  private var blocks = Bytes()
+
+  /// With no `keys`, protected exchanges stay as they are.
+  package init(_ file: TraceFile, keys: [KeySet], options: ChannelOptions) {
+    self.keys = keys
+    self.options = options
+    for var exchange in Self.fold(file.steps) {
+      do {
+        if try unwrap(&exchange) { exchanges.append(exchange) }
+      } catch {
+        failure = (exchange.line, SeshellError(error))
+        return
+      }
+    }
+    if !blocks.isEmpty, let line = file.steps.last?.line { failure = (line, Self.wrongMAC("last command")) }
+  }
+
+  /// Joins GET RESPONSE to the command that drew `61xx`, and keeps only the repeat of one that drew `6Cxx`.
+  private static func fold(_ steps: [TraceFile.Step]) -> [Exchange] {
+    var (folded, lastHeader, wasReset) = ([Exchange](), Bytes(), Set<Bool>())
+    var gathered = Bytes()
+    for step in steps {
+      guard case .exchange(let wire) = step.event else {
+        wasReset.insert(step.isField)
+        continue
+      }
+      let (header, response) = (
+        Bytes(wire.command.prefix(4)), wire.response.flatMap { try? ResponseAPDU(bytes: $0) }
+      )
+      defer { lastHeader = header }
+      let followsReset = wasReset.remove(step.isField) != nil
+      let sw1 =
+        folded.last?.isField == step.isField && !followsReset ? folded.last?.response?.status.sw1 : nil
+      // The limit is CardLink's, and keeps a card's endless 61xx from taking quadratic time.
+      if (sw1 == 0x61 && header[1] == 0xC0 && gathered.count <= 65536 + 256)
+        || (sw1 == 0x6C && header == lastHeader)
+      {
+        gathered += response?.data ?? []
+        folded[folded.count - 1].response = response.map { ResponseAPDU(data: gathered, status: $0.status) }
+        if header[1] != 0xC0 { folded[folded.count - 1].command = wire.command }
+      } else {
+        gathered = response?.data ?? []
+        folded.append(
+          Exchange(
+            line: step.line, isField: step.isField, command: wire.command, isMasked: wire.isMasked,
+            response: response, followsReset: followsReset))
+      }
+    }
+    return folded
+  }
+
+  /// Returns false for a block that is only part of a command.
+  private mutating func unwrap(_ exchange: inout Exchange) throws -> Bool {
+    let interface = exchange.isField ? 1 : 0
+    if exchange.followsReset { channels = channels.filter { $0.key.first != interface } }
+    let header = try CommandAPDU(bytes: Bytes(exchange.command.prefix(4)))
+    guard header.cla != 0xFF, header.cla & 0x80 != 0 || header.ins != 0x70 else { return true }
+    let place = [interface, header.logicalChannel]
+    let isProtected = header.cla & (header.cla & 0x40 == 0 ? 0x04 : 0x20) != 0
+    if isProtected { exchange.protection = .unchecked }
+    // The MAC chain cannot be followed past a masked command.
+    if header.selectsApplication && !isProtected || exchange.isMasked && isProtected { channels[place] = nil }
+    guard !keys.isEmpty, !exchange.isMasked else { return true }
+    guard let wire = try? CommandAPDU(bytes: exchange.command) else {
+      if isProtected, channels[place] != nil { throw Self.wrongMAC("command") }
+      return true
+    }
+    if wire.ins == 0x50, wire.cla & 0x80 != 0, !isProtected {
+      channels[place] = nil
+      guard let response = exchange.response, response.status == .success else { return true }
+      channels[place] = try ObservedChannel(command: wire, response: response, keys: keys, options: options)
+      guard channels[place] != nil else {
+        throw SeshellError(
+          .wrongKey,
+          "The card's cryptogram does not fit the keys. Check --keys and its diversification; several sets go with commas."
+        )
+      }
+      return true
+    }
+    guard var channel = channels[place] else { return true }
+    let isAuthenticating = channel.level == nil
+    var plain = wire
+    if isProtected {
+      guard let unwrapped = try unwrap(wire, in: &channel, accepted: exchange.response?.status == .success)
+      else {
+        return false
+      }
+      plain = unwrapped
+      (exchange.command, exchange.protection) = (plain.bytes, .verified)
+    } else if channel.level?.contains(.commandMAC) == true, exchange.response?.status.isCompleted == true,
+      channel.level?.contains(.responseMAC) != true
+    {
+      // Some cards let GET DATA through in the clear. It is reported as having no protection.
+      return true
+    }
+    if isAuthenticating {
+      if isProtected { channels[place] = exchange.response?.status ?? .success == .success ? channel : nil }
+      return true
+    }
+    if let response = exchange.response {
+      guard let unwrapped = try channel.unwrap(response, to: plain) else { throw Self.wrongMAC("answer") }
+      exchange.response = unwrapped
+    }
+    channels[place] = channel
+    return true
+  }
+
+  /// `nil` for a block of INSTALL, DELETE or PUT KEY whose MAC is still to come (GlobalPlatform 2.3.1, 11.1.5.1).
+  private mutating func unwrap(_ wire: CommandAPDU, in channel: inout ObservedChannel, accepted: Bool) throws
+    -> CommandAPDU?
+  {
+    if blocks.isEmpty, let plain = try channel.unwrap(wire) { return plain }
+    guard blocks.count + wire.data.count <= 65535 else { throw Self.wrongMAC("command") }
+    blocks += wire.data
+    if [0xE6, 0xE4, 0xD8].contains(wire.ins), wire.p1 & 0x80 != 0, accepted { return nil }
+    defer { blocks = [] }
+    let whole = try CommandAPDU(
+      cla: wire.cla, ins: wire.ins, p1: wire.p1, p2: wire.p2, data: blocks,
+      expectedLength: wire.expectedLength)
+    guard let plain = try channel.unwrap(whole) else { throw Self.wrongMAC("command") }
+    return plain
+  }
+
+  private static func wrongMAC(_ subject: String) -> SeshellError {
+    SeshellError(
+      .invalidResponse,
+      "The MAC of the \(subject) is wrong. Check that no line was changed or left out, and that the ENC and MAC keys are both right."
+    )
+  }
+}

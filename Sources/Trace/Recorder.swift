@@ -1,0 +1,147 @@
+import Glibc
+import ISO7816
+import Support
+import Synchronization
+
+/// Writes a recording line by line, so that it survives a crash. The file is made when there is a first line.
+package final class Recorder: Tape {
+  private struct State {
+    var descriptor: Int32?
+    var reader: String?
+    var holdsSecrets = false
+  }
+
+  private static let start = "\(TraceFile.signature)\(TraceFile.version)\n# secrets: "
+
+  package let isReplaying = false
+  private let path: String
+  private let notice: @Sendable (String) -> Void
+  private let state = Mutex(State())
+
+  /// Throws if `path` is something that a recording must not replace.
+  package init(path: String, notice: @escaping @Sendable (String) -> Void) throws(SeshellError) {
+    self.path = path
+    self.notice = notice
+    if Files.exists(path) { close(try openFile()) }
+  }
+
+  deinit { if let descriptor = state.withLock({ $0.descriptor }) { close(descriptor) } }
+
+  /// `card`, with all that passes over it recorded. A recording is of one reader, the first to be opened.
+  package func record(_ card: any CardTransport, in reader: String, isField: Bool) throws -> any CardTransport
+  {
+    let recorded = state.withLock { state in
+      state.reader = state.reader ?? reader
+      return state.reader
+    }
+    guard recorded == reader else {
+      notice("\(reader) is not in the recording, which holds one reader.")
+      return card
+    }
+    let prefix = isField ? "field " : ""
+    try write("\(prefix)# card \(card.transmissionProtocol.rawValue) \(card.atr)")
+    if !isField { try write("# host time \(time(nil))") }
+    return RecordingTransport(card: card, prefix: prefix, recorder: self)
+  }
+
+  package func value(_ kind: String, isSecret: Bool, live: () throws -> String) throws -> String {
+    let value = try live()
+    try write("# host \(kind) \(value)", isSecret: isSecret)
+    return value
+  }
+
+  package func randomBytes(_ count: Int, live: () throws -> Bytes) throws -> Bytes {
+    try Bytes(hex: value("random", isSecret: false) { try live().hex })
+  }
+
+  package func differs(_ reason: String) -> SeshellError { SeshellError(.internalError, reason) }
+
+  fileprivate func write(_ line: String, isSecret: Bool = false) throws {
+    try state.withLock { state in
+      let descriptor = try state.descriptor ?? begin()
+      state.descriptor = descriptor
+      if isSecret, !state.holdsSecrets {
+        guard pwrite(descriptor, "yes", 3, off_t(Self.start.utf8.count)) == 3 else { throw unwritable }
+        state.holdsSecrets = true
+        notice(
+          "The recording \(path) holds secrets, such as a PIN or encrypted keys or data. Share it with care.")
+      }
+      guard Files.write(Bytes("\(line)\n".utf8), toDescriptor: descriptor) else { throw unwritable }
+    }
+  }
+
+  private func begin() throws -> Int32 {
+    let descriptor = try openFile()
+    // The space after "no" leaves room for "yes".
+    guard fchmod(descriptor, 0o600) == 0, ftruncate(descriptor, 0) == 0, lseek(descriptor, 0, SEEK_SET) == 0,
+      Files.write(Bytes("\(Self.start)no \n".utf8), toDescriptor: descriptor)
+    else {
+      defer { close(descriptor) }
+      throw unwritable
+    }
+    return descriptor
+  }
+
+  /// Opens a new file, an empty one or an earlier recording, and changes nothing in it.
+  private func openFile() throws(SeshellError) -> Int32 {
+    let descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0o600)
+    guard descriptor >= 0 else { throw unwritable }
+    var (status, head) = (stat(), Bytes(repeating: 0, count: TraceFile.signature.utf8.count))
+    guard fstat(descriptor, &status) == 0, status.st_mode & S_IFMT == S_IFREG,
+      read(descriptor, &head, head.count) == 0 || head.elementsEqual(TraceFile.signature.utf8)
+    else {
+      close(descriptor)
+      throw SeshellError(
+        .invalidFile,
+        "\(path) exists and is not a recording, so it was left alone. Give --record another name.")
+    }
+    return descriptor
+  }
+
+  private var unwritable: SeshellError {
+    SeshellError(
+      .storageFailure,
+      "Cannot write the recording \(path): \(Files.lastError). Check its folder and the free space.")
+  }
+}
+
+private final class RecordingTransport: CardTransport {
+  private let card: any CardTransport
+  private let prefix: String
+  private let recorder: Recorder
+
+  init(card: any CardTransport, prefix: String, recorder: Recorder) {
+    self.card = card
+    self.prefix = prefix
+    self.recorder = recorder
+  }
+
+  var name: String { card.name }
+  var atr: ATR { card.atr }
+  var transmissionProtocol: TransmissionProtocol { card.transmissionProtocol }
+  var isPresent: Bool { card.isPresent }
+
+  func transmit(_ command: Bytes) throws -> Bytes {
+    try recorder.write("\(prefix)> \(command.hex)", isSecret: Redaction.carriesSecret(command))
+    let answer: Bytes
+    do {
+      answer = try card.transmit(command)
+    } catch {
+      // The link's failure matters more than the recording's.
+      try? recorder.write("\(prefix)# failure \(SeshellError(error).message.printable)")
+      throw error
+    }
+    do { try recorder.write("\(prefix)< \(answer.hex)") } catch {
+      throw SeshellError(error).withUnknownOutcome
+    }
+    return answer
+  }
+
+  func reset() throws {
+    try card.reset()
+    try recorder.write("\(prefix)# reset \(card.atr)")
+  }
+
+  func beginExclusive() throws { try card.beginExclusive() }
+  func endExclusive() { card.endExclusive() }
+}

@@ -1,0 +1,132 @@
+import ISO7816
+import Support
+import Synchronization
+
+/// Plays a trace back as a card. After the first difference it answers nothing more.
+package final class Replay: Tape {
+  private struct State {
+    var steps: ArraySlice<TraceFile.Step>
+    var values: [String: ArraySlice<String>]
+    var difference: SeshellError?
+  }
+
+  package let isReplaying = true
+  /// When the recording was made, in seconds since 1970.
+  package let time: Int?
+  private let path: String
+  private let cards: [Bool: [String]]
+  private let state: Mutex<State>
+
+  package init(path: String) throws(SeshellError) {
+    let file = try TraceFile(path: path)
+    self.path = path
+    cards = file.cards
+    time = file.hostValues["time"]?.first.flatMap { UInt32($0) }.map(Int.init)
+    state = Mutex(State(steps: file.steps[...], values: file.hostValues.mapValues { $0[...] }))
+  }
+
+  package var difference: SeshellError? { state.withLock { $0.difference } }
+  /// The line of the first step that has not been played.
+  package var nextLine: Int? { state.withLock { $0.steps.first?.line } }
+
+  package var hasField: Bool { cards[true] != nil || state.withLock { $0.steps.contains(where: \.isField) } }
+
+  /// A trace that does not describe its card is taken as T=1 with the shortest ATR for that.
+  package func transport(isField: Bool) -> any CardTransport {
+    let words = cards[isField] ?? []
+    return ReplayTransport(
+      replay: self, name: "replay:\(path)", isField: isField,
+      transmissionProtocol: words.first.flatMap(TransmissionProtocol.init) ?? .t1,
+      atr: ATR(words.dropFirst().first.flatMap { try? Bytes(hex: $0) } ?? [0x3B, 0x80, 0x01, 0x81]))
+  }
+
+  /// Empty if the recording has no more of the kind.
+  package func value(_ kind: String, isSecret: Bool, live: () throws -> String) -> String {
+    state.withLock { $0.values[kind]?.popFirst() } ?? ""
+  }
+
+  package func randomBytes(_ count: Int, live: () throws -> Bytes) throws -> Bytes {
+    if let bytes = try? Bytes(hex: value("random", isSecret: false) { "" }), bytes.count == count {
+      return bytes
+    }
+    // Other traces keep no random bytes, but INITIALIZE UPDATE shows the host's challenge.
+    if case .exchange(let next) = state.withLock({ $0.steps.first?.event }),
+      let command = try? CommandAPDU(bytes: next.command), command.ins == 0x50, command.data.count == count
+    {
+      return command.data
+    }
+    // Fresh bytes show up as a difference in the command that carries them.
+    return try live()
+  }
+
+  package func differs(_ reason: String) -> SeshellError {
+    state.withLock { state in
+      let place = state.steps.first.map { "\(path):\($0.line)" } ?? "the end of \(path)"
+      let first =
+        state.difference
+        ?? SeshellError(
+          .replayMismatch,
+          "The replay differs at \(place): \(reason). Give the same commands, options, keys and bundles as when it was recorded."
+        )
+      state.difference = first
+      return first
+    }
+  }
+
+  /// Takes the next step if it is this command, or with `nil` a reset.
+  fileprivate func play(_ command: Bytes?, isField: Bool) throws -> TraceFile.Step.Event {
+    if let difference { throw difference }
+    func text(_ command: Bytes?, _ isField: Bool) -> String {
+      (command.map { Redaction.text(ofCommand: $0) } ?? "a reset") + (isField ? " in the field" : "")
+    }
+    guard let step = state.withLock({ $0.steps.first }) else {
+      throw differs("expected nothing more, actual \(text(command, isField))")
+    }
+    var (expected, compared) = (Bytes?.none, command)
+    if case .exchange(let exchange) = step.event {
+      expected = exchange.command
+      if exchange.isMasked { compared = command.map { Bytes($0.prefix(4)) } }
+    }
+    guard expected == compared, step.isField == isField else {
+      throw differs("expected \(text(expected, step.isField)), actual \(text(command, isField))")
+    }
+    state.withLock { _ = $0.steps.popFirst() }
+    return step.event
+  }
+}
+
+private final class ReplayTransport: CardTransport {
+  let name: String
+  let transmissionProtocol: TransmissionProtocol
+  private(set) var atr: ATR
+  let isPresent = true
+  private let replay: Replay
+  private let isField: Bool
+
+  init(replay: Replay, name: String, isField: Bool, transmissionProtocol: TransmissionProtocol, atr: ATR) {
+    self.replay = replay
+    self.name = name
+    self.isField = isField
+    self.transmissionProtocol = transmissionProtocol
+    self.atr = atr
+  }
+
+  func transmit(_ command: Bytes) throws -> Bytes {
+    var failure: String?
+    if case .exchange(let exchange) = try replay.play(command, isField: isField) {
+      if let response = exchange.response { return response }
+      failure = exchange.failure
+    }
+    throw SeshellError(
+      .transportFailure,
+      "The card in \(name) did not answer \(command.prefix(4).hex). \(failure ?? "Nothing was recorded for it.")"
+    )
+  }
+
+  func reset() throws {
+    if case .reset(let bytes?) = try replay.play(nil, isField: isField) { atr = ATR(bytes) }
+  }
+
+  func beginExclusive() {}
+  func endExclusive() {}
+}

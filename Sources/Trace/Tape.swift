@@ -1,0 +1,11 @@
+import Support
+
+/// Keeps, or gives back, what made the host's commands what they were.
+package protocol Tape: AnyObject, Sendable {
+  var isReplaying: Bool { get }
+  /// One line of text. A recording stores what `live` returns; a replay returns that, and does not call `live`.
+  func value(_ kind: String, isSecret: Bool, live: () throws -> String) throws -> String
+  func randomBytes(_ count: Int, live: () throws -> Bytes) throws -> Bytes
+  /// Ends a replay because the host has left the recorded path, and returns the error to throw.
+  func differs(_ reason: String) -> SeshellError
+}
