@@ -5,7 +5,7 @@ SWIFTC_FLAGS ?=
 SWIFT_FLAGS := $(addprefix -Xswiftc ,$(SWIFTC_FLAGS))
 VENV := .build/venv
 SWIFT_SOURCES := Package.swift Sources Tests
-PYTHON_SOURCES := Tests/EndToEnd Benchmarks
+PYTHON_SOURCES := Tests/EndToEnd Benchmarks Examples
 
 .PHONY: build demo test lint format bench build-packages test-packages
 
@@ -31,8 +31,10 @@ format: $(VENV)/installed
 	swift format --in-place --recursive --parallel $(SWIFT_SOURCES)
 	$(VENV)/bin/ruff format $(PYTHON_SOURCES)
 
-bench: build
+bench: build test-packages
+	@Scripts/install-packages pcsc-tools
 	python3 Benchmarks/startup.py
+	Scripts/isolate python3 Benchmarks/apdus.py
 
 build-packages:
 	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev libp11-kit-dev

@@ -2,14 +2,15 @@ import Support
 
 /// Looks through a script for mistakes before anything is sent.
 struct Checker {
-  let script: Script
-  let table: StatementTable
-  let functions: FunctionTable
+  let interpreter: Interpreter
+  /// Whether to check the files that commands name, too.
+  let looksAhead: Bool
   /// The variables that some earlier step may have set.
   var names: Set<String>
 
-  mutating func check(_ steps: [Step]) throws {
+  mutating func check(_ steps: [Step], of script: Script) throws {
     for step in steps {
+      try Interrupt.check()
       var bodies: [[Step]] = []
       do {
         switch step.action {
@@ -22,24 +23,29 @@ struct Checker {
         case .branch(let branches):
           try branches.map(\.condition).forEach(check)
           bodies = branches.map(\.body)
-        case .loop(let name, let expression, let body):
-          try check(expression)
+        case .loop(let name, let values, let body):
+          switch values {
+          case .range(let expression): try check(expression)
+          case .list(let items): try items.forEach(check)
+          }
           names.insert(name)
           bodies = [body]
+        case .include(let included): try check(included.steps, of: included)
         case .leaveLoop: break
         }
       } catch {
         throw script.locate(error, at: step)
       }
-      for body in bodies { try check(body) }
+      for body in bodies { try check(body, of: script) }
     }
   }
 
   private mutating func check(command words: [Word]) throws {
     let expressions = words.flatMap(\.expressions)
     try expressions.forEach(check)
-    let (statement, invocation) = try table.resolve(words.map { $0.argument { _ in "" } })
+    let (statement, invocation) = try interpreter.table.resolve(words.map { $0.argument { _ in "" } })
     if expressions.isEmpty { _ = try statement.prepare(invocation) }
+    if looksAhead { try statement.signature.lookAhead?(invocation, interpreter) }
     if statement.signature.options.contains(where: { $0.name == "save" }) {
       names.formUnion(["data", "sw", invocation.options["save"] ?? "data"])
     }
@@ -60,7 +66,7 @@ struct Checker {
       }
     case .text(let word): try word.expressions.forEach(check)
     case .call(let name, let arguments):
-      _ = try functions.function(name, argumentCount: arguments.count)
+      _ = try interpreter.functions.function(name, argumentCount: arguments.count)
       try arguments.forEach(check)
     case .not(let operand): try check(operand)
     case .chain(let first, let rest): try ([first] + rest.map(\.1)).forEach(check)

@@ -2,6 +2,9 @@ import Support
 
 /// Runs scripts against a table of statements. The first failure stops a script.
 package final class Interpreter {
+  /// How deep scripts may run other scripts.
+  package static let depthLimit = 16
+
   package let table: StatementTable
   package let functions: FunctionTable
   /// `apdu` and `select` leave their answer in `data` and `sw`.
@@ -16,6 +19,10 @@ package final class Interpreter {
   package private(set) var keysUsed: Set<String> = []
   /// How many scripts this one is running inside.
   package private(set) var depth = 0
+  /// Told of every `expect` and `--expect`, here and in the scripts that this one runs.
+  package var onExpectation: ((Expectation) -> Void)?
+  /// What the check under way has looked ahead into, so that scripts which run each other are read once.
+  private var lookedAt: Set<[String]> = []
   private let onReport: ((Report) throws -> Void)?
 
   /// `onReport` is told each step's report as it happens. Without it, printed lines gather in `result`.
@@ -33,24 +40,49 @@ package final class Interpreter {
   package func child(variables: [String: Value]) -> Interpreter {
     let child = Interpreter(table: table, functions: functions, variables: variables, onReport: onReport)
     child.depth = depth + 1
+    child.onExpectation = onExpectation
     return child
   }
 
   /// Finds what can be found without running: unknown commands, options, functions and variables, and bad hex.
   package func check(_ script: Script) throws {
-    var checker = Checker(script: script, table: table, functions: functions, names: Set(variables.keys))
-    try checker.check(script.steps)
+    lookedAt = []
+    try check(script, looksAhead: true)
+  }
+
+  /// Checks a script that the one being checked will run with the variables `names`.
+  package func lookAhead(at path: String, names: [String], load: () throws -> Script?) throws {
+    guard depth < Self.depthLimit, lookedAt.insert([path] + names.sorted()).inserted, let script = try load()
+    else { return }
+    let child = child(variables: Dictionary(names.map { ($0, Value.text("")) }) { first, _ in first })
+    swap(&child.lookedAt, &lookedAt)
+    defer { swap(&child.lookedAt, &lookedAt) }
+    try child.check(script, looksAhead: true)
+  }
+
+  /// Shows the result of a step that another language's script took.
+  package func show(_ report: Report) throws { try onReport?(report) }
+
+  private func check(_ script: Script, looksAhead: Bool) throws {
+    var checker = Checker(interpreter: self, looksAhead: looksAhead, names: Set(variables.keys))
+    try checker.check(script.steps, of: script)
   }
 
   /// Checks the whole script, then runs it.
   package func run(_ script: Script) throws {
-    try check(script)
+    // A lone command checks its own file before it sends anything, and that file may be a pipe.
+    if script.steps.count == 1, case .command = script.steps[0].action {
+      try check(script, looksAhead: false)
+    } else {
+      try check(script)
+    }
     for step in script.steps where !hasExited {
       _ = try run([step], of: script)
       // A program that reads results over a pipe needs to know where a block's results end.
       switch step.action {
       case .branch: try onReport?(Report(["block": .text("if")]))
       case .loop: try onReport?(Report(["block": .text("for")]))
+      case .include: try onReport?(Report(["block": .text("include")]))
       default: break
       }
     }
@@ -71,27 +103,30 @@ package final class Interpreter {
       func located<Result>(_ body: () throws -> Result) throws -> Result {
         do { return try body() } catch { throw script.locate(error, at: step) }
       }
+      try located { try Interrupt.check() }
       var report: Report?
       switch step.action {
-      case .command(let words): report = try located { try execute(words) }
+      case .command(let words): report = try located { try execute(words, at: step, of: script) }
       case .assign(let name, let expression):
         variables[name] = try located { try evaluate(expression) }
         report = Report()
       case .expect(let condition, let message):
-        try located { try expect(condition, otherwise: message) }
+        try located {
+          try recording("expect \(condition.outline)", at: step, of: script, namingIt: message == nil) {
+            try expect(condition, otherwise: message)
+          }
+        }
         report = Report()
       case .branch(let branches):
         let taken = try located { try branches.first { try evaluate($0.condition).asTruth() } }
         guard try run(taken?.body ?? [], of: script) else { return false }
-      case .loop(let name, let expression, let body):
-        let sequence = try located { try evaluate(expression) }
-        guard case .range(let range) = sequence else {
-          throw script.locate(sequence.mismatch("a range"), at: step)
-        }
-        for number in range {
-          variables[name] = .number(number)
+      case .loop(let name, let values, let body):
+        for value in try located({ try evaluate(values) }) {
+          try located { try Interrupt.check() }
+          variables[name] = value
           guard try run(body, of: script) else { break }
         }
+      case .include(let included): _ = try located { try run(included.steps, of: included) }
       case .leaveLoop: return false
       }
       if let report { try onReport?(report) }
@@ -100,17 +135,53 @@ package final class Interpreter {
     return true
   }
 
-  private func execute(_ words: [Word]) throws -> Report {
+  private func evaluate(_ values: Step.Values) throws -> AnySequence<Value> {
+    switch values {
+    case .list(let items): return AnySequence(try items.map(evaluate))
+    case .range(let expression):
+      let value = try evaluate(expression)
+      guard case .range(let range) = value else {
+        throw value.mismatch("range(COUNT) or a list such as [1, 2]")
+      }
+      return AnySequence(range.lazy.map(Value.number))
+    }
+  }
+
+  private func execute(_ words: [Word], at step: Step, of script: Script) throws -> Report {
     let (statement, invocation) = try table.resolve(words.map(expand))
-    return try statement.prepare(invocation)(self)
+    return try recording(
+      invocation.outline, at: step, of: script, isExpectation: invocation.has("expect"),
+      namingIt: !["fail", "run"].contains(statement.signature.name)
+    ) { try statement.prepare(invocation)(self) }
+  }
+
+  /// Runs a step, adds its command to a failure in a file, and tells `onExpectation` how it went.
+  private func recording<Result>(
+    _ command: @autoclosure () -> String, at step: Step, of script: Script, isExpectation: Bool = true,
+    namingIt: Bool, _ body: () throws -> Result
+  ) throws -> Result {
+    func record(_ failure: SeshellError?) {
+      guard isExpectation, let onExpectation else { return }
+      onExpectation(
+        Expectation(file: script.name ?? "", line: step.line, command: command(), failure: failure))
+    }
+    do {
+      let result = try body()
+      record(nil)
+      return result
+    } catch {
+      let failure = SeshellError(error)
+      record(failure)
+      throw namingIt && script.name != nil ? failure.adding("Command: \(command())") : failure
+    }
   }
 
   private func expect(_ condition: Expression, otherwise message: Expression?) throws {
     var explanation = "The expectation does not hold."
-    if case .chain(let left, let rest) = condition, rest.count == 1, rest[0].0 == .equal {
+    if case .chain(let left, let rest) = condition, rest.count == 1, let relation = rest[0].0.relation {
       let (actual, expected) = (try evaluate(left), try evaluate(rest[0].1))
-      if try actual.equals(expected) { return }
-      explanation = try "Expected \(expected.expansion()), but found \(actual.expansion())."
+      if try apply(rest[0].0, actual, { expected }).asTruth() { return }
+      explanation = try "Expected \(relation)\(expected.expansion()), but found \(actual.expansion())."
     } else if try evaluate(condition).asTruth() {
       return
     }

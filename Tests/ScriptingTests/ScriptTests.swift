@@ -47,6 +47,23 @@ private struct PlainCard: ScriptCard {
     ("uint(258, 3)", "000102"), ("number(0x0102) + number(\"10\")", "268"), ("pad(0x01, 4)", "01800000"),
     ("tlv(0x9F70, 0x07)", "9F700107"), ("find(0x84, 0x6F038401AA)", "AA"),
     ("has(0x85, 0x6F038401AA)", "false"),
+    ("bcd(522, 3) + bcd('123')", "0005220123"), ("digits(0x0123FF)", "0123"), ("xor(0x0FF0, 0xFFFF)", "F00F"),
+    ("dgi(0x0101, 0xAA)", "010101AA"), ("slice(dgi(0x0101, uint(0, 1) + random(254)), 2, 4)", "FF00FF00"),
+    ("find_dgi(0x0202, 0x010101AA0202FF0001BB)", "BB"), ("unpad(0x01800000, 4)", "01"),
+    ("slice('héllo', 1, 2)", "él"), ("len('é')", "1"),
+    // FIPS 180-4's examples, RFC 4231's second case and RFC 4493's first.
+    ("slice(sha1(utf8('abc')), 0, 4)", "A9993E36"), ("slice(sha512(utf8('abc')), 0, 4)", "DDAF35A1"),
+    ("slice(hmac(utf8('Jefe'), utf8('what do ya want for nothing?')), 0, 8)", "5BDCC146BF60754E"),
+    ("cmac(test_key('aes', 0x2B7E151628AED2A6ABF7158809CF4F3C), 0x)", "BB1D6929E95937287FA37D129B756746"),
+    // ISO/IEC 9797-1, annex B.
+    (
+      "cbc_mac(test_key('des', 0x0123456789ABCDEF0123456789ABCDEF), utf8('Now is the time for all '))",
+      "70A30640CC76DD8B"
+    ),
+    (
+      "retail_mac(test_key('des', 0x0123456789ABCDEFFEDCBA9876543210), utf8('Now is the time for all '))",
+      "A1C72E74EA3FA9B6"
+    ),
     ("slice(sha256(utf8(\"abc\")), 0, 4)", "BA7816BF"),
   ])
   func expressionsEvaluate(expression: String, expected: String) throws {
@@ -79,7 +96,8 @@ private struct PlainCard: ScriptCard {
     #expect(card.sent.count == 1)
     #expect(errorCode { try run("00B0000000 --expect 6A82", answers: ["9000"]) } == .expectationFailed)
     #expect(
-      failure { try run("expect 0x01 + 0x02 == 0x0103") }?.message == "s:1: Expected 0103, but found 0102.")
+      failure { try run("expect 0x01 + 0x02 == 0x0103") }?.message
+        == "s:1: Expected 0103, but found 0102. Command: expect (0x01 + 0x02) == 0x0103")
     #expect(failure { try run("expect false else \"Why.\"") }?.message == "s:1: Why.")
   }
 

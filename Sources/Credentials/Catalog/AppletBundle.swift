@@ -37,7 +37,7 @@ package struct AppletBundle: Sendable {
 
   /// `nil` if the bundle does not have that script.
   func script(_ script: BundleScript) throws -> Script? {
-    has(script) ? try Script(file: "\(folder)/\(script.fileName)", name: script.fileName) : nil
+    has(script) ? try Script(file: script.fileName, inBundle: folder) : nil
   }
 
   /// The load files, each checked against its hash. Together they hold every instance's module.
@@ -69,8 +69,10 @@ package struct AppletBundle: Sendable {
     return file
   }
 
-  /// The names of the files that make up the bundle.
-  var fileNames: [String] {
-    [Self.manifestName] + manifest.loadFiles.map(\.name) + BundleScript.allCases.filter(has).map(\.fileName)
+  /// The paths within the folder of the files that make up the bundle, with what its scripts include.
+  func fileNames() throws -> [String] {
+    let scripts = BundleScript.allCases.filter(has)
+    let included = try scripts.flatMap { try script($0)?.includedFiles ?? [] }
+    return [Self.manifestName] + manifest.loadFiles.map(\.name) + scripts.map(\.fileName) + included
   }
 }

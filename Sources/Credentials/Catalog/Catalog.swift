@@ -54,7 +54,8 @@ public struct Catalog: Sendable {
     try Files.makeFolder(fresh)
     defer { for leftover in [fresh, old] { try? manager.removeItem(atPath: leftover) } }
     do {
-      for name in bundle.fileNames {
+      for name in try bundle.fileNames() {
+        try Files.makeFolder(Files.parent(of: "\(fresh)/\(name)"))
         let contents = try Files.read("\(bundle.folder)/\(name)", limit: Script.sizeLimit)
         try Data(contents).write(to: URL(filePath: "\(fresh)/\(name)"))
       }

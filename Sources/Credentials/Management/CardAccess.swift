@@ -13,6 +13,8 @@ package struct AccessOptions: Sendable {
 
   /// The card's key set, as `KeyRing` names them. For SCP11a, the host's key and then its CAs, with commas.
   package var keys: String?
+  /// Keys from outside the keystore, which are then the only ones tried.
+  package var givenKeys: CandidateKeys?
   package var domain: AID?
   package var channel = ChannelOptions()
   package var scp11: SCP11Variant?
@@ -184,6 +186,7 @@ package final class CardAccess {
   private func candidates(
     for card: IdentifiedCard?, selected: AID, known: [KnownKeys], preferring own: CandidateKeys?
   ) throws -> [CandidateKeys] {
+    if let given = options.givenKeys { return [given] }
     let derived = try own ?? card.flatMap { try CredentialDomain(selected, access: self)?.keys(on: $0) }
     let first = derived.map { [$0] } ?? []
     if let name = options.keys { return try first + [CandidateKeys(name: name, keys: ring.keySet(name))] }

@@ -3,7 +3,7 @@ import ISO7816
 import Support
 
 /// A key set that may be the card's.
-package struct CandidateKeys {
+package struct CandidateKeys: Sendable {
   /// As `--keys` takes it.
   package let name: String
   package let keys: KeySet

@@ -5,15 +5,36 @@ import Support
 /// Functions on bytes, text, numbers and TLV.
 enum ByteFunctions {
   static func all(randomness: Randomness) -> [Function] {
-    conversions + tlv + [
-      Function("len", ["BYTES"], "The number of bytes") { .number(try $0[0].asBytes().count) },
-      Function("slice", ["BYTES", "START", "[COUNT]"], "COUNT bytes, or the rest, from offset START") {
-        let bytes = try $0[0].asBytes()
-        let rest = bytes.dropFirst(try $0[1].asNumber(in: 0...bytes.count))
-        return .bytes(Bytes(rest.prefix($0.count > 2 ? try $0[2].asNumber(in: 0...rest.count) : rest.count)))
+    conversions + tlv + hashes + PackingFunctions.all + [
+      Function("len", ["VALUE"], "The number of bytes, or of characters in text") {
+        if case .text(let text) = $0[0] { return .number(text.count) }
+        return .number(try $0[0].asBytes().count)
+      },
+      Function(
+        "slice", ["VALUE", "START", "[COUNT]"], "COUNT bytes or characters, or the rest, from offset START"
+      ) {
+        if case .text(let text) = $0[0] { return .text(String(try slice(of: text, $0))) }
+        return .bytes(Bytes(try slice(of: $0[0].asBytes(), $0)))
+      },
+      Function("xor", ["BYTES", "OTHER"], "The exclusive or of two values of one length") {
+        let (left, right) = (try $0[0].asBytes(), try $0[1].asBytes())
+        guard left.count == right.count else {
+          throw SeshellError(
+            .scriptFailed, "The lengths differ: \(left.count) and \(right.count). Pad or slice one.")
+        }
+        return .bytes(zip(left, right).map(^))
       },
       Function("pad", ["BYTES", "[BLOCK]"], "Adds 80 and zeros up to a multiple of BLOCK, 16 by default") {
         .bytes(try $0[0].asBytes().padded(toBlocksOf: $0.count > 1 ? $0[1].asNumber(in: 1...256) : 16))
+      },
+      Function("unpad", ["BYTES", "[BLOCK]"], "Removes what pad() adds") {
+        guard
+          let bytes = try $0[0].asBytes().unpadded(blockSize: $0.count > 1 ? $0[1].asNumber(in: 1...256) : 16)
+        else {
+          throw SeshellError(
+            .scriptFailed, "The last block does not end in 80 and zeros. Check the key and the IV.")
+        }
+        return .bytes(bytes)
       },
       Function("random", ["COUNT"], "Random bytes") {
         .bytes(try randomness.bytes($0[0].asNumber(in: 1...Value.sizeLimit)))
@@ -21,8 +42,22 @@ enum ByteFunctions {
       Function("range", ["COUNT"], "The numbers from 0 to COUNT - 1, for `for`") {
         .range(0..<(try $0[0].asNumber(in: 0 ... .max)))
       },
-      Function("sha256", ["BYTES"], "The SHA-256 hash") { .bytes(try Digest.sha256.hash($0[0].asBytes())) },
     ]
+  }
+
+  private static func slice<Whole: Collection>(of whole: Whole, _ arguments: [Value]) throws
+    -> Whole.SubSequence
+  {
+    let rest = whole.dropFirst(try arguments[1].asNumber(in: 0...whole.count))
+    return arguments.count > 2 ? rest.prefix(try arguments[2].asNumber(in: 0...rest.count)) : rest
+  }
+
+  private static var hashes: [Function] {
+    [Digest.sha1, .sha224, .sha256, .sha384, .sha512].map { digest in
+      Function(digest.rawValue.lowercased(), ["BYTES"], "The SHA-\(digest.rawValue.dropFirst(3)) hash") {
+        .bytes(try digest.hash($0[0].asBytes()))
+      }
+    }
   }
 
   private static var conversions: [Function] {

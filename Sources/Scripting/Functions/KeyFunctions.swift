@@ -51,6 +51,36 @@ enum KeyFunctions {
       Function("cmac", ["KEY", "BYTES"], "The CMAC, one block long") {
         .bytes(try symmetricKey($0[0]).cmac($0[1].asBytes()))
       },
+      Function("cbc_mac", ["KEY", "BYTES", "[IV]"], "ISO 9797-1 MAC algorithm 1, over whole blocks") {
+        .bytes(try symmetricKey($0[0]).cbcMAC(macInput($0[1]), iv: $0.dropFirst(2).first?.asBytes()))
+      },
+      Function("retail_mac", ["KEY", "BYTES", "[IV]"], "ISO 9797-1 MAC algorithm 3, over whole blocks") {
+        let (key, data) = (try symmetricKey($0[0]), try macInput($0[1]))
+        guard key.algorithm == .des, key.material.count == 16, data.count.isMultiple(of: 8) else {
+          throw SeshellError(.scriptFailed, "It takes a 16-byte DES key and whole blocks; see pad(BYTES, 8).")
+        }
+        return .bytes(try key.retailMAC(data, iv: $0.dropFirst(2).first?.asBytes()))
+      },
+      Function(
+        "hmac", ["KEY", "BYTES", "[HASH]"], "The HMAC under a handle or bytes; HASH is \"sha256\" by default"
+      ) {
+        guard let digest = $0.count > 2 ? Digest(rawValue: try $0[2].asText().uppercased()) : .sha256 else {
+          throw SeshellError(.scriptFailed, "HASH is sha1, sha224, sha256, sha384 or sha512.")
+        }
+        let key =
+          if case .bytes(let bytes) = $0[0] { Secret(bytes) } else { try symmetricKey($0[0]).material }
+        return .bytes(try digest.authenticate($0[1].asBytes(), key: key))
+      },
+      Function(
+        "test_key", ["TYPE", "BYTES"],
+        "A handle on an \"aes\" or \"des\" key that is no secret, as in test vectors"
+      ) {
+        let algorithms: [String: SymmetricKey.Algorithm] = ["aes": .aes, "des": .des]
+        guard let algorithm = algorithms[try $0[0].asText().lowercased()] else {
+          throw SeshellError(.scriptFailed, "TYPE is \"aes\" or \"des\".")
+        }
+        return .key(.symmetric(try SymmetricKey(algorithm, Secret($0[1].asBytes()))))
+      },
       Function("kcv", ["KEY"], "The key's three-byte check value") {
         .bytes(try symmetricKey($0[0]).checkValue())
       },
@@ -87,6 +117,14 @@ enum KeyFunctions {
         .truth(try publicKey($0[0]).verify($0[2].asBytes(), of: $0[1].asBytes()))
       },
     ]
+  }
+
+  private static func macInput(_ value: Value) throws -> Bytes {
+    let data = try value.asBytes()
+    guard !data.isEmpty else {
+      throw SeshellError(.scriptFailed, "A MAC needs at least one block. Pad the data.")
+    }
+    return data
   }
 
   private static func mode(_ arguments: [Value]) throws -> SymmetricKey.Mode {

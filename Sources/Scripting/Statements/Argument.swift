@@ -16,14 +16,17 @@ package struct Argument {
   private var hasQuote = false
   private(set) var hasExpansion = false
 
+  /// Whether the author wrote all of it, with no `${…}`.
+  package var isLiteral: Bool { !hasExpansion }
+
   init(typed text: String) { (self.text, bare, authored) = (text, text, text) }
 
   mutating func append(_ more: String, from origin: Origin) {
     hasQuote = hasQuote || origin == .quoted
     hasExpansion = hasExpansion || origin == .expansion
     text += more
-    if !hasExpansion { authored = text }
-    if !hasExpansion && !hasQuote { bare = text }
+    if !hasExpansion { authored += more }
+    if !hasExpansion && !hasQuote { bare += more }
   }
 
   /// The two sides of the first `=` that the author wrote, or `nil` if there is none.

@@ -25,6 +25,8 @@ package struct Signature: Sendable {
   package let summary: String
   package let options: [Option]
   package let example: String?
+  /// Checks a file that the command names, while the script around it is checked. Each `${…}` is empty.
+  package private(set) var lookAhead: (@Sendable (Invocation, Interpreter) throws -> Void)?
 
   package init(
     _ name: String, _ operands: [String] = [], summary: String, options: [Option] = [], example: String? = nil
@@ -37,6 +39,14 @@ package struct Signature: Sendable {
   }
 
   package var usage: String { ([name] + operands + options.map { "[\($0.usage)]" }).joined(separator: " ") }
+
+  package func lookingAhead(_ check: @escaping @Sendable (Invocation, Interpreter) throws -> Void)
+    -> Signature
+  {
+    var copy = self
+    copy.lookAhead = check
+    return copy
+  }
 
   /// An error about how the command was written, which ends with its usage.
   package func misuse(_ problem: String) -> SeshellError {

@@ -6,6 +6,8 @@ struct Parser {
   private static let depthLimit = 32
 
   private let scalars: [Unicode.Scalar]
+  /// `nil` reads no files, for a caller that asks only whether the source is complete.
+  private let includes: Includes?
   private var position = 0
   private var depth = 0
   private var loopDepth = 0
@@ -13,7 +15,8 @@ struct Parser {
   /// Set when the source ran out where more lines could have completed it.
   private(set) var endedEarly = false
 
-  init(_ source: String, line: Int) {
+  init(_ source: String, line: Int, includes: Includes?) {
+    self.includes = includes
     scalars = Array(source.unicodeScalars)
     self.line = line
   }
@@ -59,11 +62,14 @@ struct Parser {
     }
     if try take(keyword: "for") {
       let name = try variableName()
-      guard try take(keyword: "in") else { throw problem("Write `for NAME in range(COUNT) { … }`.") }
+      guard try take(keyword: "in") else {
+        throw problem("Write `for NAME in range(COUNT) { … }` or `for NAME in [A, B] { … }`.")
+      }
       loopDepth += 1
       defer { loopDepth -= 1 }
-      return .loop(name, over: try expression(), body: try block())
+      return .loop(name, over: try loopValues(), body: try block())
     }
+    if try take(keyword: "include") { return .include(try included()) }
     if try take(keyword: "break") {
       guard loopDepth > 0 else { throw problem("`break` belongs inside a `for` block.") }
       return .leaveLoop
@@ -75,6 +81,37 @@ struct Parser {
       try skipSpace()
     }
     return .command(words)
+  }
+
+  private mutating func loopValues() throws(SeshellError) -> Step.Values {
+    try skipSpace()
+    guard take("[") else { return .range(try expression()) }
+    var items: [Expression] = []
+    repeat {
+      try skipLines()
+      if next == nil || next == "]" { break }
+      items.append(try expression())
+      try skipLines()
+    } while take(",")
+    endedEarly = next == nil
+    try require("]")
+    return .list(items)
+  }
+
+  private mutating func skipLines() throws(SeshellError) {
+    repeat { try skipSpace() } while take("\n")
+  }
+
+  private mutating func included() throws(SeshellError) -> Script {
+    try skipSpace()
+    let file = isAtEndOfStep ? Word() : try word()
+    let path = file.argument { _ in "" }
+    guard !path.text.isEmpty, !path.hasExpansion else {
+      throw problem(
+        "Write `include FILE`, with no variable in the name: the file is read before the script runs.")
+    }
+    guard let includes else { return try Script("") }
+    return try includes.script(path.text)
   }
 
   private mutating func block() throws(SeshellError) -> [Step] {
@@ -112,10 +149,17 @@ struct Parser {
       } else {
         let first = advance().map(String.init) ?? ""
         word.parts.append(
-          .bare(first + takeWhile { !$0.properties.isWhitespace && !"\"';$\\".unicodeScalars.contains($0) }))
+          .bare(first + takeWhile(Self.continuesWord)))
       }
     }
     return word
+  }
+
+  private static func continuesWord(_ scalar: Unicode.Scalar) -> Bool {
+    switch scalar {
+    case "\"", "'", ";", "$", "\\": false
+    default: !scalar.properties.isWhitespace
+    }
   }
 
   /// Text in single quotes stands as it is. In double quotes, `${…}` expands and `\` protects `"`, `$` and `\`.
@@ -157,7 +201,14 @@ struct Parser {
     return scalar
   }
 
-  private func starts(_ text: String) -> Bool { scalars[position...].starts(with: text.unicodeScalars) }
+  private func starts(_ text: String) -> Bool {
+    var index = position
+    for scalar in text.unicodeScalars {
+      guard index < scalars.count, scalars[index] == scalar else { return false }
+      index += 1
+    }
+    return true
+  }
 
   mutating func take(_ text: String) -> Bool {
     guard starts(text) else { return false }
@@ -167,6 +218,7 @@ struct Parser {
 
   mutating func take(keyword: String) throws(SeshellError) -> Bool {
     try skipSpace()
+    guard starts(keyword) else { return false }
     let following = scalars.dropFirst(position + keyword.utf8.count).first
     return following?.isNameCharacter != true && following != "-" && take(keyword)
   }

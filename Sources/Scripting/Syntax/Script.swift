@@ -52,14 +52,20 @@ struct Word {
 }
 
 struct Step {
+  enum Values {
+    case range(Expression)
+    case list([Expression])
+  }
+
   enum Action {
     case command([Word])
     case assign(String, Expression)
     case expect(Expression, otherwise: Expression?)
     /// The first branch whose condition holds is run. `else` has the condition `true`.
     case branch([(condition: Expression, body: [Step])])
-    case loop(String, over: Expression, body: [Step])
+    case loop(String, over: Values, body: [Step])
     case leaveLoop
+    case include(Script)
   }
 
   let line: Int
@@ -73,31 +79,46 @@ package struct Script {
   let steps: [Step]
   /// The file's name, for errors; `nil` leaves positions out of them.
   let name: String?
+  /// The files that it includes, directly or not. In a bundle they are relative to the bundle's folder.
+  package let includedFiles: [String]
 
   /// Throws `invalidInput` for bad syntax.
   package init(_ source: String, name: String? = nil, firstLine: Int = 1) throws(SeshellError) {
-    var parser = Parser(source, line: firstLine)
+    try self.init(source, name: name, firstLine: firstLine, includes: Includes())
+  }
+
+  /// `source` is the text of the file at `path`, beside which its includes are looked for.
+  package init(_ source: String, path: String) throws(SeshellError) {
+    try self.init(source, name: path, includes: Includes(startingAt: path))
+  }
+
+  /// A bundle's script, which can include only what is in the bundle's folder.
+  package init(file name: String, inBundle folder: String) throws(SeshellError) {
+    try self.init(
+      String(textFile: "\(folder)/\(name)", limit: Self.sizeLimit), name: name,
+      includes: Includes(startingAt: name, inBundle: folder))
+  }
+
+  init(_ source: String, name: String?, firstLine: Int = 1, includes: Includes) throws(SeshellError) {
+    var parser = Parser(source, line: firstLine, includes: includes)
     self.name = name
     do {
       steps = try parser.script()
     } catch {
       throw name.map { error.at("\($0):\(parser.line)") } ?? error
     }
-  }
-
-  package init(file path: String, name: String? = nil) throws(SeshellError) {
-    try self.init(String(textFile: path, limit: Self.sizeLimit), name: name ?? path)
+    includedFiles = includes.files
   }
 
   /// One command from words that a shell has already split. Nothing in them is expanded.
   package init(arguments: [String]) {
     steps = [Step(line: 1, action: .command(arguments.map { Word(parts: [.bare($0)]) }))]
-    name = nil
+    (name, includedFiles) = (nil, [])
   }
 
   /// Whether `source` stops inside a block or after a `\`, so that a prompt should read another line.
   package static func needsMore(_ source: String) -> Bool {
-    var parser = Parser(source, line: 1)
+    var parser = Parser(source, line: 1, includes: nil)
     _ = try? parser.script()
     return parser.endedEarly
   }
@@ -110,7 +131,7 @@ package struct Script {
         case .command(let words): [words.map { $0.argument { _ in "" } }]
         case .branch(let branches): branches.flatMap { collect($0.body) }
         case .loop(_, _, let body): collect(body)
-        case .assign, .expect, .leaveLoop: []
+        case .assign, .expect, .leaveLoop, .include: []
         }
       }
     }

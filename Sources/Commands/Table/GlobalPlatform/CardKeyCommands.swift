@@ -164,26 +164,28 @@ struct DeleteCardKeys: Command {
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    try workspace.asOwner { try Self.delete(version: version, id: id, as: $0) }
+  }
+
+  static func delete(version: UInt8, id: UInt8?, as owner: Owner) throws -> Report {
     let what = (id.map { "key \($0.hex) of " } ?? "") + "key version \(version.hex)"
-    try workspace.asOwner { owner in
-      // SCP11's keys may share a version with a key set, whose keys are 01 to 03.
-      let spares = id.map { ($0 > 3) == (owner.access.channel.secureChannel?.symmetric != nil) } ?? false
-      if version == 0x73,
-        (try? owner.domain.status(of: .application))?.entries.first(where: { $0.aid == owner.domain.aid })?
-          .privileges.contains(.mandatedDAP) != false
-      {
-        try owner.requireIdentity(
-          because: "If this domain has Mandated DAP, nothing can be loaded on the card without its key.")
-      } else if !spares, try !owner.access.provesAnotherWayIn(than: version, on: owner.card) {
-        try owner.requireIdentity(
-          because:
-            "No other key set is known to reach \(owner.domain.aid), so without \(what) nobody can manage it again."
-        )
-      } else {
-        try owner.user.requireConsent(to: "delete \(what) from the card")
-      }
-      try owner.access.deleteKeys(version: version, id: id, on: owner.card)
+    // SCP11's keys may share a version with a key set, whose keys are 01 to 03.
+    let spares = id.map { ($0 > 3) == (owner.access.channel.secureChannel?.symmetric != nil) } ?? false
+    if version == 0x73,
+      (try? owner.domain.status(of: .application))?.entries.first(where: { $0.aid == owner.domain.aid })?
+        .privileges.contains(.mandatedDAP) != false
+    {
+      try owner.requireIdentity(
+        because: "If this domain has Mandated DAP, nothing can be loaded on the card without its key.")
+    } else if !spares, try !owner.access.provesAnotherWayIn(than: version, on: owner.card) {
+      try owner.requireIdentity(
+        because:
+          "No other key set is known to reach \(owner.domain.aid), so without \(what) nobody can manage it again."
+      )
+    } else {
+      try owner.user.requireConsent(to: "delete \(what) from the card")
     }
+    try owner.access.deleteKeys(version: version, id: id, on: owner.card)
     return Report(["keyVersion": .text(version.hex), "id": .optional(id?.hex)], lines: ["Deleted \(what)."])
   }
 }

@@ -1,0 +1,231 @@
+import Credentials
+import Cryptography
+import GlobalPlatform
+import ISO7816
+import Keystore
+import Scripting
+import Support
+
+/// One run of a GPShell script, with the connection and the secure channel that its statements share.
+final class GPShellRun {
+  let workspace: Workspace
+  let interpreter: Interpreter
+  private let core: SessionCore
+  private var connection: CardAccess?
+  private var card: IdentifiedCard?
+  private var hasConnected = false
+  private var isTimed = false
+
+  static func run(_ script: GPShellScript, in workspace: Workspace, by interpreter: Interpreter) throws {
+    let user = workspace.user
+    let outer = user.settings
+    defer { user.settings = outer }
+    user.settings.reader = outer.reader ?? script.reader
+    user.settings.transmissionProtocol = outer.transmissionProtocol ?? script.transmissionProtocol
+    if script.reader != nil {
+      Output.notice("The script names a reader, and runs on \(try workspace.reader().name).")
+    }
+    try workspace.withSession { core in
+      let run = GPShellRun(workspace: workspace, interpreter: interpreter, core: core)
+      defer { _ = run.disconnect() }
+      for step in script.steps {
+        do { try run.take(step, of: script.path) } catch {
+          throw SeshellError(error).at("\(script.path):\(step.line)").adding("Command: \(step.name)")
+        }
+      }
+    }
+  }
+
+  private init(workspace: Workspace, interpreter: Interpreter, core: SessionCore) {
+    (self.workspace, self.interpreter, self.core) = (workspace, interpreter, core)
+  }
+
+  private func take(_ step: GPShellScript.Step, of path: String) throws {
+    try Interrupt.check()
+    let start = ContinuousClock.now
+    var report = Report(["statement": .text(step.name)])
+    func record(_ failure: SeshellError?) {
+      interpreter.onExpectation?(
+        Expectation(file: path, line: step.line, command: step.name, failure: failure))
+    }
+    do {
+      report.merge(try step.action(self))
+    } catch let error as SeshellError
+      where step.toleratesRefusal && error.statusWord != nil && error.code.category == .refusal
+    {
+      Output.notice("\(path):\(step.line): \(error.message) The script allows that, and goes on.")
+      report.merge(Report(["sw": .optional(error.statusWord?.hex)]))
+    } catch {
+      record(SeshellError(error))
+      throw error
+    }
+    record(nil)
+    if isTimed, connection != nil {
+      report.lines.append("\(step.name) took \(Int((ContinuousClock.now - start) / .milliseconds(1))) ms.")
+    }
+    try interpreter.show(report)
+  }
+
+  // MARK: The connection
+
+  func startTracing() -> Report {
+    workspace.user.settings.traces = true
+    return Report()
+  }
+
+  func startTiming() -> Report {
+    isTimed = true
+    return Report()
+  }
+
+  func connect() throws -> Report {
+    _ = disconnect()
+    let access = try core.managementAccess(for: "A GPShell script")
+    try access.channel.link.acquire()
+    connection = access
+    if hasConnected { try access.channel.reset() } else { access.channel.forget() }
+    hasConnected = true
+    return Report()
+  }
+
+  func disconnect() -> Report {
+    guard let channel = connection?.channel else { return Report() }
+    // At level 00 the channel would stay open to the next program. The script's result matters more than this.
+    if channel.secureChannel?.level.contains(.commandMAC) == false { try? channel.closeSecureChannel() }
+    channel.dropSecureChannel()
+    channel.link.release()
+    (connection, card) = (nil, nil)
+    return Report()
+  }
+
+  func send(_ command: CommandAPDU, isWrapped: Bool = true) throws -> Report {
+    let channel = try access().channel
+    let response =
+      isWrapped || command.selectsApplication
+      ? try channel.transmit(command) : try channel.link.transmit(command)
+    let (data, status) = (try response.accepted("the command \(command.header.hex)"), response.status)
+    return Report(
+      ["data": .text(data.hex), "sw": .text(status.description)], lines: data.isEmpty ? [] : [data.hex])
+  }
+
+  func openSecureChannel(keys: KeySet?, level: SecurityLevel, version: UInt8, implementation: UInt8?) throws
+    -> Report
+  {
+    var options = workspace.user.settings.access.channel
+    (options.level, options.keyVersion) = (level, version)
+    options.implementation = implementation ?? options.implementation
+    card = nil
+    card = try access().authenticateToSelection(keys: keys, options: options)
+    let name = try access().channel.secureChannel?.protocolName ?? "The channel"
+    return Report(
+      ["protocol": .text(name), "level": .text(level.description)],
+      lines: ["\(name) is open at level \(level)."])
+  }
+
+  func owner() throws -> Owner {
+    let access = try access()
+    guard let card, access.channel.secureChannel != nil else {
+      throw SeshellError(
+        .invalidSessionState, "The secure channel is not open any more. Add `open_sc` before this line.")
+    }
+    return Owner(card: card, access: access, core: core, user: workspace.user)
+  }
+
+  private func access() throws -> CardAccess {
+    guard let connection else {
+      throw SeshellError(.invalidSessionState, "There is no card. Add `card_connect`.")
+    }
+    return connection
+  }
+
+  // MARK: Content
+
+  func list(_ kinds: [RegistryEntry.Kind]) throws -> Report {
+    let listings = try kinds.map(owner().domain.status)
+    if !listings.allSatisfy(\.isComplete) {
+      Output.notice("The card cut its answer short, so entries are missing.")
+    }
+    let entries = listings.flatMap(\.entries)
+    let rows = entries.map {
+      [
+        $0.aid.description, $0.lifeCycleName,
+        ($0.privileges.names + $0.modules.map { "module \($0)" }).joined(separator: ", "),
+      ]
+    }
+    return Report(
+      ["entries": .array(entries.map(ListContent.json))],
+      lines: Output.table([["AID", "STATE", "DETAILS"]] + rows))
+  }
+
+  /// Scripts delete what may be there before they install, so an absent AID is no failure.
+  func delete(_ aid: AID) throws -> Report {
+    let owner = try owner()
+    let listings = try? [RegistryEntry.Kind.loadFile, .application].map(owner.domain.status)
+    let isAbsent = listings?.allSatisfy { $0.isComplete && !$0.contains(aid) } == true
+    let absent = Report(
+      ["aid": .text(aid.description), "deleted": .bool(false)], lines: ["\(aid) is not on the card."])
+    // Many cards end the session when they refuse a DELETE, so it is better not sent.
+    if isAbsent { return absent }
+    let cascades = listings?.first?.contains(aid) == true
+    let run = try ContentRun(
+      Delegation(Invocation([], signature: Signature("delete", summary: ""))), in: workspace)
+    do {
+      try DeleteContent.delete(
+        .delete(aid, withDependants: cascades), cascades: cascades, run: run, as: owner)
+    } catch let error as SeshellError where error.statusWord == StatusWord.referencedDataNotFound.value {
+      return absent
+    }
+    return Report(["aid": .text(aid.description), "deleted": .bool(true)], lines: ["Deleted \(aid)."])
+  }
+
+  func perform(_ requests: [ContentRequest], granting privileges: Privileges = []) throws -> Report {
+    let owner = try owner()
+    if privileges.contains(.mandatedDAP) {
+      try owner.requireIdentity(because: "With Mandated DAP, every later load needs this domain's signature.")
+    }
+    for request in requests { try owner.domain.perform(request) }
+    return Report(
+      ["aids": .array(requests.map { .text($0.target.description) })],
+      lines: requests.map { "The card accepted \($0.name)." })
+  }
+
+  // MARK: Keys
+
+  func putKeys(_ keys: KeySet, replacing old: UInt8?, version: UInt8, algorithm: SymmetricKey.Algorithm?)
+    throws -> Report
+  {
+    let owner = try owner()
+    let (card, inUse) = (owner.card.identity.text, owner.access.channel.secureChannel?.keyVersion ?? 0)
+    // A factory set goes when any other arrives, whatever version the script believes it to have.
+    guard old == nil || old == inUse || inUse > 0x7F else {
+      throw SeshellError(
+        .conditionsNotSatisfied,
+        "Only the key set in use, version \(inUse), can be replaced. Change -keyver here or in `open_sc`.")
+    }
+    try owner.user.requireConsent(
+      to: old == nil
+        ? "add the script's key set to card \(card)" : "replace the keys of card \(card) with the script's")
+    let label = try store(keys)
+    workspace.retiredKeys = owner.user.settings.access.keys ?? workspace.retiredKeys
+    let placed = try owner.access.putKeys(
+      label, on: owner.card, version: version, adding: old == nil, algorithm: algorithm)
+    return Report(
+      ["card": .text(card), "label": .text(label), "keyVersion": .text(placed.hex)],
+      lines: ["Card \(card) now has the key set \(label) from the keystore, as version \(placed.hex)."])
+  }
+
+  /// The label under which the keystore holds `keys`, which it is given if it has not got them yet.
+  private func store(_ keys: KeySet) throws -> String {
+    let keystore = workspace.keystore
+    let stem = "gpshell-" + (try SymmetricKey(.aes, keys.enc).checkValue().hex)
+    let taken = Set(try keystore.records().map(\.label))
+    var (label, number) = (stem, 1)
+    while taken.contains(label) {
+      if case .keySet(let stored) = try keystore.key(label), stored == keys { return label }
+      number += 1
+      label = "\(stem)-\(number)"
+    }
+    try keystore.add(.keySet(keys), label: label)
+    return label
+  }
+}

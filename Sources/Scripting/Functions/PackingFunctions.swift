@@ -1,0 +1,56 @@
+import Support
+
+/// Functions for packed decimal digits and data groupings.
+enum PackingFunctions {
+  static var all: [Function] {
+    [
+      Function(
+        "bcd", ["DIGITS", "[SIZE]"], "A number or decimal text, two digits a byte, with zeros in front"
+      ) {
+        let digits = if case .number(let number) = $0[0] { String(number) } else { try $0[0].asText() }
+        guard digits.utf8.allSatisfy({ (0x30...0x39).contains($0) }) else {
+          throw SeshellError(.scriptFailed, "Expected only the digits 0 to 9.")
+        }
+        let needed = (digits.count + 1) / 2
+        let size = $0.count > 1 ? try $0[1].asNumber(in: 0...Value.sizeLimit) : needed
+        guard size >= needed else {
+          throw SeshellError(.scriptFailed, "\(digits.count) digits need a SIZE of at least \(needed).")
+        }
+        return .bytes(try Bytes(hex: String(repeating: "0", count: 2 * size - digits.count) + digits))
+      },
+      Function("digits", ["BYTES"], "The decimal text in BCD, without the Fs that fill its end") {
+        let hex = try $0[0].asBytes().hex
+        let digits = hex.prefix(while: \.isNumber)
+        guard hex[digits.endIndex...].allSatisfy({ $0 == "F" }) else {
+          throw SeshellError(.scriptFailed, "The bytes are not BCD. Use hex() to show them.")
+        }
+        return .text(String(digits))
+      },
+      Function("dgi", ["DGI", "BYTES"], "A data grouping: its two-byte identifier, length and value") {
+        let (identifier, value) = (try identifier($0[0]), try $0[1].asBytes())
+        guard value.count <= 0xFFFF else {
+          throw SeshellError(.scriptFailed, "A data grouping holds at most 65,535 bytes. Split the value.")
+        }
+        let length = value.count < 0xFF ? [UInt8(value.count)] : [0xFF] + value.count.bigEndianBytes(2)
+        return .bytes(identifier + length + value)
+      },
+      Function("find_dgi", ["DGI", "BYTES"], "The value of the first data grouping with that identifier") {
+        let wanted = try identifier($0[0])
+        var reader = ByteReader(try $0[1].asBytes(), subject: "The data grouping", code: .scriptFailed)
+        while !reader.isAtEnd {
+          let (found, first) = (try reader.bytes(2), try reader.byte())
+          let length = first == 0xFF ? Int(try reader.bytes(2).bigEndianValue) : Int(first)
+          let value = try reader.bytes(length)
+          if found == wanted { return .bytes(value) }
+        }
+        throw SeshellError(.scriptFailed, "The data has no DGI \(wanted.hex).")
+      },
+    ]
+  }
+
+  private static func identifier(_ value: Value) throws -> Bytes {
+    let bytes = try value.asBytes()
+    guard bytes.count == 2 else { throw SeshellError(.scriptFailed, "A DGI is two bytes, such as 0x0101.") }
+    return bytes
+  }
+}

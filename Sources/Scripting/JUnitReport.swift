@@ -1,0 +1,79 @@
+import Support
+
+/// How one `expect`, or one command with `--expect`, turned out.
+package struct Expectation {
+  let file: String
+  let line: Int
+  let command: String
+  let failure: SeshellError?
+
+  package init(file: String, line: Int, command: String, failure: SeshellError?) {
+    (self.file, self.line, self.command, self.failure) = (file, line, command, failure)
+  }
+}
+
+/// A script's expectations as the JUnit XML that CI servers read.
+package struct JUnitReport {
+  private let script: String
+  private var cases: [String] = []
+  private var failures = 0
+  private var errors = 0
+  private var lastFailure: SeshellError?
+  /// CI servers merge cases of one name, so a loop's rounds are numbered.
+  private var rounds: [String: Int] = [:]
+
+  package init(script: String) { self.script = script }
+
+  package mutating func add(_ expectation: Expectation) {
+    var name = "line \(expectation.line): \(expectation.command)"
+    let round = rounds[expectation.file + name, default: 0] + 1
+    rounds[expectation.file + name] = round
+    if round > 1 { name += " (\(round))" }
+    add(name, file: expectation.file, failure: expectation.failure)
+  }
+
+  /// Records what stopped the script, unless an expectation has said so, since a failed run must not look green.
+  package mutating func add(stop failure: SeshellError) {
+    if lastFailure?.code != failure.code { add("the script runs to its end", file: script, failure: failure) }
+  }
+
+  package var xml: String {
+    let counts = "tests=\"\(cases.count)\" failures=\"\(failures)\" errors=\"\(errors)\""
+    return """
+      <?xml version="1.0" encoding="UTF-8"?>
+      <testsuites \(counts)>
+        <testsuite name="\(Self.escaped(script))" \(counts)>
+      \(cases.joined())  </testsuite>
+      </testsuites>
+
+      """
+  }
+
+  private mutating func add(_ name: String, file: String, failure: SeshellError?) {
+    let start = "    <testcase classname=\"\(Self.escaped(file))\" name=\"\(Self.escaped(name))\""
+    guard let failure else { return cases.append(start + "/>\n") }
+    let isFailure = failure.code == .expectationFailed || failure.statusWord != nil
+    if isFailure { failures += 1 } else { errors += 1 }
+    lastFailure = failure
+    let (element, message) = (isFailure ? "failure" : "error", Self.escaped(failure.message))
+    cases.append(
+      "\(start)><\(element) type=\"\(failure.code)\" message=\"\(message)\">\(message)</\(element)></testcase>\n"
+    )
+  }
+
+  /// XML 1.0 has no way at all to write most control characters, or U+FFFE and U+FFFF.
+  private static func escaped(_ text: String) -> String {
+    var result = ""
+    for scalar in text.printable.unicodeScalars {
+      switch scalar {
+      case "&": result += "&amp;"
+      case "<": result += "&lt;"
+      case ">": result += "&gt;"
+      case "\"": result += "&quot;"
+      case "\u{FFFE}", "\u{FFFF}": result += "\u{FFFD}"
+      default: result.unicodeScalars.append(scalar)
+      }
+    }
+    return result
+  }
+}
