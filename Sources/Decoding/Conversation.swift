@@ -21,7 +21,8 @@ package struct Conversation {
     package let isMasked: Bool
     package var response: ResponseAPDU?
     package var protection = Protection.none
-    package fileprivate(set) var followsReset = false
+    fileprivate let followsReset: Bool
+    fileprivate let isBeforeWrapping: Bool
   }
 
   /// Up to the failure, if there is one.
@@ -77,7 +78,7 @@ package struct Conversation {
         folded.append(
           Exchange(
             line: step.line, isField: step.isField, command: wire.command, isMasked: wire.isMasked,
-            response: response, followsReset: followsReset))
+            response: response, followsReset: followsReset, isBeforeWrapping: wire.isBeforeWrapping))
       }
     }
     return folded
@@ -121,6 +122,12 @@ package struct Conversation {
       }
       plain = unwrapped
       (exchange.command, exchange.protection) = (plain.bytes, .verified)
+    } else if exchange.isBeforeWrapping, let level = channel.level, !level.isEmpty {
+      try channel.skip(plain)
+      // Only an answer's MAC can show that this is the command that the card got.
+      if level.contains(.responseMAC), exchange.response?.status.isCompleted == true {
+        exchange.protection = .verified
+      }
     } else if channel.level?.contains(.commandMAC) == true, exchange.response?.status.isCompleted == true,
       channel.level?.contains(.responseMAC) != true
     {

@@ -3,6 +3,8 @@ import Support
 /// A line of GlobalPlatformPro's or GPShell's debug output that carries an APDU.
 enum ForeignLogLine {
   case command(Bytes)
+  /// A command before any wrapping, which is all that GPShell's debug file has of it.
+  case plainCommand(Bytes)
   /// The wire form of the command that was logged just before it.
   case wrappedCommand(Bytes)
   case response(Bytes)
@@ -25,7 +27,7 @@ enum ForeignLogLine {
     } else if let text = after("Wrapped command --> ") {
       self = .wrappedCommand(try bytes(text))
     } else if let text = after("Command --> ") {
-      self = .command(try bytes(text))
+      self = .plainCommand(try bytes(text))
     } else if let text = after("Response <-- ") ?? after("Extended response <-- ")
       ?? after("Chained response <-- ")
     {

@@ -8,6 +8,8 @@ package struct TraceFile {
     package var command: Bytes
     /// Set when only the command's header was kept.
     package var isMasked = false
+    /// Set when the log has the command only as it was before a secure channel wrapped it.
+    package var isBeforeWrapping = false
     package var response: Bytes?
     /// Why the link gave no answer.
     package var failure: String?
@@ -67,6 +69,8 @@ package struct TraceFile {
     } else if let entry = try ForeignLogLine(line) {
       switch entry {
       case .command(let bytes): try add(Exchange(command: bytes), number: number, isField: false)
+      case .plainCommand(let bytes):
+        try add(Exchange(command: bytes, isBeforeWrapping: true), number: number, isField: false)
       case .wrappedCommand(let bytes):
         if openExchange(isField: false) != nil { steps.removeLast() }
         try add(Exchange(command: bytes), number: number, isField: false)

@@ -77,6 +77,15 @@ def test_trace_output_shows_plain_forms_and_decodes(seshell: Seshell, tmp_path: 
     assert "31323334" in seshell.run("--show-secrets", *pin).stderr
 
 
+def test_a_log_with_only_plain_commands_has_its_answers_unwrapped(seshell: Seshell, tmp_path: Path) -> None:
+    lines = seshell.run("--trace", "-c", SECURE).stderr.splitlines()
+    at = next(index for index, line in enumerate(lines) if line.startswith("> 84F28002"))
+    lines[at] = "25/12 06:48:04 OPGP_send_APDU: Command --> 80F28002024F0000"
+    (tmp_path / "log").write_text("\n".join(lines[: at + 2]))
+    last = seshell.json("decode", "trace", str(tmp_path / "log"), "--keys", "@test")[0]["exchanges"][-1]
+    assert (last["mac"], last["response"]) == ("verified", lines[at + 3].removeprefix("# plain answer "))
+
+
 @pytest.mark.parametrize(
     "text",
     [

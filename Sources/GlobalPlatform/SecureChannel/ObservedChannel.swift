@@ -54,6 +54,11 @@ package struct ObservedChannel {
     return plain
   }
 
+  /// Moves the session past a command whose wire form is not known, so that its answer can be checked.
+  package mutating func skip(_ plain: CommandAPDU) throws {
+    for index in variants.indices { _ = try variants[index].wrap(plain, level: level ?? []) }
+  }
+
   /// The plain answer to the plain `command`, or `nil` if its MAC or padding is wrong.
   package mutating func unwrap(_ wire: ResponseAPDU, to command: CommandAPDU) throws -> ResponseAPDU? {
     let fitting = try variants.compactMap { variant in
