@@ -42,7 +42,7 @@ def test_each_step_in_a_process_of_its_own(seshell: Seshell) -> None:
     seshell.run("tap", code=1)
     seshell.run("delete", "Office", "--yes")
     actions = [entry["action"] for entry in seshell.json("log")[0]["entries"]]
-    assert actions == ["provisioned", "exchange-keys", "personalize", "deleted"]
+    assert actions == ["provisioned", "exchange-keys", "personalize", "maintain", "deleted"]
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_load_is_extended_only_on_request(seshell: Seshell, scp: str) -> None:
     seshell.run("virtual", "create", "default", "--scp", scp)
     usual = [command for command in commands(seshell, "gp", "load", BADGE_CAP) if command[2:4] == "E8"]
     assert max(map(len, usual)) <= 2 * 261
-    extended = commands(seshell, "gp", "install", BADGE_CAP, "--replace", "--yes", "--extended", "2048")
+    extended = commands(seshell, "gp", "install", BADGE_CAP, "--replace", "--yes", "--extended", "3000")
     assert sum(command[2:4] == "E8" for command in extended) == 2
 
 
