@@ -3,9 +3,9 @@ import Dispatch
 import ISO7816
 import Support
 
-/// A PC/SC context and card handle, used only on a thread of their own.
+/// A PC/SC context and card handle, whose calls cannot block for ever.
 ///
-/// `SCardTransmit` blocks for as long as a card is silent, and nothing cancels it. A call that takes too
+/// PC/SC calls block for as long as a card is silent or busy, and `SCardCancel` does not end them. A call that takes too
 /// long is therefore left behind, with its connection, which cleans up if the call ever returns.
 final class Connection: @unchecked Sendable {
   struct Card {
@@ -13,8 +13,12 @@ final class Connection: @unchecked Sendable {
     let transmissionProtocol: TransmissionProtocol
   }
 
+  /// How often, in seconds, a blocked call is checked for its deadline and for Ctrl-C.
+  static let slice = 0.25
+
   private let queue = DispatchQueue(label: "seshell.pcsc")
-  // Touched only on `queue`, or after the last block on it has let go of the object.
+  // Touched only on `queue`, or by the owner while no block is on it.
+  private var watchdog: Watchdog?
   private var context: SCARDCONTEXT?
   private var handle = SCARDHANDLE()
   private var activeProtocol = DWORD()
@@ -44,16 +48,27 @@ final class Connection: @unchecked Sendable {
     let deadline = DispatchTime.now() + seconds
     // A card that is merely at work gets one more slice after Ctrl-C, so that its answer is not thrown away.
     var isLastSlice = false
-    while outcome.isReady.wait(timeout: min(deadline, .now() + 0.25)) == .timedOut {
+    while outcome.isReady.wait(timeout: min(deadline, .now() + Self.slice)) == .timedOut {
       if isLastSlice || DispatchTime.now() >= deadline { return nil }
       isLastSlice = Interrupt.isFresh
     }
     return outcome.value
   }
 
+  /// Like `perform`, on the caller's thread where the watchdog allows. Only for calls that wait on the socket.
+  func performDirectly<Value: Sendable>(
+    within seconds: Double, _ call: @escaping @Sendable (Connection) -> Value
+  ) -> Value? {
+    guard let watchdog else { return perform(within: seconds, call) }
+    return watchdog.guarding(within: seconds) { call(self) }
+  }
+
   func connect(to reader: String) -> PCSCStatus {
     var established = SCARDCONTEXT()
-    let status = PCSCStatus(SCardEstablishContext(DWORD(SCARD_SCOPE_SYSTEM), nil, nil, &established))
+    var status = PCSCStatus.noService
+    watchdog = Watchdog {
+      status = PCSCStatus(SCardEstablishContext(DWORD(SCARD_SCOPE_SYSTEM), nil, nil, &established))
+    }
     guard status == .success else { return status }
     context = established
     return PCSCStatus(

@@ -70,7 +70,7 @@ struct PCSCStatus: Equatable {
     }
   }
 
-  private static var socket: String {
+  static var socket: String {
     getenv("PCSCLITE_CSOCK_NAME").map { String(cString: $0) } ?? "/run/pcscd/pcscd.comm"
   }
 

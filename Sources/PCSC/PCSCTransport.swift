@@ -31,7 +31,7 @@ package final class PCSCTransport: CardTransport {
   package var isPresent: Bool { (try? Reader.all())?.contains { $0.name == name && $0.atr != nil } ?? false }
 
   package func transmit(_ command: Bytes) throws -> Bytes {
-    let answer = try call(within: timeout, orThrow: silence) { $0.transmit(command) }
+    let answer = try call(within: timeout, directly: true, orThrow: silence) { $0.transmit(command) }
     // pcscd reports a card that was pulled during the command as success with no bytes.
     guard answer.count >= 2 else {
       connection = nil
@@ -79,13 +79,14 @@ package final class PCSCTransport: CardTransport {
   }
 
   private func call<Value: Sendable>(
-    within seconds: Double, orThrow late: () -> SeshellError,
+    within seconds: Double, directly: Bool = false, orThrow late: () -> SeshellError,
     _ body: @escaping @Sendable (Connection) -> (PCSCStatus, Value)
   ) throws -> Value {
     guard let current = connection else {
       throw SeshellError(.acquiredResourceRelinquished, "The connection to \(name) was lost. Try again.")
     }
-    let result = current.perform(within: seconds, body)
+    let result =
+      directly ? current.performDirectly(within: seconds, body) : current.perform(within: seconds, body)
     guard let (status, value) = result, status == .success else {
       connection = nil
       if let status = result?.0 { throw status.error(reader: name) }

@@ -4,14 +4,8 @@ package typealias Bytes = [UInt8]
 extension Sequence<UInt8> {
   /// Upper-case hex with no separators.
   package var hex: String {
-    func digit(_ nibble: UInt8) -> UInt8 { nibble < 10 ? 0x30 + nibble : 0x37 + nibble }
-    var text = Bytes()
-    text.reserveCapacity(underestimatedCount * 2)
-    for byte in self {
-      text.append(digit(byte >> 4))
-      text.append(digit(byte & 0x0F))
-    }
-    return String(decoding: text, as: UTF8.self)
+    // Generic code is not specialized across modules, so the loop runs over a buffer.
+    withContiguousStorageIfAvailable(hexText) ?? Bytes(self).withUnsafeBufferPointer(hexText)
   }
 
   /// The last eight bytes, or fewer, as an unsigned big-endian number.
@@ -24,7 +18,7 @@ extension FixedWidthInteger {
 
   /// The low `count` bytes, most significant first.
   package func bigEndianBytes(_ count: Int) -> Bytes {
-    (0..<count).reversed().map { UInt8(truncatingIfNeeded: self >> ($0 * 8)) }
+    lowBytes(of: UInt64(truncatingIfNeeded: self), count: count)
   }
 }
 
@@ -33,6 +27,10 @@ extension [UInt8] {
   ///
   /// The text may be a key, so an error gives a position and never quotes it.
   package init(hex text: some StringProtocol) throws(SeshellError) {
+    try self.init(hexText: String(text))
+  }
+
+  private init(hexText text: String) throws(SeshellError) {
     self = []
     var high: UInt8?
     var previous: Unicode.Scalar = " "
@@ -54,4 +52,18 @@ extension [UInt8] {
       throw SeshellError(.invalidInput, "Bad hex: an odd number of digits. Write two for each byte.")
     }
   }
+}
+
+private func hexText(_ bytes: UnsafeBufferPointer<UInt8>) -> String {
+  func digit(_ nibble: UInt8) -> UInt8 { nibble < 10 ? 0x30 + nibble : 0x37 + nibble }
+  return String(unsafeUninitializedCapacity: bytes.count * 2) { text in
+    for (index, byte) in bytes.enumerated() {
+      (text[2 * index], text[2 * index + 1]) = (digit(byte >> 4), digit(byte & 0x0F))
+    }
+    return bytes.count * 2
+  }
+}
+
+private func lowBytes(of value: UInt64, count: Int) -> Bytes {
+  (0..<count).reversed().map { UInt8(truncatingIfNeeded: value >> ($0 * 8)) }
 }

@@ -41,7 +41,7 @@ extension StringProtocol {
   }
 
   /// True if the text holds a character that a terminal would act on rather than show.
-  package var hasControlCharacters: Bool { unicodeScalars.contains(where: \.isTerminalControl) }
+  package var hasControlCharacters: Bool { holdsControl(String(self)) }
 
   /// The text with such characters spelled out, so that a card or a file cannot drive the terminal.
   package var printable: String {
@@ -50,6 +50,13 @@ extension StringProtocol {
       $0.isTerminalControl ? "\\u{\(String($0.value, radix: 16, uppercase: true))}" : String($0)
     }.joined()
   }
+}
+
+/// Not generic, since every line of output passes through it.
+private func holdsControl(_ text: String) -> Bool {
+  var text = text
+  let isPlainASCII = text.withUTF8 { $0.allSatisfy { (0x20..<0x7F).contains($0) } }
+  return !isPlainASCII && text.unicodeScalars.contains { $0.isTerminalControl }
 }
 
 extension Unicode.Scalar {

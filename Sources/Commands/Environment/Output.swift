@@ -5,6 +5,8 @@ import Support
 /// Results go to standard output; notices, traces and, without `--json`, errors go to standard error.
 /// Text may come from a card or a file, so control characters are spelled out.
 enum Output {
+  private static let isStyled = Style.isAllowed(on: STDOUT_FILENO)
+
   static func show(_ report: Report, asJSON: Bool) throws(SeshellError) {
     let lines =
       asJSON ? [JSON.members([("ok", .bool(true))] + report.fields).encoded] : styled(report)
@@ -63,7 +65,7 @@ enum Output {
   /// The report's lines, with a table's headings in bold and a status word in the colour of its outcome.
   private static func styled(_ report: Report) -> [String] {
     let lines = report.lines.map(\.printable)
-    guard Style.isAllowed(on: STDOUT_FILENO) else { return lines }
+    guard isStyled else { return lines }
     var status: String?
     if case .text(let text) = report.fields.first(where: { $0.name == "sw" })?.value { status = text }
     return lines.enumerated().map { index, line in

@@ -118,6 +118,7 @@ final class Workspace {
   }
 
   private func startSession() -> CredentialSession {
+    Randomness.prepare()
     var configuration = CredentialSession.Configuration(
       catalog: catalog, keystore: keystore, registryPath: registryPath)
     (configuration.randomness, configuration.clock) = (randomness, clock)

@@ -1,0 +1,69 @@
+import Dispatch
+import Glibc
+import Support
+import Synchronization
+
+/// Ends a PC/SC call that is blocked on the caller's own thread, by shutting down its socket to pcscd.
+///
+/// Handing each APDU to another thread would do as well, but costs about as much as pcscd takes to carry it.
+final class Watchdog: Sendable {
+  private struct Watch {
+    let deadline: DispatchTime
+    var isLastSlice = false
+    var hasFired = false
+  }
+
+  private let socket: Int32
+  private let watch = Mutex<Watch?>(nil)
+  private nonisolated(unsafe) let timer = DispatchSource.makeTimerSource()
+
+  /// Runs `establish`, and watches the socket that it opened. libpcsclite does not tell which that is, so this
+  /// fails unless exactly one connection to the daemon has appeared.
+  init?(establishing establish: () -> Void) {
+    let before = Self.daemonSockets()
+    establish()
+    let new = Self.daemonSockets().subtracting(before)
+    // A source that was never activated must not be released.
+    timer.activate()
+    guard new.count == 1, let socket = new.first else {
+      timer.cancel()
+      return nil
+    }
+    self.socket = socket
+    timer.setEventHandler { [weak self] in self?.look() }
+    timer.schedule(deadline: .now() + Connection.slice, repeating: Connection.slice)
+  }
+
+  deinit { timer.cancel() }
+
+  /// `nil` if the call was ended after `seconds` or Ctrl-C; its connection is then of no more use.
+  func guarding<Value>(within seconds: Double, _ call: () -> Value) -> Value? {
+    watch.withLock { $0 = Watch(deadline: .now() + seconds) }
+    let value = call()
+    return watch.withLock { $0.take() }?.hasFired == true ? nil : value
+  }
+
+  private func look() {
+    watch.withLock { watch in
+      guard let current = watch else { return }
+      if current.isLastSlice || DispatchTime.now() >= current.deadline {
+        shutdown(socket, Int32(SHUT_RDWR))
+        watch?.hasFired = true
+      }
+      watch?.isLastSlice = Interrupt.isFresh
+    }
+  }
+
+  private static func daemonSockets() -> Set<Int32> {
+    let name = Bytes(PCSCStatus.socket.utf8.reversed().prefix { $0 != UInt8(ascii: "/") }.reversed())
+    return Set(
+      Files.names(in: "/proc/self/fd").compactMap { Int32($0) }.filter { descriptor in
+        var (peer, size) = (sockaddr_un(), socklen_t(MemoryLayout<sockaddr_un>.size))
+        let result = withUnsafeMutablePointer(to: &peer) {
+          $0.withMemoryRebound(to: sockaddr.self, capacity: 1) { getpeername(descriptor, $0, &size) }
+        }
+        return result == 0 && peer.sun_family == AF_UNIX
+          && withUnsafeBytes(of: peer.sun_path) { $0.contains(name) }
+      })
+  }
+}
