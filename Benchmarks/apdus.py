@@ -21,7 +21,7 @@ from harness import PROGRAM, Seshell  # noqa: E402
 APDU = "80 CA 9F 7F 00\n"
 SIZES = [1_000, 10_000, 100_000]
 RACE = 1_000
-RUNS = 7
+RUNS = 21
 
 
 def seconds(command: list[str], seshell: Seshell, count: int) -> float:

@@ -102,6 +102,7 @@ package final class Program {
   private func attempt(_ body: () throws -> Void) -> Int32 {
     do {
       try Interrupt.catching(body)
+      try Output.flush()
       return 0
     } catch {
       let failure = SeshellError(error)

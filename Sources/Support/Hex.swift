@@ -9,7 +9,9 @@ extension Sequence<UInt8> {
   }
 
   /// The last eight bytes, or fewer, as an unsigned big-endian number.
-  package var bigEndianValue: UInt64 { reduce(0) { $0 << 8 | UInt64($1) } }
+  package var bigEndianValue: UInt64 {
+    withContiguousStorageIfAvailable(value) ?? Bytes(self).withUnsafeBufferPointer(value)
+  }
 }
 
 extension FixedWidthInteger {
@@ -36,12 +38,12 @@ extension [UInt8] {
     var previous: Unicode.Scalar = " "
     for (offset, scalar) in text.unicodeScalars.enumerated() {
       defer { previous = scalar }
-      if scalar.isASCII, let digit = Character(scalar).hexDigitValue {
-        if let first = high { append(first << 4 | UInt8(digit)) }
-        high = high == nil ? UInt8(digit) : nil
+      if let digit = hexDigit(scalar) {
+        if let first = high { append(first << 4 | digit) }
+        high = high == nil ? digit : nil
       } else if scalar == "x" || scalar == "X", high == 0, previous == "0" {
         high = nil
-      } else if !(scalar.properties.isWhitespace || scalar == ":" || scalar == ",") {
+      } else if !(scalar == " " || scalar.properties.isWhitespace || scalar == ":" || scalar == ",") {
         throw SeshellError(.invalidInput, "Bad hex: character \(offset + 1) is not 0-9 or A-F.")
       } else if high != nil {
         throw SeshellError(
@@ -66,4 +68,17 @@ private func hexText(_ bytes: UnsafeBufferPointer<UInt8>) -> String {
 
 private func lowBytes(of value: UInt64, count: Int) -> Bytes {
   (0..<count).reversed().map { UInt8(truncatingIfNeeded: value >> ($0 * 8)) }
+}
+
+private func value(of bytes: UnsafeBufferPointer<UInt8>) -> UInt64 {
+  bytes.reduce(0) { $0 << 8 | UInt64($1) }
+}
+
+private func hexDigit(_ scalar: Unicode.Scalar) -> UInt8? {
+  switch scalar.value {
+  case 0x30...0x39: UInt8(scalar.value - 0x30)
+  case 0x41...0x46: UInt8(scalar.value - 0x37)
+  case 0x61...0x66: UInt8(scalar.value - 0x57)
+  default: nil
+  }
 }

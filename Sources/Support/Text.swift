@@ -27,6 +27,21 @@ extension String {
       decoded.utf8.contains(0x0D) ? String(decoded.map { $0 == "\r\n" || $0 == "\r" ? "\n" : $0 }) : decoded
   }
 
+  /// Like `init(textFile:limit:)`, but takes what is not UTF-8 as Latin-1. It is for other tools' logs and
+  /// scripts, where such bytes stand in comments and readers' names and never reach a card.
+  package init(foreignTextFile path: String, limit: Int) throws(SeshellError) {
+    try self.init(foreignContents: Files.read(path, limit: limit), name: path)
+  }
+
+  package init(foreignContents bytes: Bytes, name: String) throws(SeshellError) {
+    let latin1 = { Bytes(String(String.UnicodeScalarView(bytes.map(Unicode.Scalar.init))).utf8) }
+    if let text = try? String(fileContents: bytes, name: name) {
+      self = text
+    } else {
+      try self.init(fileContents: latin1(), name: name)
+    }
+  }
+
   /// Reads a text file of at most `limit` bytes; see `init(fileContents:name:)`.
   package init(textFile path: String, limit: Int) throws(SeshellError) {
     try self.init(fileContents: Files.read(path, limit: limit), name: path)

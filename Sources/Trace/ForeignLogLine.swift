@@ -8,6 +8,8 @@ enum ForeignLogLine {
   /// The wire form of the command that was logged just before it.
   case wrappedCommand(Bytes)
   case response(Bytes)
+  /// GPShell logs a chained command once, and then the answer to each of its blocks.
+  case latestResponse(Bytes)
 
   /// `nil` for any other line.
   init?(_ line: Substring) throws(SeshellError) {
@@ -22,8 +24,8 @@ enum ForeignLogLine {
       self = .command(try bytes(text))
     } else if let text = after("A<< ") {
       // A failed exchange has the reader's error in place of bytes.
-      guard let answer = try? bytes(text) else { return nil }
-      self = .response(answer)
+      guard Self.announcedDigits(in: line) != nil || (try? bytes(text)) != nil else { return nil }
+      self = .response(try bytes(text))
     } else if let text = after("Wrapped command --> ") {
       self = .wrappedCommand(try bytes(text))
     } else if let text = after("Command --> ") {
@@ -31,9 +33,32 @@ enum ForeignLogLine {
     } else if let text = after("Response <-- ") ?? after("Extended response <-- ")
       ?? after("Chained response <-- ")
     {
-      self = .response(try bytes(text))
+      self = .latestResponse(try bytes(text))
     } else {
       return nil
     }
+  }
+
+  /// Joins GlobalPlatformPro's lines that a terminal has wrapped. The lines that were joined on are left empty.
+  static func unwrap(_ lines: inout [String], at index: Int) throws(SeshellError) {
+    guard let announced = announcedDigits(in: lines[index][...]) else { return }
+    func digits() -> Int { lines[index].reversed().prefix { $0 != ")" }.count(where: \.isHexDigit) }
+    for next in lines.indices.dropFirst(index + 1) {
+      guard digits() < announced, lines[next].allSatisfy({ $0.isHexDigit || $0 == " " }) else { break }
+      lines[index] += lines[next]
+      lines[next] = ""
+    }
+    guard digits() >= announced else {
+      throw SeshellError(.invalidFile, "The line has fewer bytes than it announces. Get the whole log.")
+    }
+  }
+
+  /// The least number of hex digits that a line's `(0066+2)` or `(4+0008)` promises.
+  private static func announcedDigits(in line: Substring) -> Int? {
+    guard line.hasPrefix("A>> ") || line.hasPrefix("A<< ") else { return nil }
+    let lengths = line.drop { $0 != "(" }.dropFirst().prefix { $0 != ")" }.split(separator: "+").compactMap {
+      UInt16($0)
+    }
+    return lengths.count == 2 ? 2 * (Int(lengths[0]) + Int(lengths[1])) : nil
   }
 }

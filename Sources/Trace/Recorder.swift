@@ -122,7 +122,7 @@ private final class RecordingTransport: CardTransport {
   var isPresent: Bool { card.isPresent }
 
   func transmit(_ command: Bytes) throws -> Bytes {
-    try recorder.write("\(prefix)> \(command.hex)", isSecret: Redaction.carriesSecret(command))
+    try recorder.write("\(prefix)> \(command.hex)", isSecret: Redaction.mayCarrySecret(command))
     let answer: Bytes
     do {
       answer = try card.transmit(command)
@@ -131,7 +131,7 @@ private final class RecordingTransport: CardTransport {
       try? recorder.write("\(prefix)# failure \(SeshellError(error).message.printable)")
       throw error
     }
-    do { try recorder.write("\(prefix)< \(answer.hex)") } catch {
+    do { try recorder.write("\(prefix)< \(answer.hex)", isSecret: Redaction.holdsCardNumber(answer)) } catch {
       throw SeshellError(error).withUnknownOutcome
     }
     return answer

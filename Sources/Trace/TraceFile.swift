@@ -38,10 +38,17 @@ package struct TraceFile {
   private var isRecording = false
 
   package init(path: String) throws(SeshellError) {
-    let text = try String(textFile: path, limit: Self.sizeLimit)
-    for (index, line) in text.utf8.split(separator: 0x0A, omittingEmptySubsequences: false).enumerated() {
+    let text = try String(foreignTextFile: path, limit: Self.sizeLimit)
+    var lines = text.utf8.split(separator: 0x0A, omittingEmptySubsequences: false).map {
+      String(decoding: $0, as: UTF8.self).trimmed
+    }
+    // In another tool's log, `>` and `<` start prompts and markup.
+    let isForeign =
+      !text.hasPrefix(Self.signature) && lines.contains { (try? ForeignLogLine($0[...])) != nil }
+    for index in lines.indices where !isForeign || ![">", "<"].contains(lines[index].first) {
       do {
-        try read(String(decoding: line, as: UTF8.self).trimmed[...], number: index + 1)
+        try ForeignLogLine.unwrap(&lines, at: index)
+        try read(lines[index][...], number: index + 1)
       } catch {
         throw SeshellError(.invalidFile, error.message).at("\(path):\(index + 1)")
       }
@@ -74,8 +81,8 @@ package struct TraceFile {
       case .wrappedCommand(let bytes):
         if openExchange(isField: false) != nil { steps.removeLast() }
         try add(Exchange(command: bytes), number: number, isField: false)
-      case .response(let bytes):
-        // GPShell logs a chained command once, and then the answer to each of its blocks.
+      case .response(let bytes): try answer(bytes, isField: false)
+      case .latestResponse(let bytes):
         guard case .exchange(var last) = steps.last?.event else { return }
         last.response = bytes
         steps[steps.count - 1].event = .exchange(last)

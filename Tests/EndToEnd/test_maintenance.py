@@ -44,7 +44,11 @@ def test_rekeying_when_asked(seshell: Seshell) -> None:
 def test_a_station_that_cannot_repair_still_presents(seshell: Seshell) -> None:
     issue_near_expiry(seshell)
     card = seshell.json("info")[0]["card"]
-    seshell.run("--yes", "-c", f"key generate site --type scp; gp put-keys site; key delete site --irreversible {card}")
+    seshell.run(
+        "--yes",
+        "-c",
+        f"key generate site --type scp; gp put-keys site; key delete site --irreversible {card}",
+    )
     result = seshell.run("--yes", "-c", "emulate Office; tap")
     assert "needs `maintain` where its keys are" in result.stderr
     assert OPENED in result.stdout

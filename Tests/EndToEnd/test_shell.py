@@ -111,6 +111,13 @@ def test_history_lasts_and_holds_no_secret(seshell: Seshell) -> None:
         terminal.type("raw", "\nraw> ")
         for line in [KEY, f"let k = 0x{KEY}", "00 20 00 80 04 31323334", "apdu 00200080 --data 31323334"]:
             terminal.type(line, "\nraw> ")
+        for line in [
+            'let pin = "1234"',
+            "decode apdu 002000800431323334",
+            "decode tlv 5A084111111111111111",
+            "print 4111 1111 1111 1111",
+        ]:
+            terminal.type(line, "\nraw> ")
         terminal.type("hunter", "\nraw> ")
         terminal.type("end")
         terminal.type("print remembered")
@@ -192,7 +199,7 @@ def test_hex_pasted_in_several_lines(seshell: Seshell, brackets: tuple[str, str]
     with shell(seshell, "virtual>", TERM="xterm", NO_COLOR="1") as terminal:
         terminal.type("raw", "raw> ")
         assert "6F108408A0" in paste("0x00, 0xa4, 0x04, 0x00,\n08:A0:00\n00 01 51 00 00 00")
-        assert "Lc announces 8 bytes of data but 7" in paste("00A4040008A0000001510000")
+        assert "Lc announces 8 bytes of data but 7" in paste("00A40400\n08A0000001510000")
 
 
 def test_ctrl_c_stops_a_running_command(seshell: Seshell) -> None:

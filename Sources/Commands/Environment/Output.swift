@@ -10,7 +10,14 @@ enum Output {
   static func show(_ report: Report, asJSON: Bool) throws(SeshellError) {
     let lines =
       asJSON ? [JSON.members([("ok", .bool(true))] + report.fields).encoded] : styled(report)
-    guard write(lines, to: STDOUT_FILENO) else {
+    try require(write(lines, to: STDOUT_FILENO, mayWait: report.fields.contains { $0.name == "sw" }))
+  }
+
+  /// Writes the answers that are still waiting.
+  static func flush() throws(SeshellError) { try require(AnswerBuffer.flush()) }
+
+  private static func require(_ isWritten: Bool) throws(SeshellError) {
+    guard isWritten else {
       throw SeshellError(
         .outputFailed, "Cannot write to standard output: \(Files.lastError). Later commands were not run.")
     }
@@ -82,8 +89,12 @@ enum Output {
   }
 
   @discardableResult
-  private static func write(_ lines: [String], to descriptor: Int32) -> Bool {
-    Files.write(Bytes(lines.map { $0 + "\n" }.joined().utf8), toDescriptor: descriptor)
+  private static func write(_ lines: [String], to descriptor: Int32, mayWait: Bool = false) -> Bool {
+    let bytes = Bytes(lines.map { $0 + "\n" }.joined().utf8)
+    if descriptor == STDOUT_FILENO { return AnswerBuffer.write(bytes, mayWait: mayWait) }
+    // Both may go to one file, where the order must hold.
+    AnswerBuffer.flush()
+    return Files.write(bytes, toDescriptor: descriptor)
   }
 }
 

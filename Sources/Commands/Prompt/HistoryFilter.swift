@@ -8,16 +8,28 @@ extension Program {
   package func mayHoldSecret(_ line: String) -> Bool {
     let secretFields = workspace.catalog.bundles.flatMap(\.manifest.fields).filter(\.isSecret)
     if secretFields.contains(where: { line.contains($0.name + "=") }) { return true }
+    // A variable's name is all that says what its value is.
+    let hints = ["pin", "puk", "pan", "pass", "secret", "key"]
+    let words = line.lowercased().split { $0.isWhitespace || $0 == ";" }
+    let names =
+      zip(words, words.dropFirst()).filter { $0.0 == "let" }.map(\.1)
+      + words.filter { $0.contains("=") && !$0.hasPrefix("--") }
+    if names.contains(where: { name in
+      name.prefix { $0 != "=" }.split(separator: "_").contains { part in hints.contains { part.hasPrefix($0) }
+      }
+    }) {
+      return true
+    }
+    if Redaction.holdsCardNumber(typed: line) { return true }
     let commands = (try? Script(line).commands) ?? []
     let invocations = commands.compactMap { try? interpreter.table.resolve($0).invocation }
     var isAllCardData = !commands.isEmpty && invocations.count == commands.count
     for invocation in invocations {
       switch invocation.signature.name {
-      case "store" where invocation.has("encrypt"), "gp store-data" where invocation.has("encrypted"):
-        return true
-      case "apdu":
+      case "store", "gp store-data": return true
+      case "apdu", "decode apdu":
         // A byte is added so that a header whose data comes from --data or a variable counts as having some.
-        guard let bytes = try? invocation.hex(), !Redaction.carriesSecret(bytes + [0]) else { return true }
+        guard let bytes = try? invocation.hex(), !Redaction.mayCarrySecret(bytes + [0]) else { return true }
         // A key pasted at the prompt is hex, but hardly ever a well-formed APDU.
         isAllCardData = isAllCardData && (try? CommandAPDU(bytes: bytes)) != nil
       case "select": break

@@ -12,7 +12,14 @@ package enum PastedHex {
   static func joined(_ text: String) throws(SeshellError) -> String {
     let lines = text.split(whereSeparator: \.isNewline).map(\.trimmed).filter { !$0.isEmpty }
     func isAPDU(_ hex: String) -> Bool { (try? CommandAPDU(bytes: Bytes(hex: hex))) != nil }
-    guard lines.count > 1, isHex(text), isAPDU(text) else { return text }
+    guard lines.count > 1, isHex(text) else { return text }
+    guard isAPDU(text) else {
+      guard let bad = lines.firstIndex(where: { !isAPDU($0) }) else { return text }
+      do { _ = try CommandAPDU(bytes: Bytes(hex: text)) } catch {
+        throw error.at("Taken as one APDU").adding("Nor is line \(bad + 1) an APDU by itself.")
+      }
+      return text
+    }
     guard !lines.allSatisfy(isAPDU) else {
       throw SeshellError(
         .invalidInput,

@@ -48,7 +48,8 @@ struct RunScript: Command {
         .invalidInput,
         "Scripts run other scripts at most \(Interpreter.depthLimit) deep. Check for one that runs itself.")
     }
-    let source = try String(textFile: path, limit: Script.sizeLimit)
+    let contents = try Files.read(path, limit: Script.sizeLimit)
+    let source = try String(foreignContents: contents, name: path)
     let values = try variables.read(from: workspace.user)
     let child = interpreter.child(variables: values.mapValues(Value.text))
     if let recording {
@@ -61,7 +62,8 @@ struct RunScript: Command {
       try format ?? ScriptFormat(detectedIn: source, path: path) { try workspace.formatOfPlainHex(path) }
     switch format {
     case .sesh:
-      let script = try Script(source, path: path)
+      // Text in our own scripts reaches cards, so its encoding is never guessed.
+      let script = try Script(String(fileContents: contents, name: path), path: path)
       if onlyChecks { try child.check(script) } else { try child.run(script) }
     case .scriptor:
       let script = try ScriptorScript(source, path: path)
@@ -80,11 +82,12 @@ struct RunScript: Command {
 
   /// Opened first, so that a bad path is found before the card is touched and no stale report outlives a crash.
   private func openReport(_ reportPath: String) throws -> Int32 {
-    var (script, report) = (stat(), stat())
-    if stat(path, &script) == 0, stat(reportPath, &report) == 0, script.st_ino == report.st_ino,
-      script.st_dev == report.st_dev
-    {
-      throw Self.signature.misuse("--junit would overwrite the script.")
+    var status = stat()
+    if stat(reportPath, &status) == 0, status.st_mode & S_IFMT == S_IFREG, status.st_size > 0 {
+      let old = try Files.read(reportPath, limit: .max).prefix(200)
+      guard old.starts(with: "<?xml".utf8), old.contains("<testsuite".utf8) else {
+        throw Self.signature.misuse("--junit would overwrite \(reportPath), which is not an earlier report.")
+      }
     }
     let descriptor = open(reportPath, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o666)
     guard descriptor >= 0 else {
@@ -102,7 +105,7 @@ struct RunScript: Command {
     var status = stat()
     guard stat(path, &status) != 0 || status.st_mode & S_IFMT == S_IFREG else { return }
     try interpreter.lookAhead(at: path, names: pairs.map(\.name)) {
-      let source = try String(textFile: path, limit: Script.sizeLimit)
+      let source = try String(foreignTextFile: path, limit: Script.sizeLimit)
       switch command.format ?? ScriptFormat(detectedIn: source, path: path, plainHex: { .scriptor }) {
       case .sesh: return try Script(source, path: path)
       case .scriptor: _ = try ScriptorScript(source, path: path)

@@ -77,7 +77,7 @@ package struct Invocation {
         operands += rest
         break
       }
-      guard argument.bare.hasPrefix("--") else {
+      guard argument.bare.utf8.starts(with: "--".utf8) else {
         operands.append(argument)
         continue
       }
@@ -98,7 +98,7 @@ package struct Invocation {
         throw signature.misuse("--\(name) is given twice.")
       }
     }
-    let required = signature.operands.filter { !$0.hasPrefix("[") }
+    let required = signature.operands.filter { $0.utf8.first != UInt8(ascii: "[") }
     guard operands.count >= required.count else {
       throw signature.misuse("\(required[operands.count]) is missing.")
     }

@@ -47,7 +47,7 @@ package struct StatementTable {
   }
 
   private static func looksLikeHex(_ word: String) -> Bool {
-    word.first?.isNumber == true
+    (0x30...0x39).contains(word.utf8.first ?? 0)
       || (word.count >= 2 && word.allSatisfy { $0.isHexDigit || $0 == ":" || $0 == "," })
   }
 

@@ -42,6 +42,7 @@ struct Parser {
   }
 
   private mutating func action() throws(SeshellError) -> Step.Action {
+    if let hex = takeLineOfHex() { return .command([Word(parts: [.bare(hex)])]) }
     if try take(keyword: "let") {
       let name = try variableName()
       try require("=")
@@ -112,6 +113,17 @@ struct Parser {
     }
     guard let includes else { return try Script("") }
     return try includes.script(path.text)
+  }
+
+  /// Long scripts are mostly such lines, and one word costs far less to check and run than one for each byte.
+  private mutating func takeLineOfHex() -> String? {
+    guard let first = next, ("0"..."9").contains(first) else { return nil }
+    let line = scalars[position...].prefix {
+      $0 == " " || ("0"..."9").contains($0) || ("A"..."F").contains($0) || ("a"..."f").contains($0)
+    }
+    guard line.endIndex == scalars.count || scalars[line.endIndex] == "\n" else { return nil }
+    position = line.endIndex
+    return String(decoding: line.map { UInt8(truncatingIfNeeded: $0.value) }, as: UTF8.self)
   }
 
   private mutating func block() throws(SeshellError) -> [Step] {
