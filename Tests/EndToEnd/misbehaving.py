@@ -43,7 +43,7 @@ class Relay:
         self.misbehave(lambda command, card: answer if command.startswith(prefix) else card(command))
 
     def rewrite(self, prefix: str, change: Callable[[str], str]) -> None:
-        """Commands that start with `prefix` reach the card, which keeps its MAC chain, and get a changed answer."""
+        """Such commands reach the card, which keeps its MAC chain, and get a changed answer."""
         self.misbehave(
             lambda command, card: change(card(command)) if command.startswith(prefix) else card(command)
         )

@@ -1,4 +1,4 @@
-"""Real cards' answers to GET DATA and SELECT, played to `gp info`, against what another parser made of them."""
+"""Real cards' answers, played to `gp info`, against what another parser made of them."""
 
 import json
 import os

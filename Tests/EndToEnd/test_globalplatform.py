@@ -139,7 +139,8 @@ def test_dap_signing(seshell: Seshell, kind: str) -> None:
     seshell.run(
         "--yes",
         "-c",
-        f"key generate dap {kind}; key generate other {kind}; gp create-domain {DOMAIN} --privileges DAPVerification;"
+        f"key generate dap {kind}; key generate other {kind};"
+        f"gp create-domain {DOMAIN} --privileges DAPVerification;"
         f"gp put-keys @test --sd {DOMAIN}; gp put-key dap --version 73 --sd {DOMAIN}",
     )
     load = ["gp", "load", BADGE_CAP, "--domain", DOMAIN]
@@ -218,7 +219,8 @@ def test_scp11(seshell: Seshell, bits: int) -> None:
 
     seshell.run(
         "-c",
-        "key generate rogue --type ec; key generate rogue-ca --type ec; key certify rogue --name rogue --ca rogue-ca",
+        "key generate rogue --type ec; key generate rogue-ca --type ec;"
+        "key certify rogue --name rogue --ca rogue-ca",
     )
     assert "vouch" in seshell.error("--scp11", "b", "--trust", "rogue-ca", "gp", "list", code=4)["message"]
     assert (
