@@ -42,10 +42,13 @@ package struct TraceFile {
     var lines = text.utf8.split(separator: 0x0A, omittingEmptySubsequences: false).map {
       String(decoding: $0, as: UTF8.self).trimmed
     }
-    // In another tool's log, `>` and `<` start prompts and markup.
+    // In another tool's log, `>` and `<` also start prompts and markup.
     let isForeign =
       !text.hasPrefix(Self.signature) && lines.contains { (try? ForeignLogLine($0[...])) != nil }
-    for index in lines.indices where !isForeign || ![">", "<"].contains(lines[index].first) {
+    func isMarkup(_ line: String) -> Bool {
+      [">", "<"].contains(line.first) && (try? Bytes(hex: line.dropFirst()))?.isEmpty != false
+    }
+    for index in lines.indices where !isForeign || !isMarkup(lines[index]) {
       do {
         try ForeignLogLine.unwrap(&lines, at: index)
         try read(lines[index][...], number: index + 1)
