@@ -52,6 +52,11 @@ package struct CAPFile: Sendable {
     }
   }
 
+  /// Reads the archive or load data in the file at `path`.
+  package init(path: String) throws(SeshellError) {
+    try self.init(archive: Files.read(path, limit: Self.sizeLimit), name: path)
+  }
+
   /// Reads components that follow one another, as LOAD carries them.
   package init(loadData: Bytes) throws(SeshellError) {
     do throws(SeshellError) {

@@ -28,7 +28,7 @@ package final class PCSCTransport: CardTransport {
     try connect()
   }
 
-  package var isPresent: Bool { (try? Reader.all())?.contains { $0.name == name && $0.atr != nil } ?? false }
+  package var isPresent: Bool { Reader.holdsCard(name) }
 
   package func transmit(_ command: Bytes) throws -> Bytes {
     let answer = try call(within: timeout, directly: true, orThrow: silence) { $0.transmit(command) }

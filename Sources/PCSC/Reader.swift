@@ -16,6 +16,11 @@ package struct Reader: Sendable {
     self.isInUse = isInUse
   }
 
+  /// Whether the reader with exactly this name has a card in it. It has none if the daemon does not answer.
+  package static func holdsCard(_ name: String) -> Bool {
+    (try? all())?.contains { $0.name == name && $0.atr != nil } ?? false
+  }
+
   /// Every reader, in the daemon's order. It connects to no card, so a busy one cannot hold it up.
   package static func all() throws(SeshellError) -> [Reader] {
     var context = SCARDCONTEXT()

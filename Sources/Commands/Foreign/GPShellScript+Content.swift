@@ -100,7 +100,7 @@ extension GPShellScript {
 
   private static func loading(_ line: inout GPShellLine, package: AID?, parameters: Bytes) throws -> Loading {
     let path = try line.required(line.text("file"), "file")
-    let cap = try CAPFile(archive: Files.read(path, limit: CAPFile.sizeLimit), name: path)
+    let cap = try CAPFile(path: path)
     guard package == nil || package == cap.packageAID else {
       throw line.problem(
         "loads the package \(cap.packageAID), which is not the one in -pkgAID. Correct that.")

@@ -11,7 +11,7 @@ struct CardWatcher {
   /// What has changed since the last look, as a sentence. A virtual card never leaves.
   mutating func look(at workspace: Workspace) -> String? {
     guard case .physical(let name) = try? workspace.reader() else { return nil }
-    let isPresent = (try? Reader.all())?.contains { $0.name == name && $0.atr != nil } ?? false
+    let isPresent = Reader.holdsCard(name)
     defer { wasPresent = isPresent }
     guard isPresent != wasPresent ?? isPresent else { return nil }
     return try? workspace.withSession { isPresent ? resume($0, in: name) : try suspend($0, in: name) }

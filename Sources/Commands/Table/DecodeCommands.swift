@@ -153,7 +153,7 @@ struct DecodeCAP: Command {
   init(_ invocation: Invocation) { path = invocation[0] }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let cap = try CAPFile(archive: Files.read(path, limit: CAPFile.sizeLimit), name: path)
+    let cap = try CAPFile(path: path)
     let (size, hash) = (cap.loadData.count, try Digest.sha256.hash(cap.loadData).hex)
     let components = CAPFile.Component.allCases.compactMap { kind in cap[kind].map { (kind.name, $0.count) } }
     var rows = [

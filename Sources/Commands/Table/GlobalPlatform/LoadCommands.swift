@@ -50,7 +50,7 @@ struct LoadArguments {
   func plan(in workspace: Workspace, run: ContentRun, needsHash: Bool) throws -> (
     cap: CAPFile, request: (AID) -> ContentRequest
   ) {
-    let cap = try CAPFile(archive: Files.read(path, limit: CAPFile.sizeLimit), name: path)
+    let cap = try CAPFile(path: path)
     let key = try dapKey.map(workspace.secretKey)
     // The digests' names sort by strength.
     let needed = [key, run.tokenKey].compactMap { $0?.loadFileDigest }.max { $0.rawValue < $1.rawValue }

@@ -22,7 +22,7 @@ struct DeleteContent: ContentCommand {
   func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
     let aid =
       target.contains(".")
-      ? try CAPFile(archive: Files.read(target, limit: CAPFile.sizeLimit), name: target).packageAID
+      ? try CAPFile(path: target).packageAID
       : try AID(hex: target)
     return { _ in [.delete(aid, withDependants: cascades)] }
   }
