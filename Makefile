@@ -37,11 +37,13 @@ bench: build test-packages
 	Scripts/isolate python3 Benchmarks/apdus.py
 
 build-packages:
-	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev libp11-kit-dev
+	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev libp11-kit-dev \
+	  libpq-dev libqrencode-dev libpng-dev
 
 # gcc, swig and python3-dev build pyscard, which yubikit needs.
 test-packages: build-packages
-	@Scripts/install-packages pcscd vsmartcard-vpcd iproute2 openssl python3-venv python3-dev gcc swig softhsm2 opensc
+	@Scripts/install-packages pcscd vsmartcard-vpcd iproute2 openssl python3-venv python3-dev gcc swig softhsm2 opensc \
+	  postgresql zbar-tools
 
 $(VENV)/installed: Tests/EndToEnd/requirements.txt | test-packages
 	python3 -m venv $(VENV)
