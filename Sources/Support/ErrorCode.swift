@@ -12,7 +12,7 @@ public struct ErrorCode: Hashable, Sendable, CustomStringConvertible {
   public let description: String
   package let category: Category
 
-  private init(_ name: String, _ category: Category) {
+  package init(_ name: String, _ category: Category) {
     description = name
     self.category = category
   }
