@@ -18,8 +18,11 @@ func tests(_ name: String, _ imports: [Target.Dependency]) -> Target {
 let targets: [Target] = [
   .executableTarget(name: "seshell", dependencies: ["Console", "Commands"]),
   module("Console", ["Commands", "Scripting", "CReadline"]),
-  module("Commands", ["Credentials", "VirtualElement", "Scripting", "PCSC", "VPCD", "Trace", "Decoding"]),
+  module(
+    "Commands",
+    ["Payments", "Credentials", "VirtualElement", "Scripting", "PCSC", "VPCD", "Trace", "Decoding"]),
   module("SeshellKit", ["Credentials", "VirtualElement", "PCSC"]),
+  module("Payments", ["Credentials", "Scripting", "Keystore", "ISO7816", "Cryptography", "Database"]),
   module("Credentials", ["Scripting", "GlobalPlatform", "Keystore", "CAPFile", "Trace", "Database"]),
   module("VirtualElement", ["JavaCardVM", "CAPFile", "ISO7816", "Cryptography", "Database"]),
   module("Scripting", ["Decoding", "Trace", "GlobalPlatform", "Keystore", "ISO7816", "Cryptography"]),
@@ -51,6 +54,7 @@ let targets: [Target] = [
   tests("CAPFile", ["CAPFile", "Cryptography"]),
   tests("JavaCardVM", ["JavaCardVM"]),
   tests("VirtualElement", ["VirtualElement"]),
+  tests("Payments", ["Payments", "SeshellKit"]),
   tests("Credentials", ["SeshellKit"]),
 ]
 
