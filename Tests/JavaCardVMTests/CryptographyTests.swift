@@ -91,7 +91,7 @@ struct CryptographyTests {
 
   @Test func otherAlgorithmsAreNoSuchAlgorithm() throws {
     #expect(
-      try [run(0, 2, "00"), run(2, 1, Self.plain), run(6, 10, "00"), run(13)] == [
+      try [run(0, 2, "00"), run(2, 9, Self.plain), run(6, 10, "00"), run(13)] == [
         "6F43", "6F43", "6F43", "6F43",
       ])
   }

@@ -3,11 +3,10 @@ import Support
 extension API {
   /// The interfaces of key types that the card lacks are here too, so that an applet which probes for them loads.
   static let keyClasses = [
-    key, privateKey, publicKey, secretKey, aesKey, aesKeyObject, keyBuilder,
+    key, privateKey, publicKey, secretKey, aesKey, aesKeyObject, desKey, desKeyObject, keyBuilder,
     Package.security.declareInterface(7, "RSAPrivateCrtKey", extends: key, privateKey),
     Package.security.declareInterface(8, "RSAPrivateKey", extends: key, privateKey),
     Package.security.declareInterface(9, "RSAPublicKey", extends: key, publicKey),
-    Package.security.declareInterface(10, "DESKey", extends: key, secretKey),
     Package.security.declareInterface(23, "HMACKey", extends: key, secretKey),
   ]
 
@@ -29,6 +28,18 @@ extension API {
 
   static let aesKeyObject = Package.security.declareClass(
     256, "AESKey", implements: [(key, keyTokens), (secretKey, keyTokens), (aesKey, keyTokens + [5, 6])],
+    cells: KeyObject.cellCount, references: KeyObject.referenceCells,
+    virtuals: keyMethods + [
+      .procedure(5, "setKey", cells: 3) {
+        try KeyObject($0).setValue($0.bytes(1, count: KeyObject($0).bits / 8))
+      },
+      .function(6, "getKey", cells: 3) { try $0.put(KeyObject($0).value(), 1) },
+    ])
+
+  static let desKey = Package.security.declareInterface(10, "DESKey", extends: key, secretKey)
+
+  static let desKeyObject = Package.security.declareClass(
+    263, "DESKey", implements: [(key, keyTokens), (secretKey, keyTokens), (desKey, keyTokens + [6, 5])],
     cells: KeyObject.cellCount, references: KeyObject.referenceCells,
     virtuals: keyMethods + [
       .procedure(5, "setKey", cells: 3) {
@@ -72,6 +83,9 @@ struct KeyType {
 
   static let all = [
     ellipticPublic, ellipticPrivate,
+    KeyType(code: 1, algorithm: 1, type: API.desKeyObject, memory: .clearOnReset),
+    KeyType(code: 2, algorithm: 1, type: API.desKeyObject, memory: .clearOnDeselect),
+    KeyType(code: 3, algorithm: 1, type: API.desKeyObject),
     KeyType(code: 13, algorithm: 2, type: API.aesKeyObject, memory: .clearOnReset),
     KeyType(code: 14, algorithm: 2, type: API.aesKeyObject, memory: .clearOnDeselect),
     KeyType(code: 15, algorithm: 2, type: API.aesKeyObject),
@@ -101,17 +115,18 @@ struct KeyObject {
   }
 
   init(new kind: KeyType, bits: Int, in machine: VirtualMachine) throws {
-    let isAES = kind.type === API.aesKeyObject
-    guard isAES ? [128, 192, 256].contains(bits) : Self.defaultCurves[bits] != nil else {
+    let isDES = kind.type === API.desKeyObject
+    let isSecret = isDES || kind.type === API.aesKeyObject
+    guard isSecret ? [isDES ? 64 : 256, 128, 192].contains(bits) : Self.defaultCurves[bits] != nil else {
       throw JavaException.crypto(.noSuchAlgorithm)
     }
-    guard isAES || kind.memory == .persistent || machine.platform.hasTransientEllipticKeys else {
+    guard isSecret || kind.memory == .persistent || machine.platform.hasTransientEllipticKeys else {
       throw JavaException.crypto(.noSuchAlgorithm)
     }
     let size = (bits + 7) / 8
     let capacity = kind.type === API.ecPublicKeyObject ? 2 * size + 1 : size
     let value = try machine.newArray(.bytes, capacity + 1, in: kind.memory)
-    let curve = isAES ? 0 : try machine.newArray(.bytes, CurvePart.arraySize(fieldSize: size))
+    let curve = isSecret ? 0 : try machine.newArray(.bytes, CurvePart.arraySize(fieldSize: size))
     (self.machine, handle) = (machine, try machine.newInstance(of: kind.type))
     for (index, cell) in [Int(kind.code), bits, Int(value), Int(curve)].enumerated() {
       try machine.heap.setCell(index, of: handle, to: cell)

@@ -3,18 +3,20 @@ import Support
 
 // `Signature` and `KeyAgreement`, both on elliptic curves.
 extension API {
-  static let ellipticClasses = [signature, ecdsaObject, keyAgreement, ecdhObject]
+  static let ellipticClasses = [signature, ecdsaObject, macObject, keyAgreement, ecdhObject]
 
   /// By their `Signature.ALG_` constants.
   private static let ecdsaDigests: [UInt8: Digest] = [
     17: .sha1, 33: .sha256, 34: .sha384, 37: .sha224, 38: .sha512,
   ]
 
-  private static let signature: JavaClass = Package.security.declareClass(
+  static let signature: JavaClass = Package.security.declareClass(
     15, "Signature",
     statics: [
       .function(0, "getInstance", cells: 2) {
-        try $0.newAlgorithm(ecdsaObject, supported: ecdsaDigests.keys)
+        try desMACs[$0.byte(0)] != nil
+          ? $0.newAlgorithm(macObject, supported: desMACs.keys)
+          : $0.newAlgorithm(ecdsaObject, supported: ecdsaDigests.keys)
       },
       .constructor(1),
     ],
