@@ -1,3 +1,4 @@
+import Glibc
 import ISO7816
 import Support
 
@@ -10,6 +11,8 @@ package final class PCSCTransport: CardTransport {
   package static let defaultTimeout: Double = 300
   /// How long another program's transaction is waited for.
   private static let busyWait: Double = 5
+  private static let settlingTries = 10
+  private static let settlingMicroseconds: UInt32 = 100_000
 
   package let name: String
   package private(set) var atr = ATR([])
@@ -17,6 +20,7 @@ package final class PCSCTransport: CardTransport {
   private let wantedProtocol: TransmissionProtocol?
   private let timeout: Double
   private var connection: Connection?
+  private var lastFailure: PCSCStatus?
 
   /// Connects to the card. `timeout` is the longest wait for one answer, in seconds.
   package init(reader: String, protocol wanted: TransmissionProtocol? = nil, timeout: Double = defaultTimeout)
@@ -25,7 +29,7 @@ package final class PCSCTransport: CardTransport {
     name = reader
     wantedProtocol = wanted
     self.timeout = timeout
-    try connect()
+    try settling(connect)
   }
 
   package var isPresent: Bool { Reader.holdsCard(name) }
@@ -53,13 +57,27 @@ package final class PCSCTransport: CardTransport {
         // The card was reset or swapped while nothing depended on its state.
       }
     }
-    try connect()
-    try waitForTurn { $0.beginTransaction() }
+    try settling {
+      try connect()
+      try waitForTurn { $0.beginTransaction() }
+    }
   }
 
   package func endExclusive() {
     // A failure drops the connection, which ends the transaction just as well.
     try? waitForTurn { $0.endTransaction() }
+  }
+
+  /// pcscd resets a card whose last user vanished inside a transaction, as an abandoned connection does, and fails
+  /// a connection that overlaps the reset. No APDU has been sent at this point, so trying again is safe.
+  private func settling(_ attempt: () throws -> Void) throws {
+    for _ in 0..<Self.settlingTries {
+      lastFailure = nil
+      do { return try attempt() } catch  where [.protocolMismatch, .resetCard].contains(lastFailure) {
+        usleep(Self.settlingMicroseconds)
+      }
+    }
+    try attempt()
   }
 
   private func connect() throws {
@@ -88,8 +106,8 @@ package final class PCSCTransport: CardTransport {
     let result =
       directly ? current.performDirectly(within: seconds, body) : current.perform(within: seconds, body)
     guard let (status, value) = result, status == .success else {
-      connection = nil
-      if let status = result?.0 { throw status.error(reader: name) }
+      (connection, lastFailure) = (nil, result?.0)
+      if let status = lastFailure { throw status.error(reader: name) }
       if (try? Interrupt.check()) != nil { throw late() }
       throw SeshellError(
         .abandoned,
