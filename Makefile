@@ -38,7 +38,7 @@ bench: build test-packages
 
 build-packages:
 	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev libp11-kit-dev \
-	  libpq-dev libqrencode-dev libpng-dev
+	  libqrencode-dev libpng-dev
 
 # gcc, swig and python3-dev build pyscard, which yubikit needs.
 test-packages: build-packages

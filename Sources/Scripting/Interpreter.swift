@@ -176,7 +176,7 @@ package final class Interpreter {
     }
   }
 
-  private func expect(_ condition: Expression, otherwise message: Expression?) throws {
+  func expect(_ condition: Expression, otherwise message: Expression?) throws {
     var explanation = "The expectation does not hold."
     if case .chain(let left, let rest) = condition, rest.count == 1, let relation = rest[0].0.relation {
       let (actual, expected) = (try evaluate(left), try evaluate(rest[0].1))
@@ -188,7 +188,7 @@ package final class Interpreter {
     throw SeshellError(.expectationFailed, try message.map { try evaluate($0).expansion() } ?? explanation)
   }
 
-  private func expand(_ word: Word) throws -> Argument {
+  func expand(_ word: Word) throws -> Argument {
     let argument = try word.argument { try evaluate($0).expansion() }
     guard argument.text.utf8.count <= 2 * Value.sizeLimit else {
       throw SeshellError(.scriptFailed, "The text is too large: a word holds 2 MiB.")
@@ -196,7 +196,7 @@ package final class Interpreter {
     return argument
   }
 
-  private func evaluate(_ expression: Expression) throws -> Value {
+  func evaluate(_ expression: Expression) throws -> Value {
     switch expression {
     case .literal(let value): return value
     case .variable(let name):

@@ -63,7 +63,7 @@ package enum Value {
     }
   }
 
-  func asText() throws(SeshellError) -> String {
+  package func asText() throws(SeshellError) -> String {
     guard case .text(let text) = self else { throw mismatch("text") }
     return text
   }

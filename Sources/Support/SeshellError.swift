@@ -11,6 +11,9 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
   /// The card's status word, when the failure is a refusal by the card.
   public let statusWord: UInt16?
 
+  /// One line for each of several faults that the message sums up.
+  package var details: [String] = []
+
   /// The message.
   public var description: String { message }
 

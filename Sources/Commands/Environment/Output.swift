@@ -31,11 +31,13 @@ enum Output {
     ]
     if let status = error.statusWord { members.append(("sw", .text(status.hex))) }
     if error.isOutcomeUnknown { members.append(("outcome", .text("unknown"))) }
+    if !error.details.isEmpty { members.append(("details", .array(error.details.map(JSON.text)))) }
     if asJSON,
       write([JSON.object(["ok": .bool(false), "error": .members(members)]).encoded], to: STDOUT_FILENO)
     {
       return true
     }
+    write(error.details.map(\.printable), to: STDERR_FILENO)
     diagnostic(
       error.message + (error.isOutcomeUnknown ? " (The card may have carried out the command.)" : ""),
       label: "error:", in: .red)
@@ -84,7 +86,7 @@ enum Output {
     }
   }
 
-  private static func diagnostic(_ text: String, label: String, in style: Style) {
+  static func diagnostic(_ text: String, label: String, in style: Style) {
     write(["\(style.applied(to: label, on: STDERR_FILENO)) \(text.printable)"], to: STDERR_FILENO)
   }
 

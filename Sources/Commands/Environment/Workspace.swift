@@ -63,7 +63,7 @@ final class Workspace {
   var functions: FunctionTable {
     FunctionTable(
       keystore: keystore, randomness: randomness, now: clock.date, notice: Output.notice,
-      tape: user.settings.tape)
+      tape: user.settings.tape, lookups: registry.functions)
   }
 
   var bundleRunner: BundleRunner { BundleRunner(functions: functions, confirm: user.requireConsent) }

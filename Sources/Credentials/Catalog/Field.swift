@@ -43,7 +43,7 @@ package struct Field: Sendable {
   }
 
   /// The script's value for what the user gave. An error never quotes it, since it may be a secret.
-  func value(from text: String?) throws(SeshellError) -> Value {
+  package func value(from text: String?) throws(SeshellError) -> Value {
     func refusal(_ rule: String) -> SeshellError { SeshellError(.invalidInput, "The field \(name) \(rule).") }
     guard let text = text ?? defaultText else { throw refusal("is missing. Give it as \(name)=VALUE") }
     if text.isEmpty, defaultText == "" { return kind == .hex ? .bytes([]) : .text("") }
@@ -69,7 +69,8 @@ package struct Field: Sendable {
 
 extension Manifest {
   /// The variables for one script's fields, from what the user gave.
-  func values(for script: BundleScript, from given: [String: String]) throws(SeshellError) -> [String: Value]
+  package func values(for script: BundleScript, from given: [String: String]) throws(SeshellError) -> [String:
+    Value]
   {
     let known = fields.filter { $0.script == script }
     if let stray = given.keys.sorted().first(where: { name in !known.contains { $0.name == name } }) {

@@ -32,7 +32,8 @@ package final class Registry {
         time INTEGER NOT NULL, card TEXT NOT NULL, identifier TEXT NOT NULL, name TEXT NOT NULL,
         action TEXT NOT NULL);
       CREATE INDEX history_by_card ON history (card);
-      """
+      """,
+      "CREATE TABLE revoked (identifier TEXT PRIMARY KEY) WITHOUT ROWID",
     ])
 
   private let path: String

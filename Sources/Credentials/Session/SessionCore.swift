@@ -86,7 +86,9 @@ package final class SessionCore {
     BundleRunner(
       functions: FunctionTable(
         keystore: configuration.keystore, randomness: configuration.randomness, now: configuration.clock.date,
-        notice: configuration.notice, tape: configuration.tape), confirm: configuration.confirm)
+        notice: configuration.notice, tape: configuration.tape,
+        lookups: Registry(path: configuration.registryPath, now: configuration.clock.date).functions),
+      confirm: configuration.confirm)
   }
 
   /// Changes the mode, and takes or gives back the card as that needs.

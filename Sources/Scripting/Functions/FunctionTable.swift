@@ -13,7 +13,9 @@ package struct Function {
   /// It is called only with a legal number of arguments.
   fileprivate let body: ([Value]) throws -> Value
 
-  init(_ name: String, _ parameters: [String], _ summary: String, body: @escaping ([Value]) throws -> Value) {
+  package init(
+    _ name: String, _ parameters: [String], _ summary: String, body: @escaping ([Value]) throws -> Value
+  ) {
     self.name = name
     self.parameters = parameters
     self.summary = summary
@@ -29,20 +31,21 @@ package struct Function {
 package struct FunctionTable {
   package let all: [Function]
   private let tape: (any Tape)?
-  /// The functions that read the keystore.
-  private let storedNames: Set<String>
+  /// The functions that read the keystore or the registry.
+  let storedNames: Set<String>
 
-  /// `notice` is told when an issuer key was generated.
+  /// `notice` is told when an issuer key was generated. `lookups` are a higher module's functions.
   package init(
     keystore: Keystore, randomness: Randomness, now: @escaping () -> Date, notice: @escaping (String) -> Void,
-    tape: (any Tape)? = nil
+    tape: (any Tape)? = nil, lookups: [Function] = []
   ) {
     let issuer = Issuer(keystore: keystore, now: now, notice: notice)
     self.tape = tape
-    storedNames = Set(KeyFunctions.stored(in: keystore, issuer: issuer, now: now).map(\.name))
+    let stored = KeyFunctions.stored(in: keystore, issuer: issuer, now: now) + lookups
+    storedNames = Set(stored.map(\.name))
     all =
       ByteFunctions.all(randomness: randomness) + KeyFunctions.symmetric + KeyFunctions.asymmetric
-      + KeyFunctions.stored(in: keystore, issuer: issuer, now: now)
+      + stored
   }
 
   func function(_ name: String, argumentCount: Int) throws(SeshellError) -> Function {

@@ -5,7 +5,7 @@ package struct Signature: Sendable {
   package struct Option: Sendable {
     /// Without its dashes.
     package let name: String
-    /// What stands for the value in help, or `nil` for a flag.
+    /// What stands for the value in help, or `nil` for a flag. With `...` after it, the option repeats.
     package let value: String?
     package let summary: String
 
@@ -60,6 +60,8 @@ package struct Invocation {
   package private(set) var operands: [Argument] = []
   /// By name; a flag's value is empty.
   package private(set) var options: [String: String] = [:]
+  /// Every value of the options that repeat, by name.
+  package private(set) var repeated: [String: [String]] = [:]
 
   /// Sorts words that a shell has already split.
   package init(_ words: [String], signature: Signature) throws(SeshellError) {
@@ -94,9 +96,11 @@ package struct Invocation {
       guard (value == nil) == (option.value == nil) else {
         throw signature.misuse("--\(name) takes \(option.value.map { "a value, \($0)" } ?? "no value").")
       }
-      guard options.updateValue(value ?? "", forKey: name) == nil else {
+      let repeats = option.value?.hasSuffix("...") == true
+      guard options.updateValue(value ?? "", forKey: name) == nil || repeats else {
         throw signature.misuse("--\(name) is given twice.")
       }
+      if repeats { repeated[name, default: []].append(value ?? "") }
     }
     let required = signature.operands.filter { $0.utf8.first != UInt8(ascii: "[") }
     guard operands.count >= required.count else {
