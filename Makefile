@@ -4,7 +4,7 @@
 SWIFTC_FLAGS ?=
 SWIFT_FLAGS := $(addprefix -Xswiftc ,$(SWIFTC_FLAGS))
 VENV := .build/venv
-SWIFT_SOURCES := Package.swift Sources Tests
+SWIFT_SOURCES := Package.swift Sources Tests Examples
 PYTHON_SOURCES := Tests/EndToEnd Benchmarks Examples
 
 .PHONY: build demo test lint format bench build-packages test-packages

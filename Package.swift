@@ -17,13 +17,14 @@ func tests(_ name: String, _ imports: [Target.Dependency]) -> Target {
 // Modules are listed from the top down; each imports only from those after it (docs/architecture.md).
 let targets: [Target] = [
   .executableTarget(name: "seshell", dependencies: ["Console", "Commands"]),
+  .executableTarget(name: "HostCard", dependencies: ["SeshellKit"], path: "Examples/HostCard"),
   module("Console", ["Commands", "Scripting", "CReadline"]),
   module(
     "Commands",
     ["Payments", "Credentials", "VirtualElement", "Scripting", "PCSC", "VPCD", "Trace", "Decoding"]),
   module("SeshellKit", ["Credentials", "VirtualElement", "PCSC"]),
   module("Payments", ["Credentials", "Scripting", "Keystore", "ISO7816", "Cryptography", "Database"]),
-  module("Credentials", ["Scripting", "GlobalPlatform", "Keystore", "CAPFile", "Trace", "Database"]),
+  module("Credentials", ["Scripting", "GlobalPlatform", "Keystore", "CAPFile", "Trace", "VPCD", "Database"]),
   module("VirtualElement", ["JavaCardVM", "CAPFile", "ISO7816", "Cryptography", "Database"]),
   module("Scripting", ["Decoding", "Trace", "GlobalPlatform", "Keystore", "ISO7816", "Cryptography"]),
   module("Decoding", ["GlobalPlatform", "Trace", "ISO7816"]),

@@ -40,6 +40,12 @@ struct CommandTable {
       ),
       ("Card emulation", bound(Emulate.self, Tap.self)),
       (
+        "Presentment",
+        bound(
+          CheckEligibility.self, ChooseDefault.self, Watch.self, AcquireAssertion.self, ReleaseAssertion.self,
+          ShowAssertion.self, ShowEvents.self, Wait.self)
+      ),
+      (
         "Keys",
         bound(
           ListKeys.self, ImportKey.self, CombineKey.self, GenerateKey.self, AttachKey.self, ExportKey.self,

@@ -54,11 +54,11 @@ final class Socket {
   deinit { close(descriptor) }
 
   /// Exactly `count` bytes, or `nil` once the peer has closed or `shouldStop`, polled ten times a second, says so.
-  func read(_ count: Int, unless shouldStop: () -> Bool) -> Bytes? {
+  func read(_ count: Int, unless shouldStop: () throws -> Bool) rethrows -> Bytes? {
     var bytes = Bytes(repeating: 0, count: count)
     var filled = 0
     while filled < count {
-      if shouldStop() { return nil }
+      if try shouldStop() { return nil }
       // vpcd writes length and body apart; a delayed acknowledgement would stall each APDU by 44 ms.
       enable(TCP_QUICKACK)
       var request = pollfd(fd: descriptor, events: Int16(POLLIN), revents: 0)

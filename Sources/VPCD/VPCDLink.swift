@@ -18,12 +18,14 @@ package struct VPCDLink {
 
   /// Answers for `card` until vpcd closes the link or `shouldStop` says so, and returns the number of APDUs.
   /// `powerCycle` is called when the reader takes the power away or resets.
-  package func serve(_ card: any CardTransport, powerCycle: () throws -> Void, until shouldStop: () -> Bool)
+  package func serve(
+    _ card: any CardTransport, powerCycle: () throws -> Void, until shouldStop: () throws -> Bool
+  )
     throws -> Int
   {
     var served = 0
-    while let length = socket.read(2, unless: shouldStop),
-      let message = socket.read(Int(length.bigEndianValue), unless: shouldStop)
+    while let length = try socket.read(2, unless: shouldStop),
+      let message = try socket.read(Int(length.bigEndianValue), unless: shouldStop)
     {
       if message.count > 1 {
         let answer = try card.transmit(message)

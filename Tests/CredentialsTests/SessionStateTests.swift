@@ -107,8 +107,15 @@ import Testing
       CredentialSession.Event.fieldStateChanged(info: .fieldAbsent),
       CredentialSession.Event.fieldStateChanged(info: .fieldPresent)
     )
+    var events = await session.eventStream.reduce(into: []) { $0.append($1) }
+    try #require(events.count == 8)
+    guard case .connectivityEvent(let tap) = events.remove(at: 3) else {
+      throw SeshellError(.internalError, "\(events)")
+    }
+    #expect(tap.instanceApplicationIdentifier == credential.instances[0].instanceAID)
+    #expect(tap.data == Data([0x81, 11]) + Data("Test Holder".utf8))
     #expect(
-      await session.eventStream.reduce(into: []) { $0.append($1) } == [
+      events == [
         .credentialFinishedInstalling(credential: credential), absent, present, absent, absent,
         .cardEmulationTimeout,
         .sessionInvalidated(reason: .sessionInvalidated),

@@ -14,6 +14,8 @@ struct Settings: Sendable {
   var passphraseFile: String?
   var transmissionProtocol: TransmissionProtocol?
   var timeout = PCSCTransport.defaultTimeout
+  var policy = CredentialSession.Policy.standard
+  var isClockManual = false
   var access = AccessOptions()
   var printsJSON = false
   var traces = false
@@ -36,6 +38,8 @@ struct Settings: Sendable {
     .init("record", "FILE", "Write the exchange with the card to a file that replay:FILE plays back"),
     .init("protocol", "T=0|T=1", "The transmission protocol to use"),
     .init("timeout", "SECONDS", "The longest wait for one answer from a reader; 300 by default"),
+    .init("policy", "standard|apple", "With apple, 15 seconds without an APDU in wired mode end the session"),
+    .init("clock", "system|manual", "With manual, time passes only through `wait`"),
   ]
 
   /// Options that can also be given to one command at the prompt or in a script.
@@ -88,6 +92,10 @@ struct Settings: Sendable {
     case "timeout":
       timeout = try require(
         Double(value).flatMap { (0.01...86400).contains($0) ? $0 : nil }, "0.01 to 86400 seconds")
+    case "policy":
+      policy = try require(CredentialSession.Policy(rawValue: value.lowercased()), "standard or apple")
+    case "clock":
+      isClockManual = try require(["system": false, "manual": true][value.lowercased()], "system or manual")
     case "keys": access.keys = try require(value, "a key set's label")
     case "key-version": access.channel.keyVersion = try require(UInt8(value, radix: 16), "one byte in hex")
     case "sd": access.domain = try AID(hex: value)

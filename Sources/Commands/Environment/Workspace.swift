@@ -14,6 +14,11 @@ final class Workspace {
   let keystore: Keystore
   /// The label that `--keys` gave before `gp put-keys` replaced those keys on the card.
   var retiredKeys: String?
+  /// The intent assertion, which holds only while something keeps it.
+  var assertion: PresentmentIntentAssertion?
+  let events = EventLog()
+  /// Set by `--clock manual`.
+  let manualClock: ManualClock?
   private let scratch: ScratchHome?
   private let choice = ChosenReader()
   private var loadedCatalog: Catalog?
@@ -24,6 +29,7 @@ final class Workspace {
     home = try Home(user.settings.home)
     let tape = try Self.openTape(for: user.settings)
     user.settings.tape = tape
+    manualClock = user.settings.isClockManual ? ManualClock(startingAt: Self.clock(for: tape).date()) : nil
     scratch = tape is Replay ? try ScratchHome(copying: home) : nil
     keystore = Keystore(path: (scratch?.home ?? home).keystore, passphrase: user.passphrase)
   }
@@ -45,9 +51,11 @@ final class Workspace {
     return Randomness { count in try tape.randomBytes(count) { try Randomness.system.bytes(count) } }
   }
 
+  var clock: SessionClock { manualClock.map(SessionClock.init) ?? Self.clock(for: user.settings.tape) }
+
   /// A replay takes place at the time of its recording.
-  private var clock: SessionClock {
-    guard let time = (user.settings.tape as? Replay)?.time else { return .system }
+  private static func clock(for tape: (any Tape)?) -> SessionClock {
+    guard let time = (tape as? Replay)?.time else { return .system }
     return SessionClock(
       date: { Date(timeIntervalSince1970: Double(time)) }, instant: SessionClock.system.instant)
   }
@@ -80,10 +88,15 @@ final class Workspace {
     self.session = session
     var access = user.settings.access
     if access.keys == retiredKeys { access.keys = nil }
-    return try session.perform { core in
-      core.configuration.access = access
-      core.configuration.catalog = catalog
-      return try body(core)
+    do {
+      return try session.perform { core in
+        core.configuration.access = access
+        core.configuration.catalog = catalog
+        return try body(core)
+      }
+    } catch let error as SeshellError where error.code == .sessionInvalidated {
+      self.session = nil
+      throw error.adding("The next command does so.")
     }
   }
 
@@ -123,6 +136,8 @@ final class Workspace {
       catalog: catalog, keystore: keystore, registryPath: registryPath)
     (configuration.randomness, configuration.clock) = (randomness, clock)
     configuration.tape = user.settings.tape
+    configuration.policy = user.settings.policy
+    configuration.observe = { [events, now = clock.date] in events.add($0, at: now()) }
     configuration.notice = Output.notice
     configuration.progress = Output.progress
     configuration.confirm = user.requireConsent

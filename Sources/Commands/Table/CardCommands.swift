@@ -63,7 +63,7 @@ struct ShowStatus: PlainCommand {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let reader = try workspace.reader().name
     return try workspace.withSession { core in
-      let channel = (try? core.scriptCard())?.channel.secureChannel.map {
+      let channel = (try? core.connectedCard())?.channel.secureChannel.map {
         "\($0.protocolName) level \($0.level)"
       }
       var report = Report([

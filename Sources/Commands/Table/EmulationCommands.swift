@@ -37,6 +37,9 @@ struct Emulate: Command {
             ? "\(presented) is armed for one tap, on any reader."
             : "\(presented) is armed for one tap within 60 seconds."
         ]
+        if let notice = core.presentmentNotice {
+          report.merge(Report(["notice": .text(notice)], lines: [notice]))
+        }
         return report
       }
       let served = Result { try serve(core, at: endpoint) }
@@ -52,8 +55,9 @@ struct Emulate: Command {
     let (card, link) = (try core.emulatedCard(), try VPCDLink(connectingTo: endpoint))
     return try Interrupt.catching {
       Output.notice("Presenting at \(endpoint). Ctrl-C ends it.")
+      core.presentmentNotice.map(Output.notice)
       return try link.serve(card, powerCycle: card.reset) {
-        core.expireEmulationIfDue()
+        core.applyDeadlines()
         return Interrupt.isPending || !card.isPresent
       }
     }

@@ -98,6 +98,7 @@ package struct Manifest: Sendable {
   /// `nil` leaves the instances in the issuer domain.
   let domain: Domain?
   let contactlessPrefixes: [Bytes]
+  let presentment: Presentment
   package let fields: [Field]
 
   init(json text: String) throws(SeshellError) {
@@ -109,7 +110,7 @@ package struct Manifest: Sendable {
     }
     try object.allow(
       "format", "configuration", "name", "description", "loadFiles", "instances", "securityDomain",
-      "contactlessPrefixes", "fields")
+      "contactlessPrefixes", "presentment", "fields")
     configuration = try object.required("configuration", "a UUID")
     name = try object.required("name", "text")
     guard (1...48).contains(name.count), name == name.trimmed, !name.hasControlCharacters else {
@@ -123,6 +124,7 @@ package struct Manifest: Sendable {
     loadFiles = try Self.list("loadFiles", of: object, sizes: 1...16).map(LoadFile.init)
     instances = try Self.list("instances", of: object, sizes: 1...16).map(Instance.init)
     fields = try Self.list("fields", of: object, sizes: 0...256).map(Field.init)
+    presentment = try Presentment(object.optional("presentment", "an object"))
     let prefixes: [String] = try object.optional("contactlessPrefixes", "a list of hex") ?? []
     contactlessPrefixes = prefixes.compactMap { try? AID(hex: $0).bytes }
     guard contactlessPrefixes.count == prefixes.count else {

@@ -1,3 +1,4 @@
+import FoundationEssentials
 import ISO7816
 import Support
 
@@ -5,50 +6,61 @@ import Support
 ///
 /// Without this filter a terminal would reach other credentials, and over a relayed wire the issuer domain.
 final class EmulatedField: CardTransport {
-  let name = "the field"
   /// What PC/SC makes of an ISO/IEC 14443-4 card with no historical bytes.
-  let atr = ATR([0x3B, 0x80, 0x80, 0x01, 0x01])
+  static let contactlessATR = ATR([0x3B, 0x80, 0x80, 0x01, 0x01])
+
+  let name = "the field"
+  let atr = contactlessATR
   let transmissionProtocol = TransmissionProtocol.t1
   /// False once the emulation has ended.
   var isPresent = true
+  /// Whether a command that the bundle counts as a transaction has succeeded.
+  private(set) var hasTransacted = false
 
   private let instances: [AID]
+  private let transactions: [Presentment.Event]
   private let send: (CommandAPDU) throws -> ResponseAPDU
   private let deselect: () throws -> Void
-  private let onChange: (_ isFieldPresent: Bool) -> Void
+  private let emit: (CredentialSession.Event) -> Void
   private var selected: Int?
   private var isPowered = false
 
   init(
-    instances: [AID], send: @escaping (CommandAPDU) throws -> ResponseAPDU,
-    deselect: @escaping () throws -> Void,
-    onChange: @escaping (Bool) -> Void
+    instances: [AID], transactions: [Presentment.Event], send: @escaping (CommandAPDU) throws -> ResponseAPDU,
+    deselect: @escaping () throws -> Void, emit: @escaping (CredentialSession.Event) -> Void
   ) {
     self.instances = instances
+    self.transactions = transactions
     self.send = send
     self.deselect = deselect
-    self.onChange = onChange
+    self.emit = emit
+  }
+
+  func powerUp() {
+    if !isPowered { emit(.fieldStateChanged(info: .fieldPresent)) }
+    isPowered = true
   }
 
   func transmit(_ command: Bytes) throws -> Bytes {
     guard isPresent else {
       throw SeshellError(.invalidSessionState, "Card emulation has ended. Use `emulate` again.")
     }
-    if !isPowered {
-      isPowered = true
-      onChange(true)
+    powerUp()
+    switch Routing(command, isAnySelected: selected != nil) {
+    case .refused(let status): return ResponseAPDU(status: status).bytes
+    case .selection(let command): return try select(command).bytes
+    case .application(let command):
+      let response = try send(command)
+      if response.status == .success { report(command, answeredWith: response.data) }
+      return response.bytes
     }
-    guard let command = try? CommandAPDU(bytes: command) else {
-      return ResponseAPDU(status: .wrongLength).bytes
-    }
-    return try route(command).bytes
   }
 
   /// The field going away, which is not a reset of the element.
   func reset() throws {
     guard isPowered else { return }
     (isPowered, selected) = (false, nil)
-    onChange(false)
+    emit(.fieldStateChanged(info: .fieldAbsent))
     try deselect()
   }
 
@@ -56,13 +68,8 @@ final class EmulatedField: CardTransport {
   func beginExclusive() {}
   func endExclusive() {}
 
-  private func route(_ command: CommandAPDU) throws -> ResponseAPDU {
-    guard command.logicalChannel == 0, command.ins != 0x70 else {
-      return ResponseAPDU(status: StatusWord(0x6881))
-    }
-    guard command.ins == 0xA4, command.p1 == 0x04 else {
-      return selected == nil ? ResponseAPDU(status: StatusWord(0x6999)) : try send(command)
-    }
+  /// The card is only ever asked for an instance by its whole AID, so a prefix cannot lead it elsewhere.
+  private func select(_ command: CommandAPDU) throws -> ResponseAPDU {
     let start = command.p2 & 0x03 == 0x02 ? selected.map { $0 + 1 } ?? 0 : 0
     guard
       let match = instances.indices.dropFirst(start).first(where: {
@@ -72,5 +79,16 @@ final class EmulatedField: CardTransport {
     let response = try send(.select(instances[match].bytes))
     selected = response.status.isCompleted ? match : nil
     return response
+  }
+
+  /// A card in a reader has no line on which to send events, so they are taken from its answers.
+  private func report(_ command: CommandAPDU, answeredWith data: Bytes) {
+    guard let selected, let rule = transactions.first(where: { command.header.starts(with: $0.after) })
+    else { return }
+    hasTransacted = true
+    let objects = rule.tags.flatMap { tag in TLV.find(tag, in: data).map { TLV(tag, $0).bytes } ?? [] }
+    emit(
+      .connectivityEvent(
+        .init(instanceApplicationIdentifier: Data(instances[selected].bytes), data: Data(objects))))
   }
 }

@@ -23,16 +23,22 @@ package struct Terminal {
     return try channel.link.exclusively {
       // The tap's own result matters more than a card that was lifted a moment early.
       defer { if dropsField { try? field.reset() } }
-      let bundle = try wanted ?? discover(on: channel)
+      let bundle = try wanted ?? discover(on: channel, for: fields)
       let values = try bundle.manifest.values(for: .tap, from: fields)
       return try runner.tap(bundle, on: TerminalConnection(channel: channel), values: values)
     }
   }
 
-  private func discover(on channel: CardChannel) throws -> AppletBundle {
-    for bundle in catalog.bundles where bundle.has(.tap) {
-      guard let prefix = bundle.manifest.contactlessPrefixes.first else { continue }
-      if try channel.select(prefix).status == .success { return bundle }
+  /// A card may hold several kinds of credential, so the terminals that take these fields get the first try.
+  private func discover(on channel: CardChannel, for fields: [String: String]) throws -> AppletBundle {
+    func fits(_ bundle: AppletBundle) -> Bool {
+      (try? bundle.manifest.values(for: .tap, from: fields)) != nil
+    }
+    let terminals = catalog.bundles.filter { $0.has(.tap) }
+    for bundle in terminals.filter(fits) + terminals.filter({ !fits($0) }) {
+      for prefix in bundle.manifest.contactlessPrefixes where try channel.select(prefix).status == .success {
+        return bundle
+      }
     }
     throw SeshellError(.cardRefused, "No credential answers in the field. Present one with `emulate`.")
   }

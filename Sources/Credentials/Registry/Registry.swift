@@ -34,6 +34,14 @@ package final class Registry {
       CREATE INDEX history_by_card ON history (card);
       """,
       "CREATE TABLE revoked (identifier TEXT PRIMARY KEY) WITHOUT ROWID",
+      """
+      CREATE TABLE defaults (card TEXT PRIMARY KEY, identifier TEXT NOT NULL);
+      CREATE TABLE assertions (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, start INTEGER NOT NULL, end INTEGER NOT NULL,
+        released INTEGER NOT NULL);
+      CREATE TABLE accounts (
+        identifier TEXT PRIMARY KEY, account TEXT NOT NULL, suffix TEXT, device_suffix TEXT NOT NULL);
+      """,
     ])
 
   private let path: String

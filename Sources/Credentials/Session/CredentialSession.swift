@@ -14,7 +14,7 @@ public actor CredentialSession {
 
   private let executor = SessionExecutor()
   // Used only on the executor's queue: by this actor, by `perform` and by the timer.
-  private nonisolated(unsafe) let core: SessionCore
+  nonisolated(unsafe) let core: SessionCore
 
   /// The session's own queue.
   public nonisolated var unownedExecutor: UnownedSerialExecutor { executor.asUnownedSerialExecutor() }
@@ -23,13 +23,15 @@ public actor CredentialSession {
   package init(element: SecureElement, configuration: Configuration) {
     let (stream, events) = AsyncStream<Event>.makeStream(bufferingPolicy: .bufferingNewest(256))
     eventStream = stream
-    core = SessionCore(element: element, configuration: configuration) { event in
+    core = SessionCore(element: element, configuration: configuration) {
+      [observe = configuration.observe] event in
+      observe(event)
       events.yield(event)
       if case .sessionInvalidated = event { events.finish() }
     }
-    core.wake = { [weak self, queue = executor.queue] delay in
-      queue.asyncAfter(deadline: .now() + delay / .seconds(1) + 0.01) { [weak self] in
-        self?.core.expireEmulationIfDue()
+    core.wake = { [weak self, queue = executor.queue, clock = configuration.clock] delay in
+      clock.schedule(delay) { [weak self] in
+        queue.async { [weak self] in self?.core.applyDeadlines() }
       }
     }
   }
@@ -55,7 +57,7 @@ public actor CredentialSession {
 
   /// What the session is doing now.
   public var state: State {
-    core.expireEmulationIfDue()
+    core.applyDeadlines()
     return core.state
   }
 

@@ -4,10 +4,17 @@ import Scripting
 import Support
 
 extension SessionCore {
-  package static let emulationLimit = Duration.seconds(60)
+  /// What a terminal talks to, during emulation.
+  var field: EmulatedField? { if case .emulating(_, let field, _) = mode { field } else { nil } }
+
+  /// What the user is told to do, during emulation.
+  package var presentmentNotice: String? {
+    field == nil ? nil : connection?.bundle?.manifest.presentment.notice
+  }
 
   /// Presents `credential`, or with `nil` the wired one, without a reset on the way.
-  package func emulate(_ credential: Credential?, detaching: Bool) throws {
+  /// With `inField`, a terminal is waiting already.
+  package func emulate(_ credential: Credential?, detaching: Bool, inField: Bool = false) throws {
     var current: WiredConnection?
     if case .wired(let wired, _) = mode { current = wired }
     guard let credential = credential ?? current?.credential else {
@@ -15,22 +22,19 @@ extension SessionCore {
     }
     if current == nil { _ = try managementAccess(for: "Beginning card emulation") }
     let instance = try Self.instance(nil, of: credential)
-    guard try !configuration.catalog.bundle(credential.configuration).manifest.contactlessPrefixes.isEmpty
-    else {
-      throw SeshellError(
-        .featureUnavailable,
-        "\(credential.name) has no contactless instance: its bundle lists no contactlessPrefixes.")
-    }
-    try authenticateUser(for: credential)
+    try requirePresentable(credential)
+    let assertion = try beginTransaction(with: credential)
     guard let wired = current, wired.credential.identifier == credential.identifier else {
       try returnToManagement()
       return try access().withCard {
-        try present(connect(to: credential, instance: instance, on: $0), detaching: detaching)
+        try present(
+          connect(to: credential, instance: instance, on: $0), holding: assertion, detaching: detaching,
+          inField: inField)
       }
     }
     do {
       try wired.select()
-      try present(wired, detaching: detaching)
+      try present(wired, holding: assertion, detaching: detaching, inField: inField)
     } catch let error as SeshellError where error.code.category != .transport {
       try reselect(wired)
       throw error
@@ -44,7 +48,7 @@ extension SessionCore {
 
   /// What a terminal talks to during emulation.
   package func emulatedCard() throws -> any CardTransport {
-    guard case .emulating(_, let field, _) = mode else { throw wrongState("Use `emulate` first.") }
+    guard let field else { throw wrongState("Use `emulate` first.") }
     return field
   }
 
@@ -63,14 +67,14 @@ extension SessionCore {
   }
 
   /// Ends an emulation whose time is up.
-  package func expireEmulationIfDue() {
+  func expireEmulationIfDue() {
     guard case .emulating(let wired, _, let deadline) = mode, configuration.clock.instant() >= deadline else {
       return
     }
     do {
       try returnToManagement()
       configuration.notice(
-        "Emulation of \(wired.credential.name) ended after \(Self.emulationLimit.components.seconds) seconds."
+        "Emulation of \(wired.credential.name) ended after \(PresentmentLimit.emulation.components.seconds) seconds."
       )
     } catch {
       configuration.notice(
@@ -81,7 +85,6 @@ extension SessionCore {
 
   /// Asks for consent and then the passphrase. Declining returns the session to management.
   func authenticateUser(for credential: Credential) throws {
-    if case .invalid = mode { throw wrongState("") }
     guard try configuration.shouldPresent(credential) else {
       try returnToManagement()
       throw SeshellError(.userCanceledAuthorization, "Presenting \(credential.name) was declined.")
@@ -127,7 +130,9 @@ extension SessionCore {
     try wired.leave()
   }
 
-  private func present(_ wired: WiredConnection, detaching: Bool) throws {
+  private func present(_ wired: WiredConnection, holding assertion: ByteLock, detaching: Bool, inField: Bool)
+    throws
+  {
     do {
       try expose(wired, detaching ? .detach : .arm)
     } catch let error as SeshellError where error.code.category == .transport {
@@ -138,10 +143,13 @@ extension SessionCore {
 
     let link = contactless.map(CardLink.init) ?? wired.channel.link
     let field = EmulatedField(
-      instances: wired.contactlessInstances, send: link.transmit, deselect: contactless?.reset ?? wired.leave,
-      onChange: { [emit] in emit(.fieldStateChanged(info: $0 ? .fieldPresent : .fieldAbsent)) })
-    try enter(.emulating(wired, field, deadline: configuration.clock.instant() + Self.emulationLimit))
-    wake(Self.emulationLimit)
-    emit(.fieldStateChanged(info: .fieldAbsent))
+      instances: wired.contactlessInstances, transactions: wired.bundle?.manifest.presentment.events ?? [],
+      send: link.transmit, deselect: contactless?.reset ?? wired.leave, emit: emit)
+    try enter(
+      .emulating(wired, field, deadline: configuration.clock.instant() + PresentmentLimit.emulation),
+      holding: assertion)
+    wake(PresentmentLimit.emulation)
+    presentmentNotice.map(configuration.showPresentmentNotice)
+    if inField { field.powerUp() } else { emit(.fieldStateChanged(info: .fieldAbsent)) }
   }
 }

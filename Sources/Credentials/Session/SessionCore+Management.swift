@@ -2,6 +2,7 @@ import FoundationEssentials
 import GlobalPlatform
 import ISO7816
 import Support
+import Trace
 
 extension SessionCore {
   package func list() throws -> [Credential] {
@@ -16,6 +17,14 @@ extension SessionCore {
     let access = try managementAccess(for: "Provisioning")
     if let name { try Self.validate(name: name) }
     let bundle = try configuration.catalog.bundle(identifier)
+    // Elsewhere, a long number that happens to pass the Luhn check is somebody's staff number or a date.
+    if let name, bundle.manifest.fields.contains(where: { $0.name == "pan" }),
+      Redaction.holdsCardNumber(typed: name)
+    {
+      throw SeshellError(
+        .invalidInput,
+        "That name holds a card number, which would be stored. Use its last four digits at most.")
+    }
     let files = try bundle.loadFiles()
     try runner.checkScripts(of: bundle)
     let credential = try access.channel.link.exclusively {
@@ -32,6 +41,8 @@ extension SessionCore {
 
   package func delete(_ credential: Credential) throws {
     try withProvisioner(for: "Deleting") { try $0.delete(credential.identifier) }
+    try access().registry.forgetDefault(credential.identifier)
+    try access().registry.unlinkAccount(of: credential.identifier)
     lastListedNames.removeAll { $0 == credential.name }
   }
 

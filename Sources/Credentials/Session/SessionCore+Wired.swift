@@ -10,12 +10,12 @@ extension SessionCore {
     throws
   {
     let target = try Self.instance(instance, of: credential)
-    if authorizing { try authenticateUser(for: credential) }
+    let assertion = authorizing ? try beginTransaction(with: credential) : nil
     try returnToManagement()
     try access().withCard { card in
       let wired = try connect(to: credential, instance: target, on: card)
       if authorizing { try arm(wired, .wired) }
-      try enter(.wired(wired, isArmed: authorizing))
+      try enter(.wired(wired, isArmed: authorizing), holding: assertion)
     }
   }
 
@@ -36,6 +36,12 @@ extension SessionCore {
 
   /// The card that APDUs go to in wired or raw mode.
   package func scriptCard() throws -> any ScriptCard {
+    wasWireUsed = true
+    return try connectedCard()
+  }
+
+  /// The same card, to look at: asking does not count as using the wire.
+  package func connectedCard() throws -> any ScriptCard {
     switch mode {
     case .wired(let wired, _): return wired
     case .raw(let raw): return raw
@@ -48,6 +54,7 @@ extension SessionCore {
     guard case .wired(let wired, _) = mode else {
       throw wrongState("`\(script.rawValue)` needs `wired CRED` first, or --credential CRED.")
     }
+    wasWireUsed = true
     return try run(script, fields: fields, on: wired)
   }
 
@@ -94,6 +101,8 @@ extension SessionCore {
     do {
       let registry = try access().registry
       for label in outcome.keys { try registry.noteUse(of: label, card: card, by: identifier.text) }
+      // New personal data may be another account's.
+      if script == .personalize { try registry.unlinkAccount(of: identifier) }
       try registry.note(script.rawValue, card: card, identifier: identifier, name: wired.credential.name)
       try finish(outcome, on: wired)
     } catch {
@@ -117,6 +126,7 @@ extension SessionCore {
   /// Selects an installed credential on `card`, which must be the one that it was listed on.
   func connect(to credential: Credential, instance: AID, on card: IdentifiedCard) throws -> WiredConnection {
     let first = try Self.instance(nil, of: credential)
+    try EligibilityProbe.require(card.domain)
     guard try Credential.identifier(card: card.identity.text, instance: first) == credential.identifier else {
       throw SeshellError(
         .credentialDoesNotExist, "\(credential.name) is not on the card in the reader. See `list`.")

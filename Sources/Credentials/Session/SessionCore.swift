@@ -21,19 +21,29 @@ package final class SessionCore {
   package var configuration: CredentialSession.Configuration
   /// Every mode but management and invalid holds the card exclusively.
   private(set) var mode = Mode.management
-  let emit: (CredentialSession.Event) -> Void
+  let emit: @Sendable (CredentialSession.Event) -> Void
   /// Asks to be visited after a time, so that a deadline passes even if nobody calls.
   var wake: (Duration) -> Void = { _ in }
   /// The answer of the last `secureElementInfo()` in management.
   var lastInfo: SecureElementInfo?
   /// The names in the last listing, which include those that the registry lacks.
   var lastListedNames: [String] = []
+  /// The intent assertion that was acquired last. Whoever asked for it keeps it alive.
+  weak var assertion: PresentmentIntentAssertion?
+  /// What a transaction holds, for as long as its mode lasts.
+  private(set) var internalAssertion: ByteLock?
+  /// When wired mode has been idle for too long, under a policy that has such a limit.
+  var idleDeadline: ContinuousClock.Instant?
+  /// Set by whatever talks to the wired credential during a call.
+  var wasWireUsed = false
+  /// Why the session ended, if it was not asked to.
+  private var endCause: String?
   private let element: SecureElement
   private var opened: (access: CardAccess, field: (any CardTransport)?)?
 
   init(
     element: SecureElement, configuration: CredentialSession.Configuration,
-    emit: @escaping (CredentialSession.Event) -> Void
+    emit: @escaping @Sendable (CredentialSession.Event) -> Void
   ) {
     self.element = element
     self.configuration = configuration
@@ -79,6 +89,11 @@ package final class SessionCore {
     return (access, interfaces.field)
   }
 
+  /// Lets go of the card in management, until it is next needed. A recording needs one unbroken connection.
+  func closeIdleCard() {
+    if case .management = mode, configuration.tape == nil { opened = nil }
+  }
+
   /// The card's own contactless interface, if it has one.
   var contactless: (any CardTransport)? { opened?.field }
 
@@ -92,7 +107,7 @@ package final class SessionCore {
   }
 
   /// Changes the mode, and takes or gives back the card as that needs.
-  func enter(_ next: Mode) throws {
+  func enter(_ next: Mode, holding assertion: ByteLock? = nil) throws {
     func holdsCard(_ mode: Mode) -> Bool {
       switch mode {
       case .management, .invalid: false
@@ -105,12 +120,15 @@ package final class SessionCore {
       opened?.access.channel.link.release()
     }
     if case .emulating(_, let field, _) = mode { field.isPresent = false }
-    mode = next
+    (mode, internalAssertion, idleDeadline) = (next, assertion, nil)
+    restartIdleLimit()
   }
 
   /// Runs one call from outside: it applies a passed deadline first, and a lost card ends the mode.
   func call<Result>(_ body: () throws -> Result) throws -> Result {
-    expireEmulationIfDue()
+    applyDeadlines()
+    wasWireUsed = false
+    defer { if wasWireUsed { restartIdleLimit() } }
     do {
       return try body()
     } catch let error as SeshellError where error.code.category == .transport && state != .invalid {
@@ -124,7 +142,9 @@ package final class SessionCore {
     let leaving = mode
     if case .invalid = leaving { throw wrongState("") }
     if case .management = leaving { return }
-    let channel = try access().channel
+    let (channel, assertion) = (try access().channel, internalAssertion)
+    // Others may present only once this credential has been disarmed.
+    defer { withExtendedLifetime(assertion) {} }
     try channel.link.exclusively {
       let rawOutcome = Result { if case .raw(let raw) = leaving { try raw.leave() } }
       try enter(.management)
@@ -140,11 +160,11 @@ package final class SessionCore {
   }
 
   /// Ends the session and closes the card.
-  package func invalidate() throws {
+  package func invalidate(because cause: String? = nil) throws {
     if case .invalid = mode { return }
     defer {
-      mode = .invalid
-      opened = nil
+      assertion?.relinquish()
+      (mode, internalAssertion, opened, endCause) = (.invalid, nil, nil, cause)
       emit(.sessionInvalidated(reason: .sessionInvalidated))
     }
     try returnToManagement()
@@ -162,7 +182,9 @@ package final class SessionCore {
   func wrongState(_ advice: String) -> SeshellError {
     let situation: String
     switch mode {
-    case .invalid: return SeshellError(.sessionInvalidated, "The session has ended. Start a new one.")
+    case .invalid:
+      return SeshellError(
+        .sessionInvalidated, "The session has ended\(endCause.map { ": " + $0 } ?? ""). Start a new one.")
     case .management: situation = "in management"
     case .raw: situation = "in raw mode"
     case .wired(let wired, _): situation = "wired to \(wired.credential.name)"

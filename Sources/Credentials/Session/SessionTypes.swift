@@ -28,6 +28,23 @@ extension CredentialSession {
     case fieldAbsent
   }
 
+  /// What an instance tells of a transaction in the field.
+  public struct ConnectivityEvent: Hashable, Sendable {
+    /// The instance's AID.
+    public let instanceApplicationIdentifier: Data
+    /// The data objects of its answer that the bundle names, as BER-TLV.
+    public let data: Data
+  }
+
+  /// Which time limits a session has. Later releases add policies, so a `switch` needs a `default`.
+  @nonexhaustive
+  public enum Policy: String, Sendable {
+    /// Wired mode waits for as long as its user thinks.
+    case standard
+    /// As on iOS, 15 seconds without an APDU in wired mode end the session.
+    case apple
+  }
+
   /// Something that happened in a session. Later releases add events, so a `switch` needs a `default`.
   @nonexhaustive
   public enum Event: Hashable, Sendable {
@@ -35,6 +52,10 @@ extension CredentialSession {
     case credentialFinishedInstalling(credential: Credential)
     /// Sent when emulation begins, and each time a terminal comes or goes.
     case fieldStateChanged(info: FieldInfo)
+    /// An instance has completed a command that its bundle counts as a transaction.
+    case connectivityEvent(ConnectivityEvent)
+    /// The session's intent assertion reached its limit of 15 seconds.
+    case presentmentIntentAssertionTimeout
     /// Emulation reached its limit of 60 seconds, and the session is back in management.
     case cardEmulationTimeout
     /// The last event of the stream.
@@ -66,6 +87,12 @@ extension CredentialSession {
     public var shouldPresent: @Sendable (Credential) throws -> Bool = { _ in true }
     /// Told what a user should know, such as that a new issuer key needs a backup.
     public var notice: @Sendable (String) -> Void = { _ in }
+    /// Shows the presentment notice, in the words of the credential's bundle, when emulation has begun.
+    public var showPresentmentNotice: @Sendable (_ text: String) -> Void = { _ in }
+    /// Which time limits apply.
+    public var policy: Policy = .standard
+    /// What the time limits run on.
+    public var clock: SessionClock = .system
 
     let keystore: Keystore
     let registryPath: String
@@ -75,7 +102,8 @@ extension CredentialSession {
     package var confirm: @Sendable (_ action: String) throws -> Void = { _ in }
     /// Told how many blocks of a load file have been sent, and of how many.
     package var progress: @Sendable (_ done: Int, _ total: Int) -> Void = { _, _ in }
-    package var clock = SessionClock.system
+    /// Told each event as it happens, on any thread.
+    package var observe: @Sendable (Event) -> Void = { _ in }
     package var randomness = Randomness.system
     /// The recording that is being made or replayed.
     package var tape: (any Tape)?
@@ -91,19 +119,4 @@ extension CredentialSession {
       self.registryPath = registryPath
     }
   }
-}
-
-/// The time, for certificates and history, and a steady count for time limits.
-package struct SessionClock: Sendable {
-  package let date: @Sendable () -> Date
-  package let instant: @Sendable () -> ContinuousClock.Instant
-
-  package init(
-    date: @escaping @Sendable () -> Date, instant: @escaping @Sendable () -> ContinuousClock.Instant
-  ) {
-    self.date = date
-    self.instant = instant
-  }
-
-  package static let system = SessionClock(date: { Date() }, instant: { .now })
 }

@@ -1,0 +1,71 @@
+import ISO7816
+import Support
+import VPCD
+
+/// Puts a session's field in a vpcd reader. It enters the session once for each APDU, so others can in between.
+package final class FieldRelay: CardTransport {
+  /// Runs a closure on the session.
+  package typealias Entry = (_ body: (SessionCore) throws -> Void) throws -> Void
+
+  package let name = "the field"
+  package let atr = EmulatedField.contactlessATR
+  package let transmissionProtocol = TransmissionProtocol.t1
+  package let isPresent = true
+
+  private let enter: Entry
+  private let onReader: ((SessionCore) throws -> Void)?
+  /// Whether this reader has had its chance, so that one that keeps asking does not keep prompting the user.
+  private var wasOffered = false
+  /// Whether the emulation began because of this reader, and so ends with it.
+  private var followsField = false
+
+  /// With `onReader` it watches: that is called when a reader appears while nothing is presented, and an
+  /// emulation ends once it has served.
+  package init(enter: @escaping Entry, onReader: ((SessionCore) throws -> Void)? = nil) {
+    self.enter = enter
+    self.onReader = onReader
+  }
+
+  /// Answers until the link closes or `shouldStop`, asked ten times a second, says so. Returns the APDUs' number.
+  package func serve(_ link: VPCDLink, until shouldStop: () throws -> Bool) throws -> Int {
+    try link.serve(self, powerCycle: reset, until: shouldStop)
+  }
+
+  package func transmit(_ command: Bytes) throws -> Bytes {
+    let isSelect = (try? CommandAPDU(bytes: command))?.selectsApplication == true
+    var answer = ResponseAPDU(status: isSelect ? .notFound : .noApplicationSelected).bytes
+    try enter { core in
+      if let onReader {
+        // PC/SC keeps the power on between programs, so a SELECT after a transaction is the next reader.
+        if isSelect, core.field?.hasTransacted == true { try endPresentation(core) }
+        if core.state == .management, !wasOffered {
+          try onReader(core)
+          followsField = core.field != nil
+        }
+        wasOffered = true
+      }
+      if let field = core.field { answer = try field.transmit(command) }
+    }
+    return answer
+  }
+
+  package func reset() throws {
+    try enter { core in
+      guard let field = core.field else { return }
+      try field.reset()
+      if onReader != nil, followsField || field.hasTransacted { try endPresentation(core) }
+    }
+    (wasOffered, followsField) = (false, false)
+  }
+
+  /// Lets the reader that was turned away have another chance, as when the assertion that stood in its way ends.
+  package func offerAgain() { wasOffered = false }
+
+  package func beginExclusive() {}
+  package func endExclusive() {}
+
+  private func endPresentation(_ core: SessionCore) throws {
+    (wasOffered, followsField) = (false, false)
+    try core.returnToManagement()
+  }
+}
