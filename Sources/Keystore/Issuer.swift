@@ -6,7 +6,7 @@ import Support
 ///
 /// A missing one is generated on first use. Two processes that race end up with the same key.
 package struct Issuer {
-  private let keystore: Keystore
+  let keystore: Keystore
   private let now: () -> Date
   private let notice: (String) -> Void
 
@@ -78,12 +78,14 @@ package struct Issuer {
         return (key, record == nil)
       }
     }
-    if isNew {
-      notice(
-        "Generated the issuer key \(label). Back up \(keystore.path) with `key backup`: cards will depend on it."
-      )
-    }
+    if isNew { announce(label) }
     return key
+  }
+
+  func announce(_ label: String) {
+    notice(
+      "Generated the issuer key \(label). Back up \(keystore.path) with `key backup`: cards will depend on it."
+    )
   }
 
   private func selfSigned(_ key: PrivateKey) throws -> Certificate {

@@ -21,6 +21,7 @@ public final class Keystore: Sendable {
   package let path: String
   let randomness: Randomness
   private let vault: Mutex<KeyVault>
+  private let isUserVerified = Atomic(false)
 
   /// Opens the keystore at `url`. Nothing is read until a key is needed.
   ///
@@ -122,7 +123,19 @@ public final class Keystore: Sendable {
   }
 
   /// Asks for the passphrase and checks it. With no keystore yet, this sets the passphrase.
-  package func authenticateUser() throws { try withVault { try $0.authenticate() } }
+  package func authenticateUser() throws {
+    isUserVerified.store(false, ordering: .relaxed)
+    let wasChecked = try withVault { vault in
+      // A keystore with no keys may have no passphrase either, and choosing one proves nothing.
+      let hasKeys = (try? vault.records().isEmpty) == false
+      try vault.authenticate()
+      return hasKeys
+    }
+    isUserVerified.store(wasChecked, ordering: .relaxed)
+  }
+
+  /// True once for each `authenticateUser()` that checked a passphrase. Merely being unlocked does not count.
+  package func takeUserVerification() -> Bool { isUserVerified.exchange(false, ordering: .relaxed) }
 
   func withVault<Result: Sendable>(_ body: (KeyVault) throws -> Result) throws -> Result {
     try vault.withLock { try body($0) }

@@ -45,6 +45,9 @@ struct Checker {
     try expressions.forEach(check)
     let (statement, invocation) = try interpreter.table.resolve(words.map { $0.argument { _ in "" } })
     if expressions.isEmpty { _ = try statement.prepare(invocation) }
+    if statement.signature.name == "store", let key = invocation.options["key"], expressions.isEmpty {
+      try check(.variable(key))
+    }
     if looksAhead { try statement.signature.lookAhead?(invocation, interpreter) }
     if statement.signature.options.contains(where: { $0.name == "save" }) {
       names.formUnion(["data", "sw", invocation.options["save"] ?? "data"])

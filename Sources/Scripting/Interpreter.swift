@@ -13,6 +13,8 @@ package final class Interpreter {
   package var isAtPrompt = false
   /// What the script has printed and exported so far.
   package private(set) var result = Report()
+  /// The fields that the latest commands reported, by name, for a command that follows up on another.
+  package private(set) var latestFields: [String: JSON] = [:]
   /// Set by `exit`, which ends the script early and without error.
   package var hasExited = false
   /// The labels of the stored secret keys that the script has asked for.
@@ -32,7 +34,7 @@ package final class Interpreter {
   ) {
     self.table = table
     self.functions = functions
-    self.variables = variables
+    self.variables = Dictionary(variables.map { (Script.variable(for: $0), $1) }) { first, _ in first }
     self.onReport = onReport
   }
 
@@ -129,7 +131,10 @@ package final class Interpreter {
       case .include(let included): _ = try located { try run(included.steps, of: included) }
       case .leaveLoop: return false
       }
-      if let report { try onReport?(report) }
+      if let report {
+        for (name, value) in report.fields { latestFields[name] = value }
+        try onReport?(report)
+      }
       if hasExited { return false }
     }
     return true

@@ -20,6 +20,7 @@ package struct CardNumber: Hashable, Sendable, CustomStringConvertible, CustomRe
     guard Self.lengths.contains(digits.count) else {
       throw refusal("has \(digits.count) digits, and a card number has 12 to 19")
     }
+    guard digits.first != "0" else { throw refusal("starts with 0, and no payment card's does") }
     guard Self.passesLuhn(digits) else { throw refusal("fails the Luhn check. Look for a mistyped digit") }
   }
 

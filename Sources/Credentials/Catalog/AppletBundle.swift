@@ -7,9 +7,9 @@ import Support
 /// The scripts that a bundle may have. The raw value is the file's name without `.sesh`.
 package enum BundleScript: String, CaseIterable, Sendable {
   case exchangeKeys = "exchange-keys"
-  case personalize, authorize, maintain, tap
+  case personalize, authorize, maintain, tap, qr
 
-  static let takingFields: [BundleScript] = [.personalize, .maintain, .tap]
+  static let takingFields: [BundleScript] = [.personalize, .maintain, .tap, .qr]
   /// Variables that seshell sets, which a field therefore cannot be named after.
   static let reservedVariables = [
     "credential", "instance", "action", "prefix", "credential_name", "data", "sw",
@@ -54,7 +54,9 @@ package struct AppletBundle: Sendable {
       }
       return try CAPFile(archive: archive, name: path)
     }
-    for instance in manifest.instances { _ = try loadFile(holding: instance.module, among: files) }
+    for module in manifest.instances.map(\.module) + manifest.sharedInstances.map(\.module) {
+      _ = try loadFile(holding: module, among: files)
+    }
     return files
   }
 

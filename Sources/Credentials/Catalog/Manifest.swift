@@ -95,6 +95,7 @@ package struct Manifest: Sendable {
   /// In the order of loading, so libraries come first.
   let loadFiles: [LoadFile]
   let instances: [Instance]
+  let sharedInstances: [SharedInstance]
   /// `nil` leaves the instances in the issuer domain.
   let domain: Domain?
   let contactlessPrefixes: [Bytes]
@@ -109,7 +110,8 @@ package struct Manifest: Sendable {
         "format", "is \(format), and this release reads only \(Self.formatVersion); upgrade seshell")
     }
     try object.allow(
-      "format", "configuration", "name", "description", "loadFiles", "instances", "securityDomain",
+      "format", "configuration", "name", "description", "loadFiles", "instances", "sharedInstances",
+      "securityDomain",
       "contactlessPrefixes", "presentment", "fields")
     configuration = try object.required("configuration", "a UUID")
     name = try object.required("name", "text")
@@ -123,6 +125,7 @@ package struct Manifest: Sendable {
     domain = try own.map(Domain.init)
     loadFiles = try Self.list("loadFiles", of: object, sizes: 1...16).map(LoadFile.init)
     instances = try Self.list("instances", of: object, sizes: 1...16).map(Instance.init)
+    sharedInstances = try Self.list("sharedInstances", of: object, sizes: 0...16).map(SharedInstance.init)
     fields = try Self.list("fields", of: object, sizes: 0...256).map(Field.init)
     presentment = try Presentment(object.optional("presentment", "an object"))
     let prefixes: [String] = try object.optional("contactlessPrefixes", "a list of hex") ?? []
@@ -142,12 +145,25 @@ package struct Manifest: Sendable {
       throw object.problem(
         "securityDomain", "needs an aidPrefix of its own, and the first instance to have one")
     }
+    let shared = sharedInstances.map(\.aid)
+    guard Set(shared).count == shared.count,
+      !instances.contains(where: { own in shared.contains { own.suffix(in: $0) != nil } })
+    else { throw object.problem("sharedInstances", "must have AIDs that no other instance has") }
     let heads = instances.count { $0.type == .headApplication }
     guard heads <= 1, heads == 1 || !instances.contains(where: { $0.type == .groupApplication }) else {
       throw object.problem("instances", "may have one headApplication, which any groupApplication needs")
     }
-    guard Set(fields.map { [$0.script.rawValue, $0.name] }).count == fields.count else {
+    guard Set(fields.map { [$0.script.rawValue, $0.variable] }).count == fields.count else {
       throw object.problem("fields", "must have different names")
+    }
+    for amount in fields where amount.currencyField != nil {
+      guard
+        fields.contains(where: {
+          ($0.name, $0.script, $0.kind) == (amount.currencyField, amount.script, .currency)
+        })
+      else {
+        throw object.problem("fields", "have no field of type currency for \(amount.name) in the same script")
+      }
     }
   }
 

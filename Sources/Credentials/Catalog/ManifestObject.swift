@@ -71,7 +71,7 @@ struct ManifestObject: Decodable {
   }
 
   func problem(_ name: String, _ complaint: String) -> SeshellError {
-    let path = members.codingPath.map { key in key.intValue.map { "[\($0)]." } ?? key.stringValue }.joined()
-    return SeshellError(.invalidFile, "\"\(path)\(name)\" \(complaint).")
+    let steps = members.codingPath.map { key in key.intValue.map { "[\($0)]" } ?? "." + key.stringValue }
+    return SeshellError(.invalidFile, "\"\((steps.joined() + "." + name).dropFirst())\" \(complaint).")
   }
 }

@@ -45,6 +45,7 @@ struct Provisioner {
       },
       package: { try bundle.loadFile(holding: $0, among: files).packageAID })
     try refuseConflicts(of: record, files: files, inventory: before, loaded: loaded)
+    try refuseForeignSharedInstances(of: record, inventory: before)
 
     record.unfinished = .provision
     try registry.save(record)
@@ -53,6 +54,8 @@ struct Provisioner {
       for file in files where !loaded.contains(file.packageAID) {
         try domain.perform(.load(Loading(file), into: domain.aid))
       }
+      // Before the credential's own instances, so that a credential which is complete has them.
+      try installSharedInstances(of: record, from: bundle, files: files, inventory: before)
       if let own = record.domain {
         try domain.perform(
           domain.installation(
@@ -147,6 +150,7 @@ struct Provisioner {
     for aid in record.applications.reversed() where inventory.contains(aid) {
       try domain.perform(.delete(aid))
     }
+    try removeSharedInstances(of: record, inventory: inventory)
     let others = inventory.records.filter { $0.identifier != record.identifier }.flatMap(\.loadFiles).map(
       \.aid)
     for file in record.loadFiles.reversed() where !file.wasPresent && !others.contains(file.aid) {

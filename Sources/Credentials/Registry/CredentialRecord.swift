@@ -14,6 +14,8 @@ struct CredentialRecord {
   }
 
   static let columns = "identifier, card, configuration, name, instances, load_files, unfinished, domain"
+  /// Stands for the type of a shared instance in the column `instances`.
+  private static let sharedMark = "shared"
 
   let identifier: UUID
   let card: String
@@ -21,6 +23,8 @@ struct CredentialRecord {
   let name: String
   /// Never empty.
   let instances: [InstancePlan]
+  /// The instances that it shares with other credentials.
+  let shared: [InstancePlan]
   /// Its own security domain, if its bundle asks for one.
   let domain: AID?
   /// In the order of loading.
@@ -35,6 +39,9 @@ struct CredentialRecord {
     instances = try manifest.instances.map {
       InstancePlan(
         aid: try $0.aid(suffix: suffix), package: try package($0.module), module: $0.module, type: $0.type)
+    }
+    shared = try manifest.sharedInstances.map {
+      InstancePlan(aid: $0.aid, package: try package($0.module), module: $0.module, type: .standalone)
     }
     identifier = try Credential.identifier(card: card, instance: instances[0].aid)
     domain = try manifest.domain?.aid(suffix: suffix)
@@ -53,12 +60,14 @@ struct CredentialRecord {
         return made
       }
     }
-    instances = try items(in: 4, parts: 4) { parts in
-      try InstanceType(rawValue: parts[3]).map {
-        try InstancePlan(
-          aid: AID(hex: parts[0]), package: AID(hex: parts[1]), module: AID(hex: parts[2]), type: $0)
-      }
+    let plans = try items(in: 4, parts: 4) { parts -> (plan: InstancePlan, isShared: Bool)? in
+      let isShared = parts[3] == Self.sharedMark
+      guard let type = isShared ? .standalone : InstanceType(rawValue: parts[3]) else { return nil }
+      let plan = try InstancePlan(
+        aid: AID(hex: parts[0]), package: AID(hex: parts[1]), module: AID(hex: parts[2]), type: type)
+      return (plan, isShared)
     }
+    (instances, shared) = (plans.filter { !$0.isShared }.map(\.plan), plans.filter(\.isShared).map(\.plan))
     loadFiles = try items(in: 5, parts: 3) {
       try LoadFile(aid: AID(hex: $0[0]), sha256: Bytes(hex: $0[1]), wasPresent: $0[2] == "present")
     }
@@ -81,7 +90,8 @@ struct CredentialRecord {
   var applications: [AID] { (domain.map { [$0] } ?? []) + instances.map(\.aid) }
 
   var encodedInstances: String {
-    instances.map { "\($0.aid)/\($0.package)/\($0.module)/\($0.type.rawValue)" }.joined(separator: " ")
+    let marked = instances.map { ($0, $0.type.rawValue) } + shared.map { ($0, Self.sharedMark) }
+    return marked.map { "\($0.aid)/\($0.package)/\($0.module)/\($1)" }.joined(separator: " ")
   }
 
   var encodedLoadFiles: String {

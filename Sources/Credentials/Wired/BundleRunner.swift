@@ -41,7 +41,7 @@ package struct BundleRunner {
     for kind in BundleScript.allCases {
       guard let script = try bundle.script(kind) else { continue }
       let names =
-        Self.contextNames(for: kind) + bundle.manifest.fields.filter { $0.script == kind }.map(\.name)
+        Self.contextNames(for: kind) + bundle.manifest.fields.filter { $0.script == kind }.map(\.variable)
       let variables = Dictionary(uniqueKeysWithValues: names.map { ($0, Value.text("")) })
       try interpreter(for: kind, variables: variables, card: { _ in Report() }, activate: { _ in }).check(
         script)
@@ -59,7 +59,9 @@ package struct BundleRunner {
   }
 
   func authorize(_ action: Authorization, on wired: WiredConnection) throws -> Outcome {
-    try run(.authorize, on: wired, values: ["action": .text(action.rawValue)])
+    let isVerified = try action != .disarm && functions.takeUserVerification()
+    return try run(
+      .authorize, on: wired, values: ["action": .text(action.rawValue), "verified": .truth(isVerified)])
   }
 
   func tap(_ bundle: AppletBundle, on card: TerminalConnection, values: [String: Value]) throws -> Report {
@@ -85,7 +87,8 @@ package struct BundleRunner {
 
   private static func contextNames(for kind: BundleScript) -> [String] {
     kind == .tap
-      ? ["prefix"] : ["credential", "credential_name", "instance"] + (kind == .authorize ? ["action"] : [])
+      ? ["prefix"]
+      : ["credential", "credential_name", "instance"] + (kind == .authorize ? ["action", "verified"] : [])
   }
 
   private func interpreter(

@@ -27,9 +27,11 @@ final class WiredConnection: ScriptCard {
 
   var channel: CardChannel { access.channel }
 
-  /// The instances that a terminal may reach.
+  /// The instances that a terminal may reach, with those that it shares with other credentials.
   var contactlessInstances: [AID] {
-    credential.instances.map(\.plan.aid).filter { bundle?.manifest.isContactless($0) == true }
+    guard let manifest = bundle?.manifest else { return [] }
+    return (credential.instances.map(\.plan.aid) + manifest.sharedInstances.map(\.aid)).filter(
+      manifest.isContactless)
   }
 
   /// The credential's own security domain, if its bundle asks for one.

@@ -117,7 +117,7 @@ package struct SecureChannel {
   }
 
   /// Encrypts a key under the data encryption key.
-  func encrypt(_ key: SymmetricKey) throws -> Bytes {
+  package func encrypt(_ key: SymmetricKey) throws -> Bytes {
     try session.dataEncryption.key.wrap(key, session.dataEncryption.mode)
   }
 }

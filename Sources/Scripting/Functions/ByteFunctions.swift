@@ -1,4 +1,5 @@
 import Cryptography
+import FoundationEssentials
 import ISO7816
 import Support
 
@@ -17,12 +18,10 @@ enum ByteFunctions {
         return .bytes(Bytes(try slice(of: $0[0].asBytes(), $0)))
       },
       Function("xor", ["BYTES", "OTHER"], "The exclusive or of two values of one length") {
-        let (left, right) = (try $0[0].asBytes(), try $0[1].asBytes())
-        guard left.count == right.count else {
-          throw SeshellError(
-            .scriptFailed, "The lengths differ: \(left.count) and \(right.count). Pad or slice one.")
-        }
-        return .bytes(zip(left, right).map(^))
+        try combine($0, ^)
+      },
+      Function("mask", ["BYTES", "OTHER"], "The bitwise and of two values of one length") {
+        try combine($0, &)
       },
       Function("pad", ["BYTES", "[BLOCK]"], "Adds 80 and zeros up to a multiple of BLOCK, 16 by default") {
         .bytes(try $0[0].asBytes().padded(toBlocksOf: $0.count > 1 ? $0[1].asNumber(in: 1...256) : 16))
@@ -43,6 +42,15 @@ enum ByteFunctions {
         .range(0..<(try $0[0].asNumber(in: 0 ... .max)))
       },
     ]
+  }
+
+  private static func combine(_ arguments: [Value], _ operation: (UInt8, UInt8) -> UInt8) throws -> Value {
+    let (left, right) = (try arguments[0].asBytes(), try arguments[1].asBytes())
+    guard left.count == right.count else {
+      throw SeshellError(
+        .scriptFailed, "The lengths differ: \(left.count) and \(right.count). Pad or slice one.")
+    }
+    return .bytes(zip(left, right).map(operation))
   }
 
   private static func slice<Whole: Collection>(of whole: Whole, _ arguments: [Value]) throws
@@ -66,6 +74,9 @@ enum ByteFunctions {
         .bytes(try Bytes(hex: $0[0].asText()))
       },
       Function("hex", ["BYTES"], "Upper-case hex text") { .text(try $0[0].asBytes().hex) },
+      Function("base64", ["BYTES"], "Padded base64 text") {
+        .text(Data(try $0[0].asBytes()).base64EncodedString())
+      },
       Function("utf8", ["TEXT"], "The text's UTF-8 bytes") { .bytes(Bytes(try $0[0].asText().utf8)) },
       Function("text", ["BYTES"], "The text that UTF-8 bytes encode") {
         guard let text = String(validating: try $0[0].asBytes(), as: UTF8.self) else {
@@ -94,14 +105,29 @@ enum ByteFunctions {
       Function("has", ["TAG", "BYTES"], "Whether the TLV data holds the tag, at any depth") {
         .truth(try TLV.find(tag($0[0]), in: $0[1].asBytes()) != nil)
       },
-      Function("find", ["TAG", "BYTES"], "The value of the first object with the tag, at any depth") {
-        guard let value = try TLV.find(tag($0[0]), in: $0[1].asBytes()) else {
+      Function("count", ["TAG", "BYTES"], "How many objects have the tag, at any depth") {
+        .number(try values(tag($0[0]), in: $0[1].asBytes()).count)
+      },
+      Function(
+        "find", ["TAG", "BYTES", "[SKIP]"],
+        "The value of the first object with the tag, at any depth, after SKIP others"
+      ) {
+        let skipped = $0.count > 2 ? try $0[2].asNumber(in: 0 ... .max) : 0
+        guard let value = try values(tag($0[0]), in: $0[1].asBytes()).dropFirst(skipped).first else {
           throw SeshellError(
             .scriptFailed, "The data has no tag \(try $0[0].expansion()). Test with has() first.")
         }
         return .bytes(value)
       },
     ]
+  }
+
+  private static func values(_ tag: UInt32, in bytes: Bytes, depth: Int = TLV.depthLimit) -> [Bytes] {
+    TLV.parseLeading(bytes).objects.flatMap { object in
+      object.tag == tag
+        ? [object.value]
+        : object.isConstructed && depth > 1 ? values(tag, in: object.value, depth: depth - 1) : []
+    }
   }
 
   private static func tag(_ value: Value) throws -> UInt32 {

@@ -30,6 +30,7 @@ package struct Function {
 /// Every function of the script language.
 package struct FunctionTable {
   package let all: [Function]
+  private let keystore: Keystore
   private let tape: (any Tape)?
   /// The functions that read the keystore or the registry.
   let storedNames: Set<String>
@@ -40,12 +41,24 @@ package struct FunctionTable {
     tape: (any Tape)? = nil, lookups: [Function] = []
   ) {
     let issuer = Issuer(keystore: keystore, now: now, notice: notice)
+    self.keystore = keystore
     self.tape = tape
     let stored = KeyFunctions.stored(in: keystore, issuer: issuer, now: now) + lookups
     storedNames = Set(stored.map(\.name))
     all =
       ByteFunctions.all(randomness: randomness) + KeyFunctions.symmetric + KeyFunctions.asymmetric
-      + stored
+      + EMVFunctions.all(now: now) + stored
+  }
+
+  /// Whether the user's passphrase was checked since this was last asked. A replay gives the recorded answer.
+  package func takeUserVerification() throws -> Bool {
+    let live = { String(keystore.takeUserVerification()) }
+    return try (tape?.value("verified", isSecret: false, live: live) ?? live()) == "true"
+  }
+
+  /// The result of a statement's use of a key, which a recording keeps as it does a function's.
+  func recorded(_ name: String, _ arguments: [Value], live: () throws -> Value) throws -> Value {
+    try tape.map { try RecordedCall(name: name, arguments: arguments).result(on: $0, live: live) } ?? live()
   }
 
   func function(_ name: String, argumentCount: Int) throws(SeshellError) -> Function {

@@ -14,9 +14,12 @@ enum KeyFunctions {
         .number(try Certificate(encoded: $0[0].asBytes()).daysLeft(at: now()))
       },
       Function(
-        "issuer_key", ["LABEL"], "A handle on a private key; a P-256 key is generated if it is missing"
+        "issuer_key", ["LABEL", "[TYPE]"],
+        "A handle on a private key, or an \"aes\" or \"des\" key; it is generated if it is missing"
       ) {
-        .key(.privateKey(try issuer.key($0[0].asText())))
+        $0.count > 1
+          ? .key(.symmetric(try issuer.symmetricKey($0[0].asText(), algorithm($0[1]))))
+          : .key(.privateKey(try issuer.key($0[0].asText())))
       },
       Function(
         "certify", ["CA", "PUBLIC", "NAME", "DAYS"],
@@ -75,11 +78,12 @@ enum KeyFunctions {
         "test_key", ["TYPE", "BYTES"],
         "A handle on an \"aes\" or \"des\" key that is no secret, as in test vectors"
       ) {
-        let algorithms: [String: SymmetricKey.Algorithm] = ["aes": .aes, "des": .des]
-        guard let algorithm = algorithms[try $0[0].asText().lowercased()] else {
-          throw SeshellError(.scriptFailed, "TYPE is \"aes\" or \"des\".")
-        }
-        return .key(.symmetric(try SymmetricKey(algorithm, Secret($0[1].asBytes()))))
+        .key(.symmetric(try SymmetricKey(algorithm($0[0]), Secret($0[1].asBytes()))))
+      },
+      Function("derive", ["KEY", "BYTES"], "A handle on the AES-128 key that is the CMAC under an AES key") {
+        let master = try symmetricKey($0[0])
+        guard master.algorithm == .aes else { throw $0[0].mismatch("an AES key") }
+        return .key(.symmetric(try SymmetricKey(.aes, Secret(wiping: master.cmac($0[1].asBytes())))))
       },
       Function("kcv", ["KEY"], "The key's three-byte check value") {
         .bytes(try symmetricKey($0[0]).checkValue())
@@ -131,7 +135,15 @@ enum KeyFunctions {
     arguments.count > 2 ? .cbc(iv: try arguments[2].asBytes()) : .ecb
   }
 
-  private static func symmetricKey(_ value: Value) throws -> SymmetricKey {
+  private static func algorithm(_ value: Value) throws -> SymmetricKey.Algorithm {
+    let algorithms: [String: SymmetricKey.Algorithm] = ["aes": .aes, "des": .des]
+    guard let algorithm = algorithms[try value.asText().lowercased()] else {
+      throw SeshellError(.scriptFailed, "TYPE is \"aes\" or \"des\".")
+    }
+    return algorithm
+  }
+
+  static func symmetricKey(_ value: Value) throws -> SymmetricKey {
     guard case .key(.symmetric(let key)) = value else { throw value.mismatch("an AES or DES key") }
     return key
   }

@@ -18,13 +18,15 @@ enum PackingFunctions {
         }
         return .bytes(try Bytes(hex: String(repeating: "0", count: 2 * size - digits.count) + digits))
       },
+      Function("nibbles", ["TEXT"], "Hex digits, two to a byte, with an F after an odd number of them") {
+        let text = try $0[0].asText()
+        return .bytes(try Bytes(hex: text + (text.count.isMultiple(of: 2) ? "" : "F")))
+      },
       Function("digits", ["BYTES"], "The decimal text in BCD, without the Fs that fill its end") {
-        let hex = try $0[0].asBytes().hex
-        let digits = hex.prefix(while: \.isNumber)
-        guard hex[digits.endIndex...].allSatisfy({ $0 == "F" }) else {
+        guard let digits = try $0[0].asBytes().bcdDigits else {
           throw SeshellError(.scriptFailed, "The bytes are not BCD. Use hex() to show them.")
         }
-        return .text(String(digits))
+        return .text(digits)
       },
       Function("dgi", ["DGI", "BYTES"], "A data grouping: its two-byte identifier, length and value") {
         let (identifier, value) = (try identifier($0[0]), try $0[1].asBytes())

@@ -32,7 +32,9 @@ struct RecordedCall {
 
   /// Shows a replay whether the arguments are the recorded ones. Keys have no part in it.
   private func argumentCheck() throws -> String {
-    let texts = arguments.map { Bytes(((try? $0.expansion()) ?? "").utf8).hex }
+    var texts = arguments.map { Bytes(((try? $0.expansion()) ?? "").utf8).hex }
+    // A card number could be found again from a hash, and a replay knows only its last four digits.
+    if name == "emv_card_key" { texts[1] = String(texts[1].suffix(8)) }
     return try Digest.sha256.hash(Bytes(texts.joined(separator: ",").utf8)).prefix(4).hex
   }
 

@@ -100,9 +100,10 @@ package struct CardStatements {
 
   private var store: Statement {
     let signature = Signature(
-      "store", ["DGI", "HEX..."], summary: "Send a data grouping by STORE DATA",
+      "store", ["DGI", "[HEX...]"], summary: "Send a data grouping by STORE DATA",
       options: [
         .init("encrypt", nil, "Encrypt the value, which must be whole blocks, under the channel's data key"),
+        .init("key", "VAR", "In place of HEX, send the key whose handle is in this variable, encrypted"),
         .init("last", nil, "Mark it as the end of the sequence"),
       ], example: "store 0101 CAFE --last")
     return Statement(signature) { invocation in
@@ -110,12 +111,21 @@ package struct CardStatements {
       guard dgi.count == 2, value.count <= 0xFFFF else {
         throw signature.misuse("A DGI is two bytes, and its value has at most 65,535.")
       }
-      let encrypts = invocation.has("encrypt")
-      return { _ in
+      let variable = invocation.options["key"]
+      guard (variable == nil) == (invocation.operands.count > 1), variable.map(Script.isName) != false else {
+        throw signature.misuse("Give the value as HEX, or name a key's variable with --key.")
+      }
+      let encrypts = invocation.has("encrypt") || variable != nil
+      return { interpreter in
         try withCard { card in
-          let sent = encrypts ? try card.channel.secureChannel?.encrypt(value) : value
-          guard let sent else {
-            throw SeshellError(.invalidSessionState, "--encrypt needs `secure open` first.")
+          var sent = value
+          if encrypts {
+            guard let secure = card.channel.secureChannel else {
+              throw SeshellError(
+                .invalidSessionState, "--\(variable == nil ? "encrypt" : "key") needs `secure open` first.")
+            }
+            sent =
+              try variable.map { try interpreter.key(in: $0, encryptedBy: secure) } ?? secure.encrypt(value)
           }
           try card.channel.storeData(
             dgi: UInt16(dgi.bigEndianValue), value: sent, isEncrypted: encrypts,
@@ -175,5 +185,14 @@ package struct CardStatements {
           ])
       }
     }
+  }
+}
+
+extension Interpreter {
+  fileprivate func key(in variable: String, encryptedBy channel: SecureChannel) throws -> Bytes {
+    let handle = try evaluate(.variable(variable))
+    return try functions.recorded("store", [handle, .text(variable)]) {
+      .bytes(try channel.encrypt(KeyFunctions.symmetricKey(handle)))
+    }.asBytes()
   }
 }

@@ -42,11 +42,16 @@ package enum ScriptStatements {
   private static var fail: Statement {
     let signature = Signature(
       "fail", ["MESSAGE..."], summary: "Stop with an error",
-      options: [.init("wrong-key", nil, "Report it as a wrong key, with exit code 4")])
+      options: [
+        .init("wrong-key", nil, "Report it as a wrong key, with exit code 4"),
+        .init("bad-input", nil, "Report it as bad input, with exit code 2; for use before anything is sent"),
+      ])
     return Statement(signature) { invocation in
       let message = invocation.operands.map(\.text).joined(separator: " ")
-      return { _ in throw SeshellError(invocation.has("wrong-key") ? .wrongKey : .expectationFailed, message)
-      }
+      let code: ErrorCode =
+        invocation.has("wrong-key")
+        ? .wrongKey : invocation.has("bad-input") ? .invalidInput : .expectationFailed
+      return { _ in throw SeshellError(code, message) }
     }
   }
 }

@@ -135,10 +135,11 @@ package struct Invocation {
   package func assignments(from index: Int = 0) throws(SeshellError) -> [(name: String, value: Argument)] {
     var pairs: [(name: String, value: Argument)] = []
     for operand in operands.dropFirst(index) {
-      guard let pair = operand.assignment, Script.isName(pair.name) else {
+      guard let pair = operand.assignment, Script.isName(Script.variable(for: pair.name)) else {
         throw signature.misuse("Expected NAME=VALUE, with quotes around a value that has spaces.")
       }
-      guard !pairs.contains(where: { $0.name == pair.name }) else {
+      guard !pairs.contains(where: { Script.variable(for: $0.name) == Script.variable(for: pair.name) })
+      else {
         throw signature.misuse("\(pair.name) is given twice.")
       }
       pairs.append(pair)

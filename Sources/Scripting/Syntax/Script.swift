@@ -144,6 +144,11 @@ package struct Script {
       && !Parser.reserved.contains(text)
   }
 
+  /// The variable that `NAME=VALUE` sets. A dash would be a minus in an expression, so it becomes an underscore.
+  package static func variable(for name: String) -> String {
+    name.first == "-" ? name : String(name.map { $0 == "-" ? "_" : $0 })
+  }
+
   func locate(_ error: any Error, at step: Step) -> SeshellError {
     name.map { SeshellError(error).at("\($0):\(step.line)") } ?? SeshellError(error)
   }
