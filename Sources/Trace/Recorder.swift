@@ -15,12 +15,16 @@ package final class Recorder: Tape {
 
   package let isReplaying = false
   private let path: String
+  private let keepsCardNumbers: Bool
   private let notice: @Sendable (String) -> Void
   private let state = Mutex(State())
 
   /// Throws if `path` is something that a recording must not replace.
-  package init(path: String, notice: @escaping @Sendable (String) -> Void) throws(SeshellError) {
+  package init(path: String, keepsCardNumbers: Bool = false, notice: @escaping @Sendable (String) -> Void)
+    throws(SeshellError)
+  {
     self.path = path
+    self.keepsCardNumbers = keepsCardNumbers
     self.notice = notice
     if Files.exists(path) { close(try openFile()) }
   }
@@ -55,6 +59,14 @@ package final class Recorder: Tape {
   }
 
   package func differs(_ reason: String) -> SeshellError { SeshellError(.internalError, reason) }
+
+  /// Writes a command or an answer after `start`.
+  fileprivate func write(_ start: String, _ bytes: Bytes, isSecret: Bool = false) throws {
+    let masked = Redaction.maskingCardNumbers(in: bytes)
+    guard masked != bytes else { return try write("\(start) \(bytes.hex)", isSecret: isSecret) }
+    if keepsCardNumbers { return try write("\(start) \(bytes.hex)", isSecret: true) }
+    try write("\(start) \(masked.hex)\n\(Redaction.cardNumberNote)", isSecret: isSecret)
+  }
 
   fileprivate func write(_ line: String, isSecret: Bool = false) throws {
     try state.withLock { state in
@@ -122,7 +134,8 @@ private final class RecordingTransport: CardTransport {
   var isPresent: Bool { card.isPresent }
 
   func transmit(_ command: Bytes) throws -> Bytes {
-    try recorder.write("\(prefix)> \(command.hex)", isSecret: Redaction.mayCarrySecret(command))
+    try recorder.write(
+      "\(prefix)>", command, isSecret: Redaction.mayCarrySecret(Redaction.maskingCardNumbers(in: command)))
     let answer: Bytes
     do {
       answer = try card.transmit(command)
@@ -131,7 +144,7 @@ private final class RecordingTransport: CardTransport {
       try? recorder.write("\(prefix)# failure \(SeshellError(error).message.printable)")
       throw error
     }
-    do { try recorder.write("\(prefix)< \(answer.hex)", isSecret: Redaction.holdsCardNumber(answer)) } catch {
+    do { try recorder.write("\(prefix)<", answer) } catch {
       throw SeshellError(error).withUnknownOutcome
     }
     return answer

@@ -22,36 +22,9 @@ package enum Redaction {
     carriesSecret(command) || (command.count > 4 && command[1] == 0xE2) || holdsCardNumber(command)
   }
 
-  /// Whether data has EMV's object `5A` or `57` with a payment card's number in it.
-  package static func holdsCardNumber(_ data: Bytes) -> Bool {
-    data.indices.dropLast(8).contains { index in
-      guard data[index] == 0x5A || data[index] == 0x57, (7...19).contains(data[index + 1]) else {
-        return false
-      }
-      return isCardNumber(data[(index + 2)...].prefix(Int(data[index + 1])).hex.prefix(while: \.isNumber))
-    }
-  }
-
-  /// Whether typed text has such a number, standing alone or in such an object.
-  package static func holdsCardNumber(typed text: String) -> Bool {
-    let joined = text.filter { !" :-".contains($0) }
-    return joined.split { !$0.isNumber }.contains(where: isCardNumber)
-      || joined.split { !$0.isHexDigit }.contains { run in
-        // Letters of the words around it may have joined the hex, so both alignments are tried.
-        [run, run.dropFirst()].contains {
-          holdsCardNumber((try? Bytes(hex: $0.dropLast($0.count % 2))) ?? [])
-        }
-      }
-  }
-
-  private static func isCardNumber(_ text: Substring) -> Bool {
-    let digits = text.compactMap(\.wholeNumberValue)
-    let luhn = digits.reversed().enumerated().map { $1 << ($0 & 1) }.reduce(0) { $0 &+ $1 / 10 &+ $1 % 10 }
-    return (13...19).contains(digits.count) && digits.first != 0 && luhn.isMultiple(of: 10)
-  }
-
-  /// The command in hex, with only the header left of one that carries a secret.
+  /// The command in hex, with only the header left of one that carries a secret, and no card number.
   package static func text(ofCommand command: Bytes, showingSecrets: Bool = false) -> String {
-    carriesSecret(command) && !showingSecrets ? "\(command.prefix(4).hex) [masked]" : command.hex
+    if showingSecrets { return command.hex }
+    return carriesSecret(command) ? "\(command.prefix(4).hex) [masked]" : maskingCardNumbers(in: command).hex
   }
 }

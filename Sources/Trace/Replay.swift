@@ -87,7 +87,9 @@ package final class Replay: Tape {
       expected = exchange.command
       if exchange.isMasked { compared = command.map { Bytes($0.prefix(4)) } }
     }
-    guard expected == compared, step.isField == isField else {
+    guard expected == compared || expected == compared.map(Redaction.maskingCardNumbers),
+      step.isField == isField
+    else {
       throw differs("expected \(text(expected, step.isField)), actual \(text(command, isField))")
     }
     state.withLock { _ = $0.steps.popFirst() }

@@ -30,7 +30,10 @@ package final class TracingTransport: CardTransport, PlainTextObserver {
     guard isOn() else { return try card.transmit(command) }
     write("\(prefix)> \(Redaction.text(ofCommand: command, showingSecrets: showsSecrets()))")
     let answer = try card.transmit(command)
-    write("\(prefix)< \(answer.hex)")
+    write("\(prefix)< \(text(ofAnswer: answer))")
+    if !showsSecrets(), Redaction.holdsCardNumber(command) || Redaction.holdsCardNumber(answer) {
+      write(prefix + Redaction.cardNumberNote)
+    }
     return answer
   }
 
@@ -38,7 +41,7 @@ package final class TracingTransport: CardTransport, PlainTextObserver {
     guard isOn() else { return }
     write(
       "\(prefix)# plain command \(Redaction.text(ofCommand: command.bytes, showingSecrets: showsSecrets()))")
-    write("\(prefix)# plain answer \(response.bytes.hex)")
+    write("\(prefix)# plain answer \(text(ofAnswer: response.bytes))")
   }
 
   package func reset() throws {
@@ -48,4 +51,8 @@ package final class TracingTransport: CardTransport, PlainTextObserver {
 
   package func beginExclusive() throws { try card.beginExclusive() }
   package func endExclusive() { card.endExclusive() }
+
+  private func text(ofAnswer answer: Bytes) -> String {
+    (showsSecrets() ? answer : Redaction.maskingCardNumbers(in: answer)).hex
+  }
 }

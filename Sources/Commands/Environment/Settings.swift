@@ -63,7 +63,7 @@ struct Settings: Sendable {
     .init("force", nil, "Authenticate although that has failed three times in a row on this card"),
     .init("json", nil, "Print one JSON object for each command"),
     .init("trace", nil, "Print each APDU on standard error, with secrets masked"),
-    .init("show-secrets", nil, "Mask nothing in --trace and `decode`"),
+    .init("show-secrets", nil, "Mask nothing in --trace, --record and `decode`"),
     .init("yes", nil, "Consent to deleting, replacing keys and presenting a credential"),
     .init("irreversible", "CARD-ID", "Consent to a step that cannot be undone for that card"),
   ]

@@ -36,7 +36,9 @@ final class Workspace {
 
   private static func openTape(for settings: Settings) throws -> (any Tape)? {
     guard let replayed = ReaderChoice.replayPath(in: settings.reader) else {
-      return try settings.recordingPath.map { try Recorder(path: $0, notice: Output.notice) }
+      return try settings.recordingPath.map {
+        try Recorder(path: $0, keepsCardNumbers: settings.showsSecrets, notice: Output.notice)
+      }
     }
     guard !replayed.isEmpty, settings.recordingPath == nil else {
       throw SeshellError(.invalidInput, "Write --reader replay:FILE, with a file and without --record.")
