@@ -2,8 +2,8 @@
 
 import PackageDescription
 
-func system(_ name: String, pkgConfig: String? = nil, apt: String) -> Target {
-  .systemLibrary(name: name, path: "Sources/System/\(name)", pkgConfig: pkgConfig, providers: [.apt([apt])])
+func system(_ name: String, pkgConfig: String? = nil, apt: String...) -> Target {
+  .systemLibrary(name: name, path: "Sources/System/\(name)", pkgConfig: pkgConfig, providers: [.apt(apt)])
 }
 
 func module(_ name: String, _ imports: [Target.Dependency]) -> Target {
@@ -18,12 +18,13 @@ func tests(_ name: String, _ imports: [Target.Dependency]) -> Target {
 let targets: [Target] = [
   .executableTarget(name: "seshell", dependencies: ["Console", "Commands"]),
   .executableTarget(name: "HostCard", dependencies: ["SeshellKit"], path: "Examples/HostCard"),
+  .executableTarget(name: "WebPayment", dependencies: ["SeshellKit"], path: "Examples/WebPayment"),
   module("Console", ["Commands", "Scripting", "CReadline"]),
   module(
     "Commands",
     ["Payments", "Credentials", "VirtualElement", "Scripting", "PCSC", "VPCD", "Trace", "Decoding"]),
   module("SeshellKit", ["Credentials", "VirtualElement", "PCSC"]),
-  module("Payments", ["Credentials", "Scripting", "Keystore", "ISO7816", "Cryptography", "Database"]),
+  module("Payments", ["Credentials", "Scripting", "Keystore", "ISO7816", "Cryptography", "Database", "CQR"]),
   module("Credentials", ["Scripting", "GlobalPlatform", "Keystore", "CAPFile", "Trace", "VPCD", "Database"]),
   module("VirtualElement", ["JavaCardVM", "CAPFile", "ISO7816", "Cryptography", "Database"]),
   module("Scripting", ["Decoding", "Trace", "GlobalPlatform", "Keystore", "ISO7816", "Cryptography"]),
@@ -43,6 +44,7 @@ let targets: [Target] = [
   system("COpenSSL", pkgConfig: "libcrypto", apt: "libssl-dev"),
   system("CPCSC", pkgConfig: "libpcsclite", apt: "libpcsclite-dev"),
   system("CPKCS11", apt: "libp11-kit-dev"),
+  system("CQR", apt: "libqrencode-dev", "libpng-dev"),
   system("CReadline", apt: "libreadline-dev"),
   system("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
   system("CZip", pkgConfig: "libzip", apt: "libzip-dev"),

@@ -45,6 +45,7 @@ struct CommandTable {
           CheckEligibility.self, ChooseDefault.self, Watch.self, AcquireAssertion.self, ReleaseAssertion.self,
           ShowAssertion.self, ShowEvents.self, Wait.self)
       ),
+      ("Payments", bound(PayByQR.self, VerifyPayment.self)),
       (
         "Keys",
         bound(
@@ -67,7 +68,8 @@ struct CommandTable {
       (
         "Decoding",
         bound(
-          DecodeTLV.self, DecodeAPDU.self, DecodeStatus.self, DecodeATR.self, DecodeCAP.self, DecodeTrace.self
+          DecodeTLV.self, DecodeAPDU.self, DecodeStatus.self, DecodeATR.self, DecodeCAP.self, DecodeQR.self,
+          DecodeTrace.self
         )
       ),
       ("Logical channels", bound(OpenChannel.self, UseChannel.self, CloseChannel.self)),

@@ -13,8 +13,9 @@ package final class Interpreter {
   package var isAtPrompt = false
   /// What the script has printed and exported so far.
   package private(set) var result = Report()
-  /// The fields that the latest commands reported, by name, for a command that follows up on another.
-  package private(set) var latestFields: [String: JSON] = [:]
+  /// The fields that commands have reported since the last failure, by name, with the number of the report.
+  private var reported: [String: (order: Int, value: JSON)] = [:]
+  private var reportCount = 0
   /// Set by `exit`, which ends the script early and without error.
   package var hasExited = false
   /// The labels of the stored secret keys that the script has asked for.
@@ -65,6 +66,12 @@ package final class Interpreter {
   /// Shows the result of a step that another language's script took.
   package func show(_ report: Report) throws { try onReport?(report) }
 
+  /// The newest of these fields, for a command that follows up on another. A failure in between leaves none,
+  /// so that an older result is never taken for that of the command which failed.
+  package func latest(of names: [String]) -> JSON? {
+    names.compactMap { reported[$0] }.max { $0.order < $1.order }?.value
+  }
+
   private func check(_ script: Script, looksAhead: Bool) throws {
     var checker = Checker(interpreter: self, looksAhead: looksAhead, names: Set(variables.keys))
     try checker.check(script.steps, of: script)
@@ -72,6 +79,13 @@ package final class Interpreter {
 
   /// Checks the whole script, then runs it.
   package func run(_ script: Script) throws {
+    do { try checkAndRun(script) } catch {
+      reported = [:]
+      throw error
+    }
+  }
+
+  private func checkAndRun(_ script: Script) throws {
     // A lone command checks its own file before it sends anything, and that file may be a pipe.
     if script.steps.count == 1, case .command = script.steps[0].action {
       try check(script, looksAhead: false)
@@ -132,7 +146,8 @@ package final class Interpreter {
       case .leaveLoop: return false
       }
       if let report {
-        for (name, value) in report.fields { latestFields[name] = value }
+        reportCount += 1
+        for (name, value) in report.fields { reported[name] = (reportCount, value) }
         try onReport?(report)
       }
       if hasExited { return false }

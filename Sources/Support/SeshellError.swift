@@ -14,6 +14,9 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
   /// One line for each of several faults that the message sums up.
   package var details: [String] = []
 
+  /// Fields of the command's JSON result that it has even when it fails.
+  package var outputs: [(name: String, value: String)] = []
+
   /// The message.
   public var description: String { message }
 

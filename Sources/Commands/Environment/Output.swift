@@ -32,11 +32,9 @@ enum Output {
     if let status = error.statusWord { members.append(("sw", .text(status.hex))) }
     if error.isOutcomeUnknown { members.append(("outcome", .text("unknown"))) }
     if !error.details.isEmpty { members.append(("details", .array(error.details.map(JSON.text)))) }
-    if asJSON,
-      write([JSON.object(["ok": .bool(false), "error": .members(members)]).encoded], to: STDOUT_FILENO)
-    {
-      return true
-    }
+    let result =
+      [("ok", JSON.bool(false))] + error.outputs.map { ($0, .text($1)) } + [("error", .members(members))]
+    if asJSON, write([JSON.members(result).encoded], to: STDOUT_FILENO) { return true }
     write(error.details.map(\.printable), to: STDERR_FILENO)
     diagnostic(
       error.message + (error.isOutcomeUnknown ? " (The card may have carried out the command.)" : ""),
@@ -81,6 +79,7 @@ enum Output {
       if let status, line.hasPrefix(status + " ") {
         return (status == "9000" ? Style.green : .red).applied(to: line, on: STDOUT_FILENO)
       }
+      if line.hasPrefix("████") { return Style.barcode.applied(to: line, on: STDOUT_FILENO) }
       let isHeading = index == 0 && status == nil && line.contains("  ") && line == line.uppercased()
       return isHeading ? Style.bold.applied(to: line, on: STDOUT_FILENO) : line
     }

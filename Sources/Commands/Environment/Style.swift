@@ -6,6 +6,8 @@ enum Style: String {
   case red = "31"
   case green = "32"
   case yellow = "33"
+  /// White on black, since a scanner needs a QR code's colours whatever the terminal's are.
+  case barcode = "97;40"
 
   /// Whether output to this file may hold escape codes.
   static func isAllowed(on descriptor: Int32) -> Bool {

@@ -154,10 +154,7 @@ package struct CardStatements {
 
   private func exchange(_ command: CommandAPDU, _ invocation: Invocation) throws -> Statement.Action {
     let expected = try invocation.options["expect"].map(StatusPattern.init)
-    let variable = invocation.options["save"]
-    guard variable.map(Script.isName) != false else {
-      throw invocation.signature.misuse("--save takes a name of letters, digits and underscores.")
-    }
+    let variable = try invocation.variableToSave()
     return { interpreter in
       try withCard { card in
         let start = ContinuousClock.now

@@ -123,6 +123,14 @@ package struct Invocation {
     return number
   }
 
+  /// The variable that `--save` names.
+  package func variableToSave() throws(SeshellError) -> String? {
+    guard options["save"].map(Script.isName) != false else {
+      throw signature.misuse("--save takes a name of letters, digits and underscores.")
+    }
+    return options["save"]
+  }
+
   /// A required operand's text.
   package subscript(index: Int) -> String { operands[index].text }
 

@@ -1,0 +1,102 @@
+import Decoding
+import Payments
+import Scripting
+import Support
+
+struct VerifyPayment: Command {
+  static let signature = Signature(
+    "issuer verify", ["[PAYMENT...]"],
+    summary:
+      "Check a transaction or a QR payload, or else the last one made, and approve it once with an ARPC",
+    options: [
+      .init("token", "TEXT", "Approve only a web payment for this merchant's token"),
+      .init("save", "VAR", "Keep the issuer authentication data in a variable"),
+    ], example: "issuer verify @payment.json")
+
+  let payment: PaymentArgument
+  let token: String?
+  let variable: String?
+
+  init(_ invocation: Invocation) throws {
+    (payment, token) = (PaymentArgument(invocation), invocation.options["token"])
+    variable = try invocation.variableToSave()
+  }
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let transaction = try CardTransaction(payment.read(from: workspace.user, after: interpreter))
+    // Beside the keystore, so that a replay, which has a copy of that, leaves the real journal alone.
+    let host = IssuerHost(
+      keystore: workspace.keystore, journalPath: Files.parent(of: workspace.keystore.path) + "/issuer.db",
+      now: workspace.clock.date)
+    let approval = try host.authorize(transaction, token: token.map { Bytes($0.utf8) })
+    if let variable { interpreter.variables[variable] = .bytes(approval.authenticationData) }
+    if transaction.channel == .web, token == nil {
+      Output.notice("This web payment was not checked against a merchant's token. --token does that.")
+    }
+    let (amount, lastFour) = (transaction.amount.text(in: transaction.currency), transaction.number.lastFour)
+    let holder = transaction.holderVerification == .device ? "verified on the device" : "not verified"
+    return Report(
+      [
+        "outcome": .text("approved"), "amount": .text(amount), "lastFour": .text(lastFour),
+        "channel": .text(transaction.channel.rawValue),
+        "holderVerification": .text(transaction.holderVerification.rawValue),
+        "atc": .text(transaction.counter.hex), "cryptogram": .text(transaction.cryptogram.hex),
+        "idd": .text(transaction.discretionaryData.hex), "arpc": .text(approval.arpc.hex),
+        "csu": .text(approval.statusUpdate.hex),
+        "issuerAuthenticationData": .text(approval.authenticationData.hex),
+      ],
+      lines: [
+        "Approved \(amount) on the card ending in \(lastFour), counter \(transaction.counter), holder \(holder).",
+        "ARPC \(approval.arpc.hex), card status update \(approval.statusUpdate.hex).",
+      ])
+  }
+}
+
+struct DecodeQR: Command {
+  static let signature = Signature(
+    "decode qr", ["[PAYLOAD...]"],
+    summary: "Check a consumer-presented QR payload, or the last one made, and show it",
+    example: "decode qr @payload.txt")
+
+  let payment: PaymentArgument
+
+  init(_ invocation: Invocation) { payment = PaymentArgument(invocation) }
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let payload = try ConsumerPayload(payment.read(from: workspace.user, after: interpreter))
+    let tree = try TLVNode.tree(payload.bytes).map(\.inQRPayload)
+    return Report(
+      [
+        "hex": .text(payload.bytes.hex), "size": .number(payload.bytes.count),
+        "applications": .array(payload.applicationIDs.map { .text($0.hex) }), "tlv": .array(tree.map(\.json)),
+      ], lines: tree.flatMap(\.lines))
+  }
+}
+
+/// A transaction or a QR payload: in the arguments, in a file, or else the last that a command reported.
+struct PaymentArgument {
+  private let words: [Argument]
+
+  init(_ invocation: Invocation) { words = invocation.operands }
+
+  func read(from user: User, after interpreter: Interpreter) throws -> Bytes {
+    guard let first = words.first else {
+      guard case .text(let text) = interpreter.latest(of: PaymentText.fieldNames) else {
+        throw SeshellError(
+          .invalidInput, "No `tap` or `qr` came before. Give the payment in base64 or hex, or as @FILE or @-."
+        )
+      }
+      return try PaymentText.bytes(in: text)
+    }
+    guard words.count == 1, let path = first.fileReference else {
+      return try PaymentText.bytes(in: words.map(\.text).joined(separator: " "))
+    }
+    let text =
+      path == "-"
+      ? try user.secretInput(prompt: "Payment: ", limit: PaymentText.sizeLimit).withBytes {
+        try String(fileContents: $0, name: "Standard input")
+      }
+      : try String(textFile: path, limit: PaymentText.sizeLimit)
+    return try PaymentText.bytes(in: text)
+  }
+}

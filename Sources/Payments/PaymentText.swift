@@ -1,0 +1,46 @@
+import FoundationEssentials
+import Support
+
+/// The bytes of a transaction or a QR payload, from the forms in which users have them.
+package enum PaymentText {
+  package static let sizeLimit = 1 << 20
+  /// The fields in which `tap` and `qr` report them.
+  package static let fieldNames = ["transaction", "payload"]
+
+  private struct Result: Decodable {
+    let transaction: String?
+    let payload: String?
+  }
+
+  /// Reads hex, base64, a line from `zbarimg`, or `--json` output with one payment in it.
+  /// An error never quotes the text, which holds a card number.
+  package static func bytes(in whole: String) throws(SeshellError) -> Bytes {
+    var text = whole.trimmed
+    if text.hasPrefix("{") { text = try field(inJSON: text) }
+    text.trimPrefix("QR-Code:")
+    guard
+      let bytes = (try? Bytes(hex: text))
+        ?? Data(base64Encoded: text.filter { !$0.isWhitespace }).map(Bytes.init), !bytes.isEmpty
+    else {
+      throw SeshellError(
+        .invalidInput,
+        "The payment is neither base64 nor hex. Check that it is whole, or name its file with @FILE.")
+    }
+    return bytes
+  }
+
+  private static func field(inJSON text: String) throws(SeshellError) -> String {
+    func decode(_ json: some StringProtocol) -> Result? {
+      try? JSONDecoder().decode(Result.self, from: Data(json.utf8))
+    }
+    let results = decode(text).map { [$0] } ?? text.split(separator: "\n").compactMap(decode)
+    let found = results.compactMap { $0.transaction ?? $0.payload }
+    guard found.count == 1 else {
+      throw SeshellError(
+        .invalidInput,
+        "The JSON has \(found.count) results with a \"transaction\" or a \"payload\". Give that of one `tap` or `qr`."
+      )
+    }
+    return found[0]
+  }
+}
