@@ -4,8 +4,8 @@ import Support
 /// A prime curve given by its parameters, as Java Card applets give it. Numbers are big-endian and points
 /// uncompressed.
 ///
-/// An operation fails, with `nil` or `false`, unless the parameters are those of a curve that OpenSSL knows by
-/// name. Arbitrary numbers from an applet therefore never reach its arithmetic.
+/// An operation fails, with `nil` or `false`, unless the parameters are sound: OpenSSL knows the curve by name, or
+/// the field and the order are prime and the generator is a point of that order.
 package struct CardCurve: Sendable {
   package let prime: Bytes
   package let a: Bytes
@@ -20,159 +20,127 @@ package struct CardCurve: Sendable {
     (self.generator, self.order, self.cofactor) = (generator, order, cofactor)
   }
 
-  /// The parameters of a curve such as "P-256".
-  package init(named name: String) throws(SeshellError) {
-    let key = CurveKey(try OpenSSL.require(shim_generate_ec(name), "find the curve \(name)"))
-    let size = (Int(EVP_PKEY_get_bits(key.pointer)) + 7) / 8
-    guard let prime = key.number("p", size), let a = key.number("a", size), let b = key.number("b", size),
-      let generator = key.octets("generator"), let order = key.number("order", size),
-      let cofactor = key.number("cofactor", 2)
-    else { throw OpenSSL.failure("describe the curve \(name)") }
+  /// The parameters of a curve such as "P-256"; `nil` if OpenSSL lacks it.
+  package init?(named name: String) {
+    guard let key = KeyPointer(shim_generate_ec(name)), let prime = try? key.number("p"),
+      let a = try? key.number("a", width: prime.count), let b = try? key.number("b", width: prime.count),
+      let generator = key.octets("generator"), let order = try? key.number("order"),
+      let cofactor = try? key.number("cofactor", width: 2)
+    else { return nil }
     self.init(prime: prime, a: a, b: b, generator: generator, order: order, cofactor: cofactor)
   }
 
+  /// The bytes in each half of a plain signature, and in a secret.
+  package var orderSize: Int { order.drop { $0 == 0 }.count }
+
   package func generateKeyPair() -> (secret: Bytes, point: Bytes)? {
-    let pair = key()?.withContext { context -> CurveKey? in
+    let pair = key()?.withOperation { context -> KeyPointer? in
       var generated: OpaquePointer?
-      guard EVP_PKEY_keygen_init(context) > 0, EVP_PKEY_generate(context, &generated) > 0 else { return nil }
-      return generated.map(CurveKey.init)
+      if EVP_PKEY_keygen_init(context) > 0 { EVP_PKEY_generate(context, &generated) }
+      return KeyPointer(generated)
     }
-    guard let secret = pair?.number("priv", order.count), let point = pair?.octets("encoded-pub-key") else {
-      return nil
-    }
+    guard let secret = try? pair?.number("priv", width: orderSize),
+      let point = pair?.octets("encoded-pub-key")
+    else { return nil }
     return (secret, point)
   }
 
-  /// An ECDSA signature in DER.
-  package func sign(_ hash: Bytes, secret: Bytes) -> Bytes? {
-    key(secret: secret)?.withContext { context in
-      guard EVP_PKEY_sign_init(context) > 0 else { return nil }
-      return CurveKey.output { EVP_PKEY_sign(context, $0, $1, hash, hash.count) }
+  /// An ECDSA signature: in DER, or else `isPlain`, as r and s side by side (BSI TR-03111, 5.2.1).
+  package func sign(_ hash: Bytes, secret: Bytes, isPlain: Bool) -> Bytes? {
+    let signature = key(secret: secret)?.withOperation { context in
+      EVP_PKEY_sign_init(context) > 0 ? Bytes { EVP_PKEY_sign(context, $0, $1, hash, hash.count) } : nil
     }
+    return isPlain
+      ? signature.flatMap { try? ECDSASignature.plain(fromDER: $0, width: orderSize) } : signature
   }
 
-  package func verify(_ signature: Bytes, of hash: Bytes, point: Bytes) -> Bool {
-    key(point: point)?.withContext { context in
-      EVP_PKEY_verify_init(context) > 0
-        && EVP_PKEY_verify(context, signature, signature.count, hash, hash.count) == 1
+  package func verify(_ signature: Bytes, of hash: Bytes, point: Bytes, isPlain: Bool) -> Bool {
+    guard !isPlain || signature.count == 2 * orderSize,
+      let der = isPlain ? try? ECDSASignature.der(fromPlain: signature) : signature
+    else { return false }
+    return key(point: point)?.withOperation { context in
+      EVP_PKEY_verify_init(context) > 0 && EVP_PKEY_verify(context, der, der.count, hash, hash.count) == 1
     } ?? false
   }
 
-  /// The x coordinate of the ECDH result; `nil` if `peer` is not a point of the curve.
-  package func agree(secret: Bytes, peer: Bytes) -> Bytes? {
-    guard let peer = key(point: peer) else { return nil }
-    return key(secret: secret)?.withContext { context in
-      guard EVP_PKEY_derive_init(context) > 0, EVP_PKEY_derive_set_peer(context, peer.pointer) > 0 else {
-        return nil
-      }
-      return withExtendedLifetime(peer) { CurveKey.output { EVP_PKEY_derive(context, $0, $1) } }
+  /// The point `secret` times `peer`, of which ECDH takes the x coordinate.
+  package func multiply(_ peer: Bytes, by secret: Bytes) -> Bytes? {
+    combine(peer, secret) { group, result, point, scalar in
+      EC_POINT_mul(group, result, nil, point, scalar, nil)
     }
   }
 
-  private func key(secret: Bytes? = nil, point: Bytes? = nil) -> CurveKey? {
-    defer { ERR_clear_error() }
-    let parameters = CurveParameters()
-    for (name, value) in [("p", prime), ("a", a), ("b", b), ("order", order)] {
-      parameters.add(name, number: value)
+  /// The point `secret` times the generator, plus `peer`: PACE's generic mapping.
+  package func map(_ peer: Bytes, with secret: Bytes) -> Bytes? {
+    combine(peer, secret) { group, result, point, scalar in
+      EC_POINT_mul(group, result, scalar, point, BN_value_one(), nil)
     }
-    if !cofactor.isEmpty { parameters.add("cofactor", number: cofactor) }
-    parameters.add("generator", octets: generator)
-    if let secret { parameters.add("priv", number: secret) }
-    if let point { parameters.add("pub", octets: point) }
-    guard generator.first == 4, point?.first ?? 4 == 4, let key = parameters.key(),
-      EVP_PKEY_get_group_name(key.pointer, nil, 0, nil) > 0
+  }
+
+  /// `nil` also if `peer` is not in the generator's group, or the result is the point at infinity.
+  private func combine(
+    _ peer: Bytes, _ secret: Bytes,
+    _ operation: (
+      _ group: OpaquePointer, _ result: OpaquePointer, _ point: OpaquePointer, _ scalar: OpaquePointer
+    )
+      -> Int32
+  ) -> Bytes? {
+    guard key(secret: secret, point: peer) != nil,
+      let group = parameters.withArray({ EC_GROUP_new_from_params($0, nil, nil) })
     else { return nil }
-    return secret == nil || key.withContext({ EVP_PKEY_private_check($0) > 0 }) == true ? key : nil
-  }
-}
-
-/// Owns an OpenSSL key.
-private final class CurveKey {
-  let pointer: OpaquePointer
-
-  init(_ pointer: OpaquePointer) { self.pointer = pointer }
-
-  deinit { EVP_PKEY_free(pointer) }
-
-  func withContext<Result>(_ body: (OpaquePointer) -> Result?) -> Result? {
-    guard let context = EVP_PKEY_CTX_new_from_pkey(nil, pointer, nil) else { return nil }
+    let (point, result) = (EC_POINT_new(group), EC_POINT_new(group))
     defer {
-      EVP_PKEY_CTX_free(context)
-      ERR_clear_error()
+      [point, result].forEach(EC_POINT_clear_free)
+      EC_GROUP_free(group)
     }
-    return body(context)
+    return CardArithmetic.run { numbers in
+      guard let point, let result, EC_POINT_oct2point(group, point, peer, peer.count, nil) > 0,
+        operation(group, result, point, try numbers.number(secret)) > 0,
+        EC_POINT_is_at_infinity(group, result) == 0
+      else { return nil }
+      return Bytes { buffer, count in
+        count.pointee = EC_POINT_point2oct(
+          group, result, POINT_CONVERSION_UNCOMPRESSED, buffer, count.pointee, nil)
+        return Int32(count.pointee)
+      }
+    }
   }
 
-  func number(_ name: String, _ size: Int) -> Bytes? {
-    var number: OpaquePointer?
-    guard EVP_PKEY_get_bn_param(pointer, name, &number) > 0 else { return nil }
-    defer { BN_clear_free(number) }
-    var bytes = Bytes(repeating: 0, count: size)
-    return BN_bn2binpad(number, &bytes, Int32(size)) > 0 ? bytes : nil
+  private var parameters: [Parameter] {
+    [
+      .text("field-type", "prime-field"), .integer("p", prime), .integer("a", a), .integer("b", b),
+      .integer("order", order), .bytes("generator", generator),
+    ] + (cofactor.isEmpty ? [] : [.integer("cofactor", cofactor)])
   }
 
-  func octets(_ name: String) -> Bytes? {
-    Self.output { EVP_PKEY_get_octet_string_param(pointer, name, $0, $1.pointee, $1) }
+  /// A key whose curve, secret and point have each been checked. They need not belong together.
+  private func key(secret: Bytes? = nil, point: Bytes? = nil) -> KeyPointer? {
+    let values: [Parameter?] = [secret.map { .integer("priv", $0) }, point.map { .bytes("pub", $0) }]
+    // A compressed point would have OpenSSL take roots modulo a number that is not yet known to be prime.
+    guard generator.first == 4, point?.first ?? 4 == 4,
+      let key = KeyPointer(type: "EC", selection: shim_key_pair(), parameters + values.compactMap(\.self))
+    else { return nil }
+    return key.withOperation { context in
+      let isNamed = EVP_PKEY_get_group_name(key.raw, nil, 0, nil) > 0
+      let isSound =
+        (isNamed || hasPrimes && EVP_PKEY_param_check(context) > 0)
+        && (secret == nil || EVP_PKEY_private_check(context) > 0)
+        && (point == nil || EVP_PKEY_public_check(context) > 0)
+      return isSound ? key : nil
+    }
   }
 
-  /// What a call writes to a buffer that is large enough for a point or a signature on any curve.
-  static func output(_ write: (UnsafeMutablePointer<UInt8>, UnsafeMutablePointer<Int>) -> Int32) -> Bytes? {
-    var (bytes, count) = (Bytes(repeating: 0, count: 256), 256)
-    guard write(&bytes, &count) > 0 else { return nil }
-    bytes.removeLast(bytes.count - count)
-    return bytes
+  /// A small order could also keep ECDSA searching for a usable nonce for ever.
+  private var hasPrimes: Bool {
+    CardArithmetic.run { numbers in
+      try orderSize >= 12
+        && [prime, order].allSatisfy { try BN_check_prime(numbers.number($0), numbers.context, nil) == 1 }
+    } ?? false
   }
 }
 
-/// Gathers a key's parameters. OpenSSL's builder borrows names and values, so copies are kept until the end.
-private final class CurveParameters {
-  private let builder = OSSL_PARAM_BLD_new()
-  private var numbers: [OpaquePointer?] = []
-  private var buffers: [UnsafeMutableBufferPointer<UInt8>] = []
-  private var isComplete = true
-
-  deinit {
-    OSSL_PARAM_BLD_free(builder)
-    for number in numbers { BN_clear_free(number) }
-    for buffer in buffers { buffer.deallocate() }
-  }
-
-  func add(_ name: String, number bytes: Bytes) {
-    let number = BN_bin2bn(bytes, Int32(bytes.count), nil)
-    numbers.append(number)
-    push(name) { number == nil ? 0 : OSSL_PARAM_BLD_push_BN(builder, $0, number) }
-  }
-
-  func add(_ name: String, octets: Bytes) {
-    push(name) { OSSL_PARAM_BLD_push_octet_string(builder, $0, keep(octets), octets.count) }
-  }
-
-  func key() -> CurveKey? {
-    push("field-type") { OSSL_PARAM_BLD_push_utf8_string(builder, $0, keep("prime-field"), 0) }
-    guard isComplete, let list = OSSL_PARAM_BLD_to_param(builder) else { return nil }
-    defer { OSSL_PARAM_free(list) }
-    guard let context = EVP_PKEY_CTX_new_from_name(nil, "EC", nil) else { return nil }
-    defer { EVP_PKEY_CTX_free(context) }
-    var key: OpaquePointer?
-    guard EVP_PKEY_fromdata_init(context) > 0, EVP_PKEY_fromdata(context, &key, shim_key_pair(), list) > 0
-    else {
-      return nil
-    }
-    return key.map(CurveKey.init)
-  }
-
-  private func push(_ name: String, _ body: (UnsafePointer<CChar>?) -> Int32) {
-    isComplete = isComplete && builder != nil && body(keep(name)) > 0
-  }
-
-  private func keep(_ text: String) -> UnsafePointer<CChar>? {
-    keep(Bytes(text.utf8) + [0])?.assumingMemoryBound(to: CChar.self)
-  }
-
-  private func keep(_ bytes: Bytes) -> UnsafeRawPointer? {
-    let buffer = UnsafeMutableBufferPointer<UInt8>.allocate(capacity: bytes.count)
-    _ = buffer.initialize(fromContentsOf: bytes)
-    buffers.append(buffer)
-    return UnsafeRawPointer(buffer.baseAddress)
+extension KeyPointer {
+  fileprivate func octets(_ name: String) -> Bytes? {
+    Bytes { EVP_PKEY_get_octet_string_param(raw, name, $0, $1.pointee, $1) }
   }
 }

@@ -3,25 +3,56 @@ import Support
 
 /// A hash that takes its input in parts, as an applet gives it.
 package final class CardDigest {
-  private let context: OpaquePointer
+  private enum Engine {
+    case fresh(OpaquePointer)
+    case resumed(UnsafeMutablePointer<shim_hash>)
+  }
 
-  package init(_ algorithm: Digest) throws(SeshellError) {
-    context = try OpenSSL.require(EVP_MD_CTX_new(), "allocate a hash")
+  private let size: Int
+  private let engine: Engine
+
+  package init(_ algorithm: CardHash) throws(SeshellError) {
+    let context = try OpenSSL.require(EVP_MD_CTX_new(), "allocate a hash")
+    (size, engine) = (algorithm.size, .fresh(context))
     try OpenSSL.check(
       EVP_DigestInit_ex2(context, EVP_get_digestbyname(algorithm.rawValue), nil), "start a hash")
   }
 
-  deinit { EVP_MD_CTX_free(context) }
-
-  package func update(_ data: Bytes) throws(SeshellError) {
-    try OpenSSL.check(EVP_DigestUpdate(context, data, data.count), "hash")
+  /// Goes on from the `state` that SHA-1 or SHA-2 has after `count` bytes. Fails for another function, a state of
+  /// the wrong size, or a count that is not a positive number of blocks.
+  package init?(_ algorithm: CardHash, state: Bytes, after count: UInt64) {
+    let width = algorithm.size > 32 ? 8 : 4
+    guard algorithm.isResumable, state.count == (algorithm == .sha1 ? 5 : 8) * width, count > 0,
+      count.isMultiple(of: UInt64(16 * width)), width == 8 || count < 1 << 61
+    else { return nil }
+    let hash = UnsafeMutablePointer<shim_hash>.allocate(capacity: 1)
+    let words = (0..<8).map { Bytes(state.dropFirst($0 * width).prefix(width)).bigEndianValue }
+    shim_hash_resume(hash, algorithm.size, words, count)
+    (size, engine) = (algorithm.size, .resumed(hash))
   }
 
-  /// The hash of all the input. The object is spent afterwards.
-  package func finish() throws(SeshellError) -> Bytes {
-    var digest = Bytes(repeating: 0, count: Int(EVP_MAX_MD_SIZE))
-    var count: UInt32 = 0
-    try OpenSSL.check(EVP_DigestFinal_ex(context, &digest, &count), "hash")
-    return Bytes(digest[..<Int(count)])
+  deinit {
+    switch engine {
+    case .fresh(let context): EVP_MD_CTX_free(context)
+    case .resumed(let hash): hash.deallocate()
+    }
+  }
+
+  package func update(_ data: Bytes) throws(SeshellError) {
+    switch engine {
+    case .fresh(let context): try OpenSSL.check(EVP_DigestUpdate(context, data, data.count), "hash")
+    case .resumed(let hash): try OpenSSL.check(shim_hash_update(hash, size, data, data.count), "hash")
+    }
+  }
+
+  /// The hash of all the input, of which `rest` is the last. The object is spent afterwards.
+  package func finish(_ rest: Bytes = []) throws(SeshellError) -> Bytes {
+    try update(rest)
+    var digest = Bytes(repeating: 0, count: size)
+    switch engine {
+    case .fresh(let context): try OpenSSL.check(EVP_DigestFinal_ex(context, &digest, nil), "hash")
+    case .resumed(let hash): try OpenSSL.check(shim_hash_finish(hash, size, &digest), "hash")
+    }
+    return digest
   }
 }

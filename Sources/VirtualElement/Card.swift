@@ -10,6 +10,8 @@ final class Card {
   private static let channels = 0...3
 
   var registry: Registry
+  /// The entry of the applet whose `install` is running.
+  var installing: Application?
   let machine: VirtualMachine
   let randomness: Randomness
   /// The open channels, by `Session.identifier`.

@@ -18,6 +18,8 @@ package final class VirtualCard: @unchecked Sendable {
   private let mutex = Mutex(())
   /// `nil` after a failure, until the next command reads the file again.
   private var card: Card?
+  /// What an applet had chosen for the wired ATR when the card was last reset.
+  private var historicalBytes: Bytes?
 
   /// Opens the file, creating it from `profile` if it is missing, and powers the card up.
   ///
@@ -34,7 +36,7 @@ package final class VirtualCard: @unchecked Sendable {
     if try store.isBlank() { try store.create(Registry(profile, serial: randomness.bytes(6))) }
     let card = try store.load(randomness: randomness)
     wiredProtocol = card.registry.hardware.transmissionProtocol
-    self.card = card
+    (self.card, historicalBytes) = (card, card.registry[.historicalBytes])
   }
 
   /// The contact interface. Its `reset()` resets the whole element.
@@ -74,7 +76,8 @@ package final class VirtualCard: @unchecked Sendable {
 
     /// The contactless one has the form that PC/SC part 3 gives an ISO/IEC 14443-4 card.
     var atr: ATR {
-      let historical = [0x80, 0x57] + Bytes("seshell".utf8)
+      let chosen = card.mutex.withLock { _ in interface == .wired ? card.historicalBytes : nil }
+      let historical = chosen ?? [0x80, 0x57] + Bytes("seshell".utf8)
       let count = UInt8(historical.count)
       if transmissionProtocol == .t0 { return ATR([0x3B, count] + historical) }
       let body = [0x80 | count] + (interface == .wired ? [0x01] : [0x80, 0x01]) + historical
@@ -88,6 +91,7 @@ package final class VirtualCard: @unchecked Sendable {
     func reset() throws {
       _ = try card.perform { card in
         try card.reset(interface)
+        if interface == .wired { self.card.historicalBytes = card.registry[.historicalBytes] }
         return []
       }
     }

@@ -66,11 +66,10 @@ struct Bench {
 
 /// Stands for a card that offers applets nothing.
 private struct NoDomain: CardServices {
-  let cardLifeCycle: UInt8 = 1
+  let registry: (any RegistryServices)? = nil
   let securityLevel: UInt8 = 0
 
-  func lifeCycle(of applet: AID) -> UInt8? { nil }
-  func setLifeCycle(of applet: AID, to state: UInt8) -> Bool { false }
+  func setSecurityLevel(_ level: UInt8) throws { throw Refusal(.conditionsNotSatisfied) }
   func processSecurity(_ command: CommandAPDU) throws -> Bytes { throw Refusal(.instructionNotSupported) }
   func unwrap(_ command: CommandAPDU) -> CommandAPDU { command }
   func wrap(_ response: ResponseAPDU) -> Bytes { response.data }

@@ -25,7 +25,7 @@ struct BlockCipherTests {
     try card.key(3, bits: 64, ["0123456789ABCDEF"])
     try card.key(1, bits: 128, ["0123456789ABCDEFFEDCBA9876543210"], in: 2)
     let macs: [(Int, UInt8, String)] = [
-      (2, 1, "70A30640CC76DD8B"), (3, 1, "70A30640"), (6, 1, "10E1F0F108341B6D"), (48, 2, "A1C72E74EA3FA9B6"),
+      (2, 1, "70A30640CC76DD8B"), (5, 1, "10E1F0F1"), (6, 1, "10E1F0F108341B6D"), (48, 2, "A1C72E74EA3FA9B6"),
       (20, 2, "E9086230CA3BE796"), (19, 2, "E9086230"),
     ]
     for (algorithm, key, mac) in macs {

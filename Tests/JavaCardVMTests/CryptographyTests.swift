@@ -81,18 +81,11 @@ struct CryptographyTests {
     #expect(try run(6, 33, "0000") == "6F41")
   }
 
-  @Test func aCurveWithNoNameIsRefused() throws {
+  @Test func aGeneratorThatIsOffItsCurveIsRefused() throws {
     _ = try run(5)
     #expect(try run(11, 0, "07") == "9000")
     #expect(try run(6, 33, "0000") == "6F41")
   }
 
   @Test func randomDataComesFromTheCardsSource() throws { #expect(try run(12, 3) == "A5A5A59000") }
-
-  @Test func otherAlgorithmsAreNoSuchAlgorithm() throws {
-    #expect(
-      try [run(0, 2, "00"), run(2, 9, Self.plain), run(6, 10, "00"), run(13)] == [
-        "6F43", "6F43", "6F43", "6F43",
-      ])
-  }
 }

@@ -41,9 +41,9 @@ enum API {
 
   static let classes: [JavaClass.Identifier: JavaClass] = {
     let groups = [
-      [object, aid, apdu, extendedLength, jcSystem, util, pin, ownerPIN, randomData, systemRandom],
-      exceptions,
-      appletClasses, keyClasses, ellipticKeyClasses, digestClasses, ellipticClasses, cipherClasses,
+      [object, aid, apdu, extendedLength, jcSystem, util, pin, ownerPIN], exceptions, appletClasses,
+      keyClasses,
+      digestClasses, signatureClasses, agreementClasses, checksumClasses, randomClasses, cipherClasses,
       globalPlatformClasses,
     ]
     return Dictionary(uniqueKeysWithValues: groups.joined().map { ($0.identifier, $0) })

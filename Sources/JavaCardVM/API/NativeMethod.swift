@@ -37,6 +37,14 @@ final class NativeMethod: Sendable {
     procedure(token, "<init>", cells: cells, body)
   }
 
+  /// The same method, with a check that runs first.
+  func preceded(by check: @escaping @Sendable (Call) throws -> Void) -> NativeMethod {
+    NativeMethod(token, name, argumentCells) { [body] call in
+      try check(call)
+      return try body(call)
+    }
+  }
+
   /// The same method as an abstract class declares it.
   var abstract: NativeMethod { .abstract(token, name, cells: argumentCells) }
 
@@ -92,45 +100,40 @@ struct Call {
   func setCell(_ index: Int, to value: some FixedWidthInteger, isAtomic: Bool = true) throws {
     try heap.setCell(index, of: this, to: value, isAtomic: isAtomic)
   }
-
-  /// A new instance whose first cell holds the algorithm at position 0, which must be among `supported`.
-  func newAlgorithm(_ type: JavaClass, supported: some Sequence<UInt8>) throws -> Slot {
-    let algorithm = try byte(0)
-    guard supported.contains(algorithm) else { throw JavaException.crypto(.noSuchAlgorithm) }
-    let object = try machine.newInstance(of: type)
-    try heap.setCell(0, of: object, to: algorithm)
-    return .reference(object)
-  }
 }
 
-/// A value of varying length at a fixed place in a byte array: a length byte, then room for `capacity` bytes.
+/// A value of varying length at a fixed place in a byte array: its length, then room for `capacity` bytes.
 /// Length 0 means not set, so clearing transient memory also unsets it.
 struct Compartment {
   let heap: Heap
   let array: Handle
   var offset = 0
   let capacity: Int
+  /// The bytes that the length takes.
+  let lengthSize: Int
 
   /// The whole of `array`.
   init(_ array: Handle, in heap: Heap) {
     self.init(array, in: heap, offset: 0, capacity: heap[array].length - 1)
   }
 
-  init(_ array: Handle, in heap: Heap, offset: Int, capacity: Int) {
-    (self.heap, self.array, self.offset, self.capacity) = (heap, array, offset, capacity)
+  init(_ array: Handle, in heap: Heap, offset: Int, capacity: Int, lengthSize: Int = 1) {
+    (self.heap, self.array, self.offset) = (heap, array, offset)
+    (self.capacity, self.lengthSize) = (capacity, lengthSize)
   }
 
-  func value() throws -> Bytes {
-    try heap.read(array, at: offset + 1, count: Int(heap.read(array, at: offset, count: 1)[0]))
-  }
+  func value() throws -> Bytes { try heap.read(array, at: offset + lengthSize, count: length) }
 
-  /// False, with nothing changed, if the value does not fit.
+  /// False, with nothing changed, if the value does not fit. No byte of the old value remains.
   @discardableResult
   func set(_ value: Bytes) throws -> Bool {
-    guard value.count <= min(capacity, 255) else { return false }
-    try heap.write(
-      [UInt8(value.count)] + value + Bytes(repeating: 0, count: capacity - value.count), to: array, at: offset
-    )
+    guard value.count <= capacity, value.count < 1 << (8 * lengthSize) else { return false }
+    let rest = Bytes(repeating: 0, count: max(0, try length - value.count))
+    try heap.write(value.count.bigEndianBytes(lengthSize) + value + rest, to: array, at: offset)
     return true
+  }
+
+  private var length: Int {
+    get throws { Int(try heap.read(array, at: offset, count: lengthSize).bigEndianValue) }
   }
 }

@@ -37,13 +37,11 @@ package struct Channel {
 /// What `org.globalplatform` asks of the card on one channel. A thrown `Refusal` reaches the applet as an
 /// `ISOException`.
 package protocol CardServices {
-  var cardLifeCycle: UInt8 { get }
-  func lifeCycle(of applet: AID) -> UInt8?
-  /// False if the applet may not make that transition.
-  func setLifeCycle(of applet: AID, to state: UInt8) -> Bool
+  var registry: (any RegistryServices)? { get }
 
   /// The secure channel's level, as `SecureChannel.getSecurityLevel` codes it.
   var securityLevel: UInt8 { get }
+  func setSecurityLevel(_ level: UInt8) throws
   /// Answers a command of the secure channel's handshake.
   func processSecurity(_ command: CommandAPDU) throws -> Bytes
   func unwrap(_ command: CommandAPDU) throws -> CommandAPDU
@@ -52,4 +50,42 @@ package protocol CardServices {
   func decryptData(_ data: Bytes) throws -> Bytes
   func encryptData(_ data: Bytes) throws -> Bytes
   func resetSecurity()
+}
+
+/// An application's entry in the registry.
+package struct RegistryRecord {
+  /// The `GPRegistryEntry.PRIVILEGE_` constants that the API itself asks about.
+  enum Privilege: UInt8 {
+    case cvmManagement = 6
+    case globalRegistry = 13
+  }
+
+  let aid: AID
+  let domain: AID
+  let lifeCycle: UInt8
+  let privileges: Bytes
+
+  package init(aid: AID, domain: AID, lifeCycle: UInt8, privileges: Bytes) {
+    (self.aid, self.domain, self.lifeCycle, self.privileges) = (aid, domain, lifeCycle, privileges)
+  }
+
+  func has(_ privilege: Privilege) -> Bool { hasPrivilege(number: privilege.rawValue) }
+
+  /// Privileges are numbered from the top bit of the first byte.
+  func hasPrivilege(number: UInt8) -> Bool {
+    (privileges.dropFirst(Int(number / 8)).first ?? 0) & 0x80 >> (number % 8) != 0
+  }
+}
+
+/// What `org.globalplatform` asks of the card's registry. A change returns false if the caller may not make it.
+package protocol RegistryServices {
+  var cardLifeCycle: UInt8 { get }
+  var globalPIN: GlobalPIN { get nonmutating set }
+  func entry(_ aid: Bytes) -> RegistryRecord?
+  func setLifeCycle(of application: AID, to state: UInt8, by caller: AID) -> Bool
+  func setCardLifeCycle(to state: UInt8, by caller: AID) -> Bool
+  func setHistoricalBytes(_ bytes: Bytes, by caller: AID) -> Bool
+  func setService(_ name: UInt16, isRegistered: Bool, of application: AID) -> Bool
+  /// The application that offers a global service: `server` if it does, or else whichever registered the name.
+  func provider(ofService name: UInt16, named server: Bytes?) -> AID?
 }

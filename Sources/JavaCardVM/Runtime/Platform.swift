@@ -1,4 +1,5 @@
 import CAPFile
+import Cryptography
 import ISO7816
 
 /// The card that the machine stands in for. A real one lacks part of what the machine can do; the gaps are
@@ -7,15 +8,56 @@ package enum Platform: Int, Sendable {
   case generic, jcop3, jcop4
 
   /// `RandomData`'s algorithms from 3 up came with Java Card 3.0.5.
-  var randomAlgorithms: [UInt8] { self == .jcop3 ? [1, 2] : [1, 2, 3, 5, 6] }
+  var randomAlgorithms: ClosedRange<UInt8> { self == .jcop3 ? 1...2 : 1...6 }
 
-  var hasTransientEllipticKeys: Bool { self != .jcop3 }
+  /// `Cipher.OneShot` and `Signature.OneShot`.
+  var hasKeyedOneShots: Bool { self == .generic }
 
-  /// Refuses a package that was built for a later Java Card, which the version of `javacard.framework` tells.
+  var hasKeyEncryption: Bool { self == .generic }
+
+  func offers(_ hash: CardHash) -> Bool { hash.isResumable || self == .generic && hash.isAvailable }
+
+  func offers(_ kind: KeyKind, bits: Int, in memory: ObjectHeader.Memory) -> Bool {
+    if self == .generic || kind.isSecret { return self == .generic || kind != .hmac }
+    guard memory == .persistent || self == .jcop4 else { return false }
+    return kind.isRSA ? self == .jcop3 || bits <= 2048 : bits >= (self == .jcop3 ? 160 : 128)
+  }
+
+  /// Whether `KeyPair` makes keys of a size that the card can hold.
+  func generates(bits: Int) -> Bool { self == .generic || bits <= 3072 }
+
+  func offers(_ cipher: CipherAlgorithm) -> Bool {
+    if self == .generic { return true }
+    if cipher.padding == .pkcs5 || cipher.primitive == .aesCTR { return self == .jcop4 }
+    return !cipher.isAuthenticated && cipher.padding.oaepHash ?? .sha1 == .sha1
+  }
+
+  /// A J3H145 has some DES MACs only `byParts`, through the `getInstance` that takes a cipher and a padding.
+  func offers(_ signature: SignatureAlgorithm, byParts: Bool) -> Bool {
+    let (hash, padding) = (signature.hash, signature.padding)
+    guard hash.map(offers) != false else { return false }
+    if self == .generic { return true }
+    switch signature.primitive {
+    case .desMAC4 where self == .jcop3: return byParts || padding == .marker || padding == .retailMarker
+    case .desMAC4: return padding != .none
+    case .desMAC8: return self == .jcop4 || byParts || padding != .pkcs5
+    case .aesMAC: return padding == .none
+    case .cmac: return self == .jcop4
+    case .hmac: return false
+    case .ecdsa: return hash != nil || self == .jcop3
+    case .plainECDSA: return hash != nil && self == .jcop4
+    case .rsa where padding == .iso9796: return hash == .sha1 || hash == .sha256
+    case .rsa where padding == .recovery: return hash == .sha1 && self == .jcop4
+    case .rsa: return hash != nil && padding != .rfc2409
+    }
+  }
+
+  /// Refuses a package that was built for a later Java Card, which the versions of its imports tell.
   func checkVersion(of file: CAPFile) throws {
     guard self != .generic else { return }
     let (minor, name): (UInt8, String) = self == .jcop3 ? (5, "3.0.4") : (6, "3.0.5")
-    if file.imports.contains(where: { $0.aid == API.Package.framework.aid && $0.version.minor > minor }) {
+    let versioned = [API.Package.framework, .security, .crypto].map(\.aid)
+    if file.imports.contains(where: { versioned.contains($0.aid) && $0.version.minor > minor }) {
       throw Refusal(StatusWord(0x6438), "The card has Java Card \(name). Build the package for that version.")
     }
   }

@@ -8,19 +8,7 @@ struct DomainServices: CardServices {
   let card: Card
   let session: Session
 
-  var cardLifeCycle: UInt8 { card.registry.lifeCycle.rawValue }
-
-  func lifeCycle(of applet: AID) -> UInt8? { card.registry.application(applet.bytes)?.lifeCycle }
-
-  /// An applet may move among its own states or lock itself, but never unlock (GlobalPlatform 2.3.1, 5.3.1).
-  func setLifeCycle(of applet: AID, to state: UInt8) -> Bool {
-    let locks = state & Application.lockedBit != 0
-    guard card.registry.application(applet.bytes)?.isSelectable == true,
-      locks || state & Application.selectable == Application.selectable
-    else { return false }
-    card.registry.update(applet) { $0.lifeCycle = locks ? $0.lifeCycle | Application.lockedBit : state }
-    return true
-  }
+  var registry: (any RegistryServices)? { AppletRegistry(card: card) }
 
   var securityLevel: UInt8 { session.secureChannel.level.rawValue }
 
@@ -65,6 +53,7 @@ struct DomainServices: CardServices {
   func wrap(_ response: ResponseAPDU) throws -> Bytes { try session.secureChannel.wrap(response) }
   func decryptData(_ data: Bytes) throws -> Bytes { try session.secureChannel.decrypt(data) }
   func encryptData(_ data: Bytes) throws -> Bytes { try session.secureChannel.encrypt(data) }
+  func setSecurityLevel(_ level: UInt8) throws { try session.secureChannel.adjust(to: level) }
   func resetSecurity() { session.endSecureChannel() }
 
   /// INITIALIZE UPDATE (E.5.1, and Amendment D, 7.1.1).

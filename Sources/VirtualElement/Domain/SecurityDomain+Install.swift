@@ -86,8 +86,10 @@ extension SecurityDomain {
       // The applet's view of the command (A.1).
       let arguments =
         instance.lengthPrefixed + request.fields[3].berPrefixed + [UInt8(clamping: own.count)] + own
-      try card.machine.install(
-        module, from: loadFile, as: instance, parameters: arguments, on: card.channel(of: session))
+      try card.withEntry(new, parameters: request.parameters) {
+        try card.machine.install(
+          module, from: loadFile, as: instance, parameters: arguments, on: card.channel(of: session))
+      }
     }
     registry.add(new)
     return loadFile.lengthPrefixed + instance.lengthPrefixed
@@ -141,6 +143,7 @@ extension SecurityDomain {
       target.privileges = try grant(privileges, to: target.aid, isDomain: target.isDomain)
     }
     try registry.applyContactless(request.parameters, to: &target)
+    try registry.recordServices(request.parameters, of: target.aid)
     registry.update(target.aid) { $0 = target }
     return [old, target.aid.bytes, destination, privileges, request.parameterBytes].flatMap(\.berPrefixed)
   }

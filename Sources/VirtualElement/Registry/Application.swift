@@ -56,6 +56,7 @@ struct Privileges: OptionSet {
   static let globalLock = Privileges(rawValue: 0x0800)
   static let globalRegistry = Privileges(rawValue: 0x0400)
   static let finalApplication = Privileges(rawValue: 0x0200)
+  static let globalService = Privileges(rawValue: 0x0100)
   static let receiptGeneration = Privileges(rawValue: 0x80)
   static let cipheredLoadFile = Privileges(rawValue: 0x40)
 

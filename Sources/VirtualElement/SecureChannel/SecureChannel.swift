@@ -67,6 +67,8 @@ struct SecureChannel {
 
   private var state = State.closed
   private var commandCount = 0
+  /// The level at which the session was opened, once an applet has changed it.
+  private var compulsoryLevel: SecurityLevel?
   /// The clear command whose answer has yet to be protected.
   private var unanswered: CommandAPDU?
 
@@ -100,6 +102,17 @@ struct SecureChannel {
     guard try scheme.open(command, number: 0, isEncrypted: false) != nil else { throw Self.wrongMAC }
     state = .open(scheme, SecurityLevel(rawValue: command.p1).union(.authenticated))
     return keyVersion
+  }
+
+  /// Changes the level for the next commands. It cannot go below the one at which the session was opened.
+  mutating func adjust(to value: UInt8) throws {
+    guard case .open(let scheme, let level) = state else { throw Refusal(.conditionsNotSatisfied) }
+    let (floor, protections) = (compulsoryLevel ?? level, value & 0x3F)
+    let new = SecurityLevel(rawValue: level.rawValue & 0xC0 | protections)
+    guard new.isSuperset(of: floor), scheme.levels.contains(protections) else {
+      throw Refusal(.conditionsNotSatisfied)
+    }
+    (state, compulsoryLevel) = (.open(scheme, new), floor)
   }
 
   /// Checks and removes a command's protection. Outside a session the command comes back as it is.

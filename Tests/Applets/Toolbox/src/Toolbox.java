@@ -31,7 +31,8 @@ public class Toolbox extends Applet implements ExtendedLength {
     receive(apdu);
     short count = 0;
     try {
-      if (ins < 0x10) slots[slot] = make(ins, slots[slot], other);
+      if (ins > 0x70) count = oneShot(ins, other);
+      else if (ins < 0x10) slots[slot] = make(ins, slots[slot], other);
       else count = invoke(ins, slots[slot], other);
     } catch (CryptoException e) {
       ISOException.throwIt((short) (0x6F40 | e.getReason()));
@@ -69,13 +70,18 @@ public class Toolbox extends Applet implements ExtendedLength {
     switch (ins) {
       case 0: return KeyBuilder.buildKey(a, number((short) 1), c != 0);
       case 1: return KeyBuilder.buildKey(a, b, number((short) 2), false);
+      case 2: return KeyBuilder.buildKeyWithSharedDomain(a, b, (Key) other, false);
       case 3: return new KeyPair(a, number((short) 1));
       case 4: return new KeyPair((PublicKey) old, (PrivateKey) other);
       case 5: return a == 0 ? (Key) ((KeyPair) other).getPublic() : (Key) ((KeyPair) other).getPrivate();
       case 6: return Cipher.getInstance(a, false);
+      case 7: return Cipher.getInstance(a, b, false);
       case 8: return Signature.getInstance(a, false);
+      case 9: return Signature.getInstance(a, b, c, false);
       case 10: return MessageDigest.getInstance(a, false);
+      case 11: return MessageDigest.getInitializedMessageDigestInstance(a, false);
       case 12: return KeyAgreement.getInstance(a, false);
+      case 13: return Checksum.getInstance(a, false);
       case 14: return RandomData.getInstance(a);
       default:
         JCSystem.requestObjectDeletion();
@@ -86,7 +92,30 @@ public class Toolbox extends Applet implements ExtendedLength {
   private short invoke(byte ins, Object object, Object other) {
     if (object instanceof Key) return key(ins, (Key) object, other);
     if (object instanceof Cipher) return cipher(ins, (Cipher) object, (Key) other);
-    return signature(ins, (Signature) object, (Key) other);
+    if (object instanceof SignatureMessageRecovery) return recovery(ins, (SignatureMessageRecovery) object, (Key) other);
+    if (object instanceof Signature) return signature(ins, (Signature) object, (Key) other);
+    if (object instanceof MessageDigest) return digest(ins, (MessageDigest) object);
+    short at = starts[0], count = lengths[0];
+    if (object instanceof KeyPair) {
+      ((KeyPair) object).genKeyPair();
+    } else if (object instanceof KeyAgreement) {
+      KeyAgreement agreement = (KeyAgreement) object;
+      if (ins == ALGORITHM) return put(agreement.getAlgorithm());
+      if (ins == FINISH) return agreement.generateSecret(in, at, count, out, (short) 0);
+      agreement.init((PrivateKey) other);
+    } else if (object instanceof Checksum) {
+      Checksum checksum = (Checksum) object;
+      if (ins == ALGORITHM) return put(checksum.getAlgorithm());
+      if (ins == FINISH) return checksum.doFinal(in, at, count, out, (short) 0);
+      if (ins == INIT) checksum.init(in, at, count);
+      else checksum.update(in, at, count);
+    } else {
+      RandomData random = (RandomData) object;
+      if (ins == ALGORITHM) return put(random.getAlgorithm());
+      if (ins == FINISH) return random.nextBytes(out, (short) 0, number((short) 0));
+      random.setSeed(in, at, count);
+    }
+    return 0;
   }
 
   private static final byte INIT = 0x10, INIT_WITH = 0x11, UPDATE = 0x12, FINISH = 0x13, VERIFY = 0x14,
@@ -94,6 +123,18 @@ public class Toolbox extends Applet implements ExtendedLength {
       INIT_AEAD = 0x1B, ASSOCIATE = 0x1C, TAG = 0x1D, BEGIN_VERIFY = 0x1E,
       DESCRIBE = 0x20, CLEAR = 0x21, CLEAR_AND_ABORT = 0x22, COPY_DOMAIN = 0x23, KEY_CIPHER = 0x24,
       SET = 0x30, GET = 0x40;
+
+  private short digest(byte ins, MessageDigest digest) {
+    short at = starts[0], count = lengths[0];
+    switch (ins) {
+      case UPDATE: digest.update(in, at, count); return 0;
+      case FINISH: return digest.doFinal(in, at, count, out, (short) 0);
+      case ALGORITHM: return put(digest.getAlgorithm());
+      case LENGTH: return put(digest.getLength());
+      case RESUME: ((InitializedMessageDigest) digest).setInitialDigest(in, at, count, in, starts[1], lengths[1]); return 0;
+      default: digest.reset(); return 0;
+    }
+  }
 
   private short cipher(byte ins, Cipher cipher, Key key) {
     short at = starts[0], count = lengths[0];
@@ -103,7 +144,18 @@ public class Toolbox extends Applet implements ExtendedLength {
       case INIT_WITH: cipher.init(key, mode, in, starts[1], lengths[1]); return 0;
       case UPDATE: return cipher.update(in, at, count, out, (short) 0);
       case FINISH: return cipher.doFinal(in, at, count, out, (short) 0);
-      default: return 0;
+      case ALGORITHM:
+        out[0] = cipher.getAlgorithm();
+        out[1] = cipher.getCipherAlgorithm();
+        out[2] = cipher.getPaddingAlgorithm();
+        return 3;
+      case INIT_AEAD:
+        ((AEADCipher) cipher).init(
+            key, mode, in, starts[1], lengths[1], number((short) 2), number((short) 3), number((short) 4));
+        return 0;
+      case ASSOCIATE: ((AEADCipher) cipher).updateAAD(in, at, count); return 0;
+      case TAG: return ((AEADCipher) cipher).retrieveTag(out, (short) 0, number((short) 0));
+      default: return put(((AEADCipher) cipher).verifyTag(in, at, count, number((short) 1)));
     }
   }
 
@@ -116,16 +168,98 @@ public class Toolbox extends Applet implements ExtendedLength {
       case FINISH: return signature.sign(in, at, count, out, (short) 0);
       case VERIFY: return put(signature.verify(in, at, count, in, starts[1], lengths[1]));
       case LENGTH: return put(signature.getLength());
+      case RESUME: signature.setInitialDigest(in, at, count, in, starts[1], lengths[1]); return 0;
       case SIGN_HASH: return signature.signPreComputedHash(in, at, count, out, (short) 0);
       case VERIFY_HASH: return put(signature.verifyPreComputedHash(in, at, count, in, starts[1], lengths[1]));
       default:
         out[0] = signature.getAlgorithm();
-        return 1;
+        out[1] = signature.getMessageDigestAlgorithm();
+        out[2] = signature.getCipherAlgorithm();
+        out[3] = signature.getPaddingAlgorithm();
+        return 4;
+    }
+  }
+
+  /** A signature is followed by the number of message bytes that it holds. */
+  private short recovery(byte ins, SignatureMessageRecovery signature, Key key) {
+    short at = starts[0], count = lengths[0];
+    switch (ins) {
+      case INIT: signature.init(key, (byte) number((short) 0)); return 0;
+      case UPDATE: signature.update(in, at, count); return 0;
+      case FINISH:
+        count = signature.sign(in, at, count, out, (short) 0, lengths, (short) 4);
+        return Util.setShort(out, count, lengths[4]);
+      case BEGIN_VERIFY: return Util.arrayCopyNonAtomic(in, at, out, (short) 0, signature.beginVerify(in, at, count));
+      case VERIFY: return put(signature.verify(in, at, count));
+      case LENGTH: return put(signature.getLength());
+      default: return put(signature.getAlgorithm());
     }
   }
 
   private short key(byte ins, Key key, Object other) {
-    ((DESKey) key).setKey(in, starts[0]);
-    return 0;
+    switch (ins) {
+      case DESCRIBE:
+        out[0] = key.getType();
+        out[1] = key.isInitialized() ? (byte) 1 : 0;
+        return Util.setShort(out, (short) 2, key.getSize());
+      case CLEAR: key.clearKey(); return 0;
+      case CLEAR_AND_ABORT:
+        JCSystem.beginTransaction();
+        key.clearKey();
+        JCSystem.abortTransaction();
+        return 0;
+      case COPY_DOMAIN: ((ECKey) key).copyDomainParametersFrom((ECKey) other); return 0;
+      case KEY_CIPHER:
+        ((KeyEncryption) key).setKeyCipher((Cipher) other);
+        return put(((KeyEncryption) key).getKeyCipher() == other);
+      default:
+        if (ins >= GET) return Parts.get(key, (byte) (ins - GET), out);
+        Parts.set(key, (byte) (ins - SET), in, starts[0], lengths[0]);
+        return 0;
+    }
+  }
+
+  /** Opens, uses and closes a OneShot. The first field is the input, and the others choose the algorithm. */
+  private short oneShot(byte ins, Object key) {
+    byte a = (byte) number((short) 1), b = (byte) number((short) 2), c = (byte) number((short) 3);
+    short at = starts[0], count = lengths[0];
+    switch (ins) {
+      case 0x71:
+        MessageDigest.OneShot digest = MessageDigest.OneShot.open(a);
+        count = digest.doFinal(in, at, count, out, (short) 0);
+        digest.close();
+        return count;
+      case 0x72:
+        InitializedMessageDigest.OneShot resumed = InitializedMessageDigest.OneShot.open(a);
+        resumed.setInitialDigest(in, starts[2], lengths[2], in, starts[3], lengths[3]);
+        count = resumed.doFinal(in, at, count, out, (short) 0);
+        resumed.close();
+        return count;
+      case 0x73:
+        Cipher.OneShot cipher = Cipher.OneShot.open(a, b);
+        cipher.init((Key) key, c);
+        count = cipher.doFinal(in, at, count, out, (short) 0);
+        cipher.close();
+        return count;
+      case 0x74:
+        Signature.OneShot signature = Signature.OneShot.open(a, b, c);
+        signature.init((Key) key, Signature.MODE_SIGN);
+        count = signature.sign(in, at, count, out, (short) 0);
+        signature.close();
+        return count;
+      case 0x75:
+        RandomData.OneShot random = RandomData.OneShot.open(a);
+        count = random.nextBytes(out, (short) 0, b);
+        random.close();
+        return count;
+      default:
+        // Misuse. Each leaves its object open, for the runtime to release.
+        MessageDigest.OneShot open = MessageDigest.OneShot.open(MessageDigest.ALG_SHA_256);
+        if (a == 1) open.update(in, at, count);
+        if (a == 2) slots[0] = open;
+        if (a == 3) MessageDigest.OneShot.open(MessageDigest.ALG_SHA_256);
+        if (a == 4) open.close();
+        return open.doFinal(in, at, count, out, (short) 0);
+    }
   }
 }

@@ -1,0 +1,123 @@
+import Cryptography
+import Support
+
+// The global PIN (GlobalPlatform 2.3.1, 8.2). It lives in the registry, so no transaction reaches it.
+extension API {
+  static let cvm = Package.globalPlatform.declareInterface(1, "CVM", extends: shareable)
+
+  /// One cell, which a reset clears: the `Submission`.
+  static let globalPIN = Package.globalPlatform.declareClass(
+    258, "CVM", implements: [(shareable, []), (cvm, Array(1...11))], cells: 1,
+    virtuals: [
+      .function(1, "isActive", cells: 1) { .boolean(try $0.registry.globalPIN.isActive) },
+      .function(2, "isSubmitted", cells: 1) { .boolean(try $0.cell(0) != Submission.none.rawValue) },
+      .function(3, "isVerified", cells: 1) { .boolean(try $0.cell(0) == Submission.valid.rawValue) },
+      .function(4, "isBlocked", cells: 1) { .boolean(try $0.registry.globalPIN.isBlocked) },
+      .function(5, "getTriesRemaining", cells: 1) { .byte(try $0.registry.globalPIN.tries) },
+      .function(6, "update", cells: 5) { call in
+        let (value, format) = try (submitted(call), call.byte(4))
+        return try manage(call) { $0.update(value, format: format) }
+      },
+      .function(7, "resetState", cells: 1) { call in
+        let pin = try call.registry.globalPIN
+        try call.setCell(0, to: Submission.none.rawValue)
+        return .boolean(pin.isActive && !pin.isBlocked)
+      },
+      .function(8, "blockState", cells: 1) { try manage($0) { $0.setTries(0) } },
+      .function(9, "resetAndUnblockState", cells: 1) { try manage($0) { $0.setTries($0.limit) } },
+      .function(10, "setTryLimit", cells: 2) { call in try manage(call) { $0.setLimit(try call.byte(1)) } },
+      .function(11, "verify", cells: 5) { call in
+        let registry = try call.registry
+        var pin = registry.globalPIN
+        guard pin.isActive, !pin.isBlocked else { return .short(-1) }
+        // The try is spent first, since a call that throws counts as a wrong one.
+        pin.tries -= 1
+        registry.globalPIN = pin
+        try call.setCell(0, to: (pin.isBlocked ? Submission.none : .invalid).rawValue)
+        guard try pin.matches(submitted(call), format: call.byte(4)) else { return .short(-1) }
+        registry.globalPIN.tries = pin.limit
+        try call.setCell(0, to: Submission.valid.rawValue)
+        return .short(0)
+      },
+    ])
+
+  /// How `GPSystem.getService` leads to the global PIN.
+  static let globalPINService = Package.globalPlatform.declareClass(
+    259, "GlobalService", implements: [(shareable, []), (globalService, [1])],
+    virtuals: [.function(1, "getServiceInterface", cells: 6) { _ in .reference(SystemObject.globalPIN) }])
+
+  /// How the last comparison since the card's reset came out.
+  private enum Submission: UInt16 {
+    case none, invalid, valid
+  }
+
+  /// The value must be in a global array, such as the APDU buffer, because a CVM runs in a context of its own.
+  private static func submitted(_ call: Call) throws -> Bytes {
+    guard call.heap[try call.array(1)].role == .globalArray else { throw JavaException.security }
+    return try call.bytes(1)
+  }
+
+  /// A change that needs the CVM Management privilege, and ends any validation.
+  private static func manage(_ call: Call, _ change: (inout GlobalPIN) throws -> Bool) throws -> Slot {
+    let registry = try call.registry
+    guard try call.callerEntry?.has(.cvmManagement) == true, try change(&registry.globalPIN) else {
+      return .boolean(false)
+    }
+    try call.setCell(0, to: Submission.none.rawValue)
+    return .boolean(true)
+  }
+}
+
+/// The persistent state of the global PIN.
+package struct GlobalPIN {
+  /// The `CVM.FORMAT_` constants.
+  private static let (ascii, bcd, hex): (UInt8, UInt8, UInt8) = (1, 2, 3)
+
+  fileprivate private(set) var limit: UInt8 = 0
+  fileprivate var tries: UInt8 = 0
+  private var format: UInt8 = 0
+  private var value = Bytes()
+
+  /// From what `stored` gave. No bytes are a PIN that was never set.
+  package init(stored bytes: Bytes) {
+    if bytes.count >= 3 { (limit, tries, format, value) = (bytes[0], bytes[1], bytes[2], Bytes(bytes[3...])) }
+  }
+
+  package var stored: Bytes { [limit, tries, format] + value }
+
+  fileprivate var isActive: Bool { limit > 0 && !value.isEmpty }
+  fileprivate var isBlocked: Bool { isActive && tries == 0 }
+
+  fileprivate mutating func update(_ new: Bytes, format: UInt8) -> Bool {
+    guard !new.isEmpty, Self.comparable(new, format) != nil else { return false }
+    (value, self.format, tries) = (new, format, limit)
+    return true
+  }
+
+  fileprivate mutating func setLimit(_ new: UInt8) -> Bool {
+    guard (1...127).contains(new) else { return false }
+    (limit, tries) = (new, new)
+    return true
+  }
+
+  fileprivate mutating func setTries(_ new: UInt8) -> Bool {
+    if isActive { tries = new }
+    return isActive
+  }
+
+  /// Digits match in ASCII and in BCD alike. Binary data matches only as that.
+  fileprivate func matches(_ candidate: Bytes, format other: UInt8) -> Bool {
+    guard (other == Self.hex) == (format == Self.hex), let own = Self.comparable(value, format),
+      let candidate = Self.comparable(candidate, other)
+    else { return false }
+    return constantTimeEqual(own, candidate)
+  }
+
+  /// The value with BCD turned into ASCII, or `nil` if it is not in that format.
+  private static func comparable(_ value: Bytes, _ format: UInt8) -> Bytes? {
+    guard format == bcd else { return format == ascii || format == hex ? value : nil }
+    let nibbles = value.flatMap { [$0 >> 4, $0 & 0xF] }
+    let digits = nibbles.dropLast(nibbles.last == 0xF ? 1 : 0)
+    return digits.allSatisfy { $0 <= 9 } ? digits.map { 0x30 + $0 } : nil
+  }
+}
