@@ -3,7 +3,7 @@ import Glibc
 import Support
 
 /// One SQLite file that carries its kind and format version. One thread at a time may use it.
-package final class Database {
+package final class Database: SQLStore {
   /// What a kind of file holds and how it is kept.
   package struct Format: Sendable {
     /// The kind's name in messages, such as "keystore".
@@ -21,14 +21,26 @@ package final class Database {
       self.durability = durability
       self.migrations = migrations
     }
+
+    func require(readable version: Int, in place: String) throws {
+      guard version > migrations.count else { return }
+      throw SeshellError(
+        .invalidFile,
+        "The \(name) \(place) has format version \(version), and this release reads up to "
+          + "\(migrations.count). Upgrade seshell; it was not changed.")
+    }
   }
 
   package enum Durability: Sendable {
     /// A commit survives the machine losing power, and between commits the one file is a whole copy.
     case full
+    /// A commit survives the machine losing power, at the cost of one flush. The log beside the file is part of it.
+    case logged
     /// A commit survives the process being killed. Several times faster, through a write-ahead log.
     case process
   }
+
+  private static let busyMilliseconds: Int32 = 20_000
 
   package let path: String
   private let format: Format
@@ -42,11 +54,13 @@ package final class Database {
     self.format = format
     if !Files.exists(path) { try Self.createPrivateFile(path) }
     try check(sqlite3_open_v2(path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
-    sqlite3_busy_timeout(handle, 20_000)
+    sqlite3_busy_timeout(handle, Self.busyMilliseconds)
     let version = try storedVersion()
     switch format.durability {
     case .full: try script("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
-    case .process: try script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    case .logged, .process:
+      try useLog(true)
+      try flushCommits(format.durability == .logged)
     }
     guard version < format.migrations.count else { return }
     try transaction {
@@ -64,7 +78,7 @@ package final class Database {
 
   /// Runs one statement with `?` parameters and returns its rows.
   @discardableResult
-  package func run(_ sql: String, _ parameters: SQLValue...) throws -> [Row] {
+  package func run(_ sql: String, _ parameters: [SQLValue]) throws -> [Row] {
     var statement = statements[sql]
     if statement == nil {
       try check(sqlite3_prepare_v2(handle, sql, -1, &statement, nil))
@@ -84,16 +98,23 @@ package final class Database {
 
   /// Runs `body` under the write lock. Everything in it is stored, or nothing is.
   package func transaction<Result>(_ body: () throws -> Result) throws -> Result {
-    try run("BEGIN IMMEDIATE")
-    do {
-      let result = try body()
-      try run("COMMIT")
-      return result
-    } catch {
-      // After some failures SQLite has rolled back already; the first error is the one to report.
-      _ = try? run("ROLLBACK")
-      throw error
+    try committing(after: { try run("BEGIN IMMEDIATE") }, body)
+  }
+
+  /// Starts or ends the write-ahead log for every user of the file. While others have it open, it does not end.
+  package func useLog(_ isOn: Bool) throws {
+    let deadline = ContinuousClock.now + .milliseconds(isOn ? Self.busyMilliseconds : 0)
+    // SQLite does not wait for other users here, as it does elsewhere.
+    while true {
+      let result = sqlite3_exec(handle, "PRAGMA journal_mode = \(isOn ? "WAL" : "DELETE")", nil, nil, nil)
+      guard result == SQLITE_BUSY, .now < deadline else { return try check(result) }
+      usleep(10_000)
     }
+  }
+
+  /// Whether this user's commits to the log wait for the disk. Without that, a power cut may undo the last few.
+  package func flushCommits(_ isOn: Bool) throws {
+    try script("PRAGMA synchronous = \(isOn ? "EXTRA" : "NORMAL")")
   }
 
   private static func createPrivateFile(_ path: String) throws {
@@ -113,12 +134,7 @@ package final class Database {
     guard identifier == format.identifier, version > 0 else {
       throw SeshellError(.invalidFile, "\(path) is not a seshell \(format.name). Check --home.")
     }
-    guard version <= format.migrations.count else {
-      throw SeshellError(
-        .invalidFile,
-        "The \(format.name) \(path) has format version \(version), and this release reads up to "
-          + "\(format.migrations.count). Upgrade seshell; the file was not changed.")
-    }
+    try format.require(readable: version, in: path)
     return version
   }
 

@@ -11,6 +11,7 @@ struct PCSCStatus: Equatable {
   static let success = PCSCStatus(0)
   static let invalidHandle = PCSCStatus(0x8010_0003)
   static let unknownReader = PCSCStatus(0x8010_0009)
+  static let timeout = PCSCStatus(0x8010_000A)
   static let sharingViolation = PCSCStatus(0x8010_000B)
   static let noCard = PCSCStatus(0x8010_000C)
   static let protocolMismatch = PCSCStatus(0x8010_000F)

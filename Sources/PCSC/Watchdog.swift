@@ -22,10 +22,10 @@ final class Watchdog: Sendable {
   init?(establishing establish: () -> Void) {
     let before = Self.daemonSockets()
     establish()
-    let new = Self.daemonSockets().subtracting(before)
+    let new = Self.daemonSockets().filter { before[$0.key] == nil }
     // A source that was never activated must not be released.
     timer.activate()
-    guard new.count == 1, let socket = new.first else {
+    guard new.count == 1, let socket = new.first?.value else {
       timer.cancel()
       return nil
     }
@@ -54,16 +54,21 @@ final class Watchdog: Sendable {
     }
   }
 
-  private static func daemonSockets() -> Set<Int32> {
+  /// By inode, because another thread may close a descriptor whose number is then used again.
+  private static func daemonSockets() -> [ino_t: Int32] {
     let name = Bytes(PCSCStatus.socket.utf8.reversed().prefix { $0 != UInt8(ascii: "/") }.reversed())
-    return Set(
-      Files.names(in: "/proc/self/fd").compactMap { Int32($0) }.filter { descriptor in
-        var (peer, size) = (sockaddr_un(), socklen_t(MemoryLayout<sockaddr_un>.size))
-        let result = withUnsafeMutablePointer(to: &peer) {
-          $0.withMemoryRebound(to: sockaddr.self, capacity: 1) { getpeername(descriptor, $0, &size) }
-        }
-        return result == 0 && peer.sun_family == AF_UNIX
-          && withUnsafeBytes(of: peer.sun_path) { $0.contains(name) }
-      })
+    var sockets: [ino_t: Int32] = [:]
+    for descriptor in Files.names(in: "/proc/self/fd").compactMap({ Int32($0) }) {
+      var (peer, size, status) = (sockaddr_un(), socklen_t(MemoryLayout<sockaddr_un>.size), stat())
+      let result = withUnsafeMutablePointer(to: &peer) {
+        $0.withMemoryRebound(to: sockaddr.self, capacity: 1) { getpeername(descriptor, $0, &size) }
+      }
+      guard result == 0, peer.sun_family == AF_UNIX,
+        withUnsafeBytes(of: peer.sun_path, { $0.contains(name) }),
+        fstat(descriptor, &status) == 0
+      else { continue }
+      sockets[status.st_ino] = descriptor
+    }
+    return sockets
   }
 }

@@ -56,6 +56,34 @@ package enum Files {
     return true
   }
 
+  /// Writes a file whole or not at all, and durably. A link to a file stays, and its target is replaced.
+  package static func replace(_ path: String, with contents: Bytes, mode: mode_t) throws(SeshellError) {
+    var failure: SeshellError {
+      SeshellError(
+        .storageFailure, "Cannot write \(path): \(lastError). Check its folder and the free space.")
+    }
+    let resolved = realpath(path, nil)
+    defer { free(resolved) }
+    let target = resolved.map { String(cString: $0) } ?? path
+    var template = Array((target + ".XXXXXX").utf8CString)
+    let descriptor = mkstemp(&template)
+    guard descriptor >= 0 else { throw failure }
+    defer { close(descriptor) }
+    guard write(contents, toDescriptor: descriptor), fsync(descriptor) == 0, rename(template, target) == 0
+    else {
+      let error = failure
+      unlink(template)
+      throw error
+    }
+    // The FAT of a memory stick has no modes, which is no reason to go without the file.
+    fchmod(descriptor, mode)
+    // The new name survives a power cut only once its folder is written too.
+    let folder = open(parent(of: target), O_RDONLY | O_CLOEXEC)
+    guard folder >= 0 else { return }
+    fsync(folder)
+    close(folder)
+  }
+
   /// Creates a folder and its missing parents, private to the user.
   package static func makeFolder(_ path: String) throws(SeshellError) {
     if exists(path) { return }

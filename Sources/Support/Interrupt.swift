@@ -7,23 +7,41 @@ package enum Interrupt {
   private static let isUnhandled = Atomic(false)
   /// Set for good by the signals that ask the program to end.
   private static let isEnding = Atomic(false)
+  private static let isDraining = Atomic(false)
+  private static let signals = [SIGINT, SIGTERM, SIGHUP]
 
   /// Runs `body` with the signals caught. A blocking system call in it fails with `EINTR` when one arrives.
   package static func catching<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure)
     -> Result
   {
-    let signals = [SIGINT, SIGTERM, SIGHUP]
-    var action = sigaction()
-    action.__sigaction_handler.sa_handler = { number in
+    defer { isUnhandled.store(false, ordering: .relaxed) }
+    return try handling(flags: 0, body) { number in
       if number != SIGINT { Interrupt.isEnding.store(true, ordering: .relaxed) }
       Interrupt.isUnhandled.store(true, ordering: .relaxed)
     }
+  }
+
+  /// Runs `body` so that a signal cancels nothing: it only makes the function that `body` is given return true.
+  /// The same signal again ends the program.
+  package static func draining<Result>(_ body: (_ isDraining: @escaping @Sendable () -> Bool) -> Result)
+    -> Result
+  {
+    isDraining.store(false, ordering: .relaxed)
+    let flags = SA_RESTART | Int32(truncatingIfNeeded: SA_RESETHAND)
+    return handling(flags: flags, { body { isDraining.load(ordering: .relaxed) } }) { number in
+      if number != SIGINT { Interrupt.isEnding.store(true, ordering: .relaxed) }
+      Interrupt.isDraining.store(true, ordering: .relaxed)
+    }
+  }
+
+  private static func handling<Result, Failure>(
+    flags: Int32, _ body: () throws(Failure) -> Result, with handler: @convention(c) (Int32) -> Void
+  ) throws(Failure) -> Result {
+    var action = sigaction()
+    (action.__sigaction_handler.sa_handler, action.sa_flags) = (handler, flags)
     var previous = signals.map { _ in sigaction() }
     for (index, number) in signals.enumerated() { sigaction(number, &action, &previous[index]) }
-    defer {
-      for (index, number) in signals.enumerated() { sigaction(number, &previous[index], nil) }
-      isUnhandled.store(false, ordering: .relaxed)
-    }
+    defer { for (index, number) in signals.enumerated() { sigaction(number, &previous[index], nil) } }
     return try body()
   }
 

@@ -23,8 +23,14 @@ extension String {
     guard let decoded, !decoded.utf8.contains(0) else {
       throw SeshellError(.invalidFile, "\(name) is not UTF-8 or UTF-16 text. Save it as UTF-8.")
     }
-    self =
-      decoded.utf8.contains(0x0D) ? String(decoded.map { $0 == "\r\n" || $0 == "\r" ? "\n" : $0 }) : decoded
+    self = decoded
+    guard decoded.utf8.contains(0x0D) else { return }
+    var (unified, previous) = (Bytes(), UInt8())
+    for byte in decoded.utf8 {
+      if byte != 0x0A || previous != 0x0D { unified.append(byte == 0x0D ? 0x0A : byte) }
+      previous = byte
+    }
+    self.init(decoding: unified, as: UTF8.self)
   }
 
   /// Like `init(textFile:limit:)`, but takes what is not UTF-8 as Latin-1. It is for other tools' logs and

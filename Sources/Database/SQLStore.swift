@@ -1,0 +1,27 @@
+/// A database that takes the SQL which SQLite and PostgreSQL share. One thread at a time may use it.
+package protocol SQLStore: AnyObject {
+  /// Runs one statement with the parameters `?1`, `?2` and so on, and returns its rows.
+  @discardableResult
+  func run(_ sql: String, _ parameters: [SQLValue]) throws -> [Row]
+  /// Runs `body` while no other transaction runs. Everything in it is stored, or nothing is.
+  func transaction<Result>(_ body: () throws -> Result) throws -> Result
+}
+
+extension SQLStore {
+  @discardableResult
+  package func run(_ sql: String, _ parameters: SQLValue...) throws -> [Row] { try run(sql, parameters) }
+
+  /// Runs `body` between `begin` and a commit, or a rollback if it throws.
+  func committing<Result>(after begin: () throws -> Void, _ body: () throws -> Result) throws -> Result {
+    try begin()
+    do {
+      let result = try body()
+      try run("COMMIT")
+      return result
+    } catch {
+      // After some failures the database has rolled back already; the first error is the one to report.
+      _ = try? run("ROLLBACK")
+      throw error
+    }
+  }
+}
