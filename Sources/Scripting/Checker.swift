@@ -49,9 +49,7 @@ struct Checker {
       try check(.variable(key))
     }
     if looksAhead { try statement.signature.lookAhead?(invocation, interpreter) }
-    if statement.signature.options.contains(where: { $0.name == "save" }) {
-      names.formUnion(["data", "sw", invocation.options["save"] ?? "data"])
-    }
+    names.formUnion(invocation.variablesSet)
   }
 
   private func check(_ expression: Expression) throws {

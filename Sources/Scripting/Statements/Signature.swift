@@ -114,6 +114,11 @@ package struct Invocation {
 
   package func has(_ flag: String) -> Bool { options[flag] != nil }
 
+  /// The variables in which the command leaves the card's answer.
+  var variablesSet: [String] {
+    signature.options.contains { $0.name == "save" } ? ["data", "sw", options["save"] ?? "data"] : []
+  }
+
   /// An option's value as a whole number.
   package func number(_ option: String) throws(SeshellError) -> Int? {
     guard let text = options[option] else { return nil }

@@ -78,7 +78,7 @@ package struct Script {
 
   let steps: [Step]
   /// The file's name, for errors; `nil` leaves positions out of them.
-  let name: String?
+  package let name: String?
   /// The files that it includes, directly or not. In a bundle they are relative to the bundle's folder.
   package let includedFiles: [String]
 
