@@ -22,8 +22,9 @@ let targets: [Target] = [
   module("Console", ["Commands", "Scripting", "CReadline"]),
   module(
     "Commands",
-    ["Payments", "Credentials", "VirtualElement", "Scripting", "PCSC", "VPCD", "Trace", "Decoding"]),
+    ["Batch", "Payments", "Credentials", "VirtualElement", "Scripting", "PCSC", "VPCD", "Trace", "Decoding"]),
   module("SeshellKit", ["Credentials", "VirtualElement", "PCSC"]),
+  module("Batch", ["Credentials", "Scripting", "Keystore", "ISO7816", "Cryptography", "Database"]),
   module("Payments", ["Credentials", "Scripting", "Keystore", "ISO7816", "Cryptography", "Database", "CQR"]),
   module("Credentials", ["Scripting", "GlobalPlatform", "Keystore", "CAPFile", "Trace", "VPCD", "Database"]),
   module("VirtualElement", ["JavaCardVM", "CAPFile", "ISO7816", "Cryptography", "Database"]),
@@ -57,6 +58,7 @@ let targets: [Target] = [
   tests("CAPFile", ["CAPFile", "Cryptography"]),
   tests("JavaCardVM", ["JavaCardVM"]),
   tests("VirtualElement", ["VirtualElement"]),
+  tests("Batch", ["Batch"]),
   tests("Payments", ["Payments", "SeshellKit"]),
   tests("Credentials", ["SeshellKit"]),
 ]

@@ -1,3 +1,4 @@
+import Batch
 import Scripting
 import Support
 
@@ -77,6 +78,12 @@ struct CommandTable {
         "Virtual cards",
         bound(ListVirtualCards.self, CreateVirtualCard.self, DeleteVirtualCard.self, ServeVirtualCard.self)
       ),
+      (
+        "Batches",
+        bound(
+          RunBatch.self, ShowBatchStatus.self, NameCardsRow.self, ReleaseRow.self, ReissueRow.self,
+          WriteBatchReport.self, SyncRevocations.self) + BatchStatements.all
+      ),
       ("Scripts and the shell", bound(RunScript.self) + ScriptStatements.all + bound(Help.self)),
     ]
   }
@@ -84,6 +91,30 @@ struct CommandTable {
   /// The table for reading only, as help and completion do.
   static var reference: CommandTable {
     CommandTable { throw SeshellError(.internalError, "The reference table runs no commands.") }
+  }
+
+  /// The commands, each with options such as `--yes` in force while it runs. `onEnd` is told its settings.
+  static func statements(for workspace: Workspace, onEnd: @escaping (Settings) -> Void = { _ in })
+    -> StatementTable
+  {
+    let statements = CommandTable { workspace }.statements.map { statement in
+      Statement(statement.signature) { [user = workspace.user] invocation in
+        let outer = user.settings
+        var inner = outer
+        try inner.apply(
+          invocation.options.filter { option in Settings.commandOptions.contains { $0.name == option.key } })
+        let action = try statement.prepare(invocation)
+        return { [inner] interpreter in
+          user.settings = inner
+          defer {
+            user.settings = outer
+            onEnd(inner)
+          }
+          return try action(interpreter)
+        }
+      }
+    }
+    return StatementTable(statements, commonOptions: Settings.commandOptions)
   }
 
   var statements: [Statement] { groups.flatMap(\.statements) }

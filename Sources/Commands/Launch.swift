@@ -31,8 +31,9 @@ struct Launch {
         command.append(argument)
       }
     }
-    try settings.apply(
-      Invocation(global, signature: Signature("seshell", summary: "", options: known)).options)
+    let given = try Invocation(global, signature: Signature("seshell", summary: "", options: known))
+    try settings.apply(given.options)
+    settings.readers = given.repeated["reader"] ?? settings.readers
 
     if command.contains("--help") || command.contains("-h") {
       script = Script(arguments: ["help"] + command.prefix(3).prefix { !$0.hasPrefix("-") })

@@ -76,7 +76,7 @@ package final class Program {
     } catch let error as SeshellError
       where error.code.category == .transport && workspace.user.settings.reader == nil
     {
-      workspace.user.settings.reader = "virtual"
+      workspace.user.settings.readers = ["virtual"]
       Output.notice("\(error.message.prefix { $0 != "." }), so this shell works on the virtual element.")
     }
   }
@@ -119,29 +119,10 @@ package final class Program {
   }
 
   private func makeInterpreter() -> Interpreter {
-    let statements = CommandTable { [workspace] in workspace }.statements.map(takingCommonOptions)
-    return Interpreter(
-      table: StatementTable(statements, commonOptions: Settings.commandOptions),
-      functions: workspace.functions,
+    Interpreter(
+      table: CommandTable.statements(for: workspace) { [unowned self] in
+        lastAskedForJSON = lastAskedForJSON || $0.printsJSON
+      }, functions: workspace.functions,
       onReport: { [unowned self] in try Output.show($0, asJSON: takeJSONChoice()) })
-  }
-
-  /// The statement, with options such as `--yes` in force while it runs.
-  private func takingCommonOptions(_ statement: Statement) -> Statement {
-    Statement(statement.signature) { [unowned self, user = workspace.user] invocation in
-      let outer = user.settings
-      var inner = outer
-      try inner.apply(
-        invocation.options.filter { option in Settings.commandOptions.contains { $0.name == option.key } })
-      let action = try statement.prepare(invocation)
-      return { [inner] interpreter in
-        user.settings = inner
-        defer {
-          user.settings = outer
-          self.lastAskedForJSON = self.lastAskedForJSON || inner.printsJSON
-        }
-        return try action(interpreter)
-      }
-    }
   }
 }

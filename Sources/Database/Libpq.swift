@@ -28,26 +28,20 @@ struct Libpq: Sendable {
   let clear: @convention(c) (Handle) -> Void
 
   private init() throws(SeshellError) {
-    let missing = SeshellError(
-      .storageFailure, "PostgreSQL's client library is missing. Install it: `sudo apt install libpq5`.")
-    guard let library = dlopen("libpq.so.5", RTLD_NOW | RTLD_LOCAL) else { throw missing }
-    func load<Function>(_ name: String) throws(SeshellError) -> Function {
-      guard let address = dlsym(library, name) else { throw missing }
-      return unsafeBitCast(address, to: Function.self)
-    }
-    connect = try load("PQconnectdbParams")
-    status = try load("PQstatus")
-    errorMessage = try load("PQerrorMessage")
-    finish = try load("PQfinish")
-    execute = try load("PQexec")
-    executeWithParameters = try load("PQexecParams")
-    resultStatus = try load("PQresultStatus")
-    rowCount = try load("PQntuples")
-    columnCount = try load("PQnfields")
-    columnType = try load("PQftype")
-    isNull = try load("PQgetisnull")
-    value = try load("PQgetvalue")
-    clear = try load("PQclear")
+    let library = try SharedLibrary("libpq.so.5", package: "libpq5")
+    connect = try library.function("PQconnectdbParams")
+    status = try library.function("PQstatus")
+    errorMessage = try library.function("PQerrorMessage")
+    finish = try library.function("PQfinish")
+    execute = try library.function("PQexec")
+    executeWithParameters = try library.function("PQexecParams")
+    resultStatus = try library.function("PQresultStatus")
+    rowCount = try library.function("PQntuples")
+    columnCount = try library.function("PQnfields")
+    columnType = try library.function("PQftype")
+    isNull = try library.function("PQgetisnull")
+    value = try library.function("PQgetvalue")
+    clear = try library.function("PQclear")
   }
 
   /// Lends `texts` as an array of C strings that ends with a null pointer.

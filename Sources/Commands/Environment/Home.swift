@@ -19,6 +19,7 @@ struct Home: Sendable {
 
   var keystore: String { path + "/keystore.db" }
   var registry: String { path + "/registry.db" }
+  var ledger: String { path + "/ledger.db" }
   var history: String { path + "/history" }
   var addedBundles: String { path + "/catalog" }
 

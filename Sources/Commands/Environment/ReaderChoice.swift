@@ -13,14 +13,27 @@ enum ReaderChoice: Equatable, Sendable {
   /// By the path of its recording.
   case replay(String)
 
-  static func replayPath(in text: String?) -> String? {
-    text.flatMap { $0.hasPrefix("replay:") ? String($0.dropFirst("replay:".count)) : nil }
+  static func replayPath(in text: String?) -> String? { rest(of: text, after: "replay:") }
+
+  static func hopper(in text: String?) -> String? {
+    text == "hopper" ? "hopper" : rest(of: text, after: "hopper:")
+  }
+
+  static func virtualCard(in text: String?) -> String? {
+    text == "virtual" ? Home.defaultVirtualCard : rest(of: text, after: "virtual:")
+  }
+
+  private static func rest(of text: String?, after prefix: String) -> String? {
+    text.flatMap { $0.hasPrefix(prefix) ? String($0.dropFirst(prefix.count)) : nil }
   }
 
   /// With no text, the only reader that holds a card.
   init(_ text: String?) throws(SeshellError) {
-    if let text, text == "virtual" || text.hasPrefix("virtual:") {
-      self = .virtual(text == "virtual" ? Home.defaultVirtualCard : String(text.dropFirst("virtual:".count)))
+    if let card = Self.virtualCard(in: text) {
+      self = .virtual(card)
+    } else if Self.hopper(in: text) != nil {
+      throw SeshellError(
+        .invalidInput, "Only `batch` takes a hopper. Name one of its cards; see `virtual list`.")
     } else if let path = Self.replayPath(in: text) {
       self = .replay(path)
     } else {
@@ -38,7 +51,7 @@ enum ReaderChoice: Equatable, Sendable {
   }
 
   /// Opens the card, with each interface traced whenever the user's settings say so.
-  func open(home: Home, user: User) throws -> SecureElement.Interfaces {
+  func open(home: Home, user: User, lockWait: Double = 10) throws -> SecureElement.Interfaces {
     let settings = user.settings
     func traced(_ transport: any CardTransport, isField: Bool = false) throws -> any CardTransport {
       TracingTransport(
@@ -65,7 +78,7 @@ enum ReaderChoice: Equatable, Sendable {
           try PCSCTransport(
             reader: reader, protocol: settings.transmissionProtocol, timeout: settings.timeout)))
     case .virtual(let card):
-      let element = try VirtualCard(path: home.virtualCard(card), name: name)
+      let element = try VirtualCard(path: home.virtualCard(card), name: name, lockWait: lockWait)
       if let wanted = settings.transmissionProtocol, wanted != element.wired.transmissionProtocol {
         throw SeshellError(
           .transportFailure, "\(name) does not offer \(wanted.rawValue). Leave out --protocol.")

@@ -2,19 +2,19 @@ import FoundationEssentials
 import Glibc
 import Support
 
-/// Where a replay writes: an empty registry and a copy of the encrypted keystore, which go when it ends.
+/// Where a replay or a rehearsal writes: an empty registry and a copy of the encrypted keystore, which go when it ends.
 struct ScratchHome {
   let home: Home
 
   init(copying real: Home) throws {
-    var template = Array("\(Settings.environment("TMPDIR") ?? "/tmp")/seshell-replay-XXXXXX".utf8CString)
+    var template = Array("\(Settings.environment("TMPDIR") ?? "/tmp")/seshell-scratch-XXXXXX".utf8CString)
     guard
       let path = template.withUnsafeMutableBufferPointer({
         $0.baseAddress.flatMap(mkdtemp).map { String(cString: $0) }
       })
     else {
       throw SeshellError(
-        .storageFailure, "Cannot make a folder for the replay: \(Files.lastError). Set TMPDIR.")
+        .storageFailure, "Cannot make a temporary folder: \(Files.lastError). Set TMPDIR.")
     }
     home = try Home(path)
     guard Files.exists(real.keystore) else { return }
@@ -23,7 +23,8 @@ struct ScratchHome {
     } catch {
       remove()
       throw SeshellError(
-        .storageFailure, "Cannot copy \(real.keystore) for the replay. Check its permissions and TMPDIR.")
+        .storageFailure,
+        "Cannot copy \(real.keystore) to a temporary folder. Check its permissions and TMPDIR.")
     }
   }
 

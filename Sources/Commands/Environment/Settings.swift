@@ -9,7 +9,8 @@ import Trace
 
 /// The options that every command takes.
 struct Settings: Sendable {
-  var reader = environment("SESHELL_READER")
+  /// Only `batch` takes more than one.
+  var readers = environment("SESHELL_READER").map { [$0] } ?? []
   var home = environment("SESHELL_HOME")
   var passphraseFile: String?
   var transmissionProtocol: TransmissionProtocol?
@@ -29,8 +30,9 @@ struct Settings: Sendable {
   /// Options that hold for the whole run.
   static let startOptions: [Signature.Option] = [
     .init(
-      "reader", "R",
-      "A PC/SC reader by name, part of it or index, virtual[:NAME] or replay:FILE; also SESHELL_READER"),
+      "reader", "R...",
+      "A PC/SC reader by name, part of it or index, virtual[:NAME], replay:FILE or, for `batch`, hopper:NAME; also SESHELL_READER"
+    ),
     .init(
       "home", "DIR",
       "The folder for the keystore, registry, added bundles and virtual cards; also SESHELL_HOME"),
@@ -68,6 +70,8 @@ struct Settings: Sendable {
     .init("irreversible", "CARD-ID", "Consent to a step that cannot be undone for that card"),
   ]
 
+  var reader: String? { readers.first }
+
   /// An environment variable; an empty one counts as unset.
   static func environment(_ name: String) -> String? {
     getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
@@ -85,7 +89,7 @@ struct Settings: Sendable {
       return parsed
     }
     switch name {
-    case "reader": reader = try require(value, "a reader")
+    case "reader": readers = [try require(value, "a reader")]
     case "home": home = try require(value, "a folder")
     case "passphrase-file": passphraseFile = try require(value, "a file")
     case "protocol": transmissionProtocol = try TransmissionProtocol(parsing: value)

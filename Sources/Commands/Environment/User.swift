@@ -9,6 +9,8 @@ final class User: Sendable {
   /// Where commands come from.
   enum Source {
     case prompt, pipe, arguments
+    /// A worker's script, which can ask nobody.
+    case batch
   }
 
   private static let secretLimit = 4096
@@ -28,7 +30,7 @@ final class User: Sendable {
     set { current.withLock { $0 = newValue } }
   }
 
-  var isAtTerminal: Bool { isatty(STDIN_FILENO) == 1 }
+  var isAtTerminal: Bool { source != .batch && isatty(STDIN_FILENO) == 1 }
 
   /// Whether the user agrees to `action`, such as "delete Office". Unattended, that takes `--yes`.
   func agrees(to action: String) throws -> Bool {

@@ -23,6 +23,9 @@ final class Workspace {
   private let choice = ChosenReader()
   private var loadedCatalog: Catalog?
   private var session: CredentialSession?
+  /// The card, where that was not chosen by the settings.
+  private var element: SecureElement?
+  private var notice: @Sendable (String) -> Void = Output.notice
 
   init(user: User) throws {
     self.user = user
@@ -32,6 +35,15 @@ final class Workspace {
     manualClock = user.settings.isClockManual ? ManualClock(startingAt: Self.clock(for: tape).date()) : nil
     scratch = tape is Replay ? try ScratchHome(copying: home) : nil
     keystore = Keystore(path: (scratch?.home ?? home).keystore, passphrase: user.passphrase)
+  }
+
+  /// For one card of a batch.
+  init(
+    user: User, home: Home, keystore: Keystore, catalog: Catalog, element: SecureElement,
+    notice: @escaping @Sendable (String) -> Void
+  ) {
+    (self.user, self.home, self.keystore, manualClock, scratch) = (user, home, keystore, nil, nil)
+    (loadedCatalog, self.element, self.notice) = (catalog, element, notice)
   }
 
   private static func openTape(for settings: Settings) throws -> (any Tape)? {
@@ -72,7 +84,7 @@ final class Workspace {
 
   var functions: FunctionTable {
     FunctionTable(
-      keystore: keystore, randomness: randomness, now: clock.date, notice: Output.notice,
+      keystore: keystore, randomness: randomness, now: clock.date, notice: notice,
       tape: user.settings.tape, lookups: registry.functions)
   }
 
@@ -82,7 +94,7 @@ final class Workspace {
   var registry: Registry { Registry(path: registryPath, now: clock.date) }
 
   /// The reader, which is chosen once and then kept.
-  func reader() throws -> ReaderChoice { try choice.resolve(user.settings.reader) }
+  func reader() throws -> ReaderChoice { try choice.resolve(user.settings.readers) }
 
   /// Runs `body` on the credential session. Calls do not nest.
   func withSession<Result>(_ body: (SessionCore) throws -> Result) throws -> Result {
@@ -122,7 +134,9 @@ final class Workspace {
     }
   }
 
-  private func endSession() throws {
+  /// Lets go of the card. The next command starts another session.
+  func endSession() throws {
+    defer { (session, element) = (nil, nil) }
     try session?.perform { core in
       if case .cardEmulation(let credential) = core.state {
         Output.notice(
@@ -140,16 +154,18 @@ final class Workspace {
     configuration.tape = user.settings.tape
     configuration.policy = user.settings.policy
     configuration.observe = { [events, now = clock.date] in events.add($0, at: now()) }
-    configuration.notice = Output.notice
-    configuration.progress = Output.progress
+    (configuration.access, configuration.notice) = (user.settings.access, notice)
+    if user.source != .batch { configuration.progress = Output.progress }
     configuration.confirm = user.requireConsent
     // At the prompt, typing the command is the consent.
     configuration.shouldPresent = { [user] in
       try user.source == .prompt || user.agrees(to: "present \($0.name)")
     }
-    let element = SecureElement { [choice, home, user] in
-      try choice.resolve(user.settings.reader).open(home: home, user: user)
-    }
+    let element =
+      element
+      ?? SecureElement { [choice, home, user] in
+        try choice.resolve(user.settings.readers).open(home: home, user: user)
+      }
     return CredentialSession(element: element, configuration: configuration)
   }
 }
@@ -157,9 +173,12 @@ final class Workspace {
 private final class ChosenReader: Sendable {
   private let chosen = Mutex<ReaderChoice?>(nil)
 
-  func resolve(_ text: String?) throws -> ReaderChoice {
-    try chosen.withLock { kept in
-      let choice = try kept ?? ReaderChoice(text)
+  func resolve(_ names: [String]) throws -> ReaderChoice {
+    guard names.count <= 1 else {
+      throw SeshellError(.invalidInput, "--reader is given twice, and only `batch` takes several readers.")
+    }
+    return try chosen.withLock { kept in
+      let choice = try kept ?? ReaderChoice(names.first)
       kept = choice
       return choice
     }

@@ -20,7 +20,7 @@ final class GPShellRun {
     let user = workspace.user
     let outer = user.settings
     defer { user.settings = outer }
-    user.settings.reader = outer.reader ?? script.reader
+    if outer.readers.isEmpty, let reader = script.reader { user.settings.readers = [reader] }
     user.settings.transmissionProtocol = outer.transmissionProtocol ?? script.transmissionProtocol
     if script.reader != nil {
       Output.notice("The script names a reader, and runs on \(try workspace.reader().name).")

@@ -25,7 +25,9 @@ extension Program {
     let options = signature.options + Settings.commandOptions
     if isOption { return options.map { "--\($0.name)" } }
     func option(_ word: String) -> Signature.Option? { options.first { "--\($0.name)" == word } }
-    if let placeholder = words.last.flatMap(option)?.value { return values(for: placeholder) }
+    if let placeholder = words.last.flatMap(option)?.value {
+      return values(for: placeholder.filter { $0 != "." })
+    }
     let arguments = words.dropFirst(name.count)
     let position = arguments.count - arguments.compactMap(option).map { $0.value == nil ? 1 : 2 }.reduce(0, +)
     let repeating = signature.operands.last.flatMap { $0.contains("...") ? $0 : nil }
@@ -48,7 +50,7 @@ extension Program {
         \.description)
     case "READER": (try? Reader.all().map(\.name)) ?? []
     case "CARD": workspace.home.virtualCards
-    case "FILE", "DIR", "CAP", "SCRIPT": nil
+    case "FILE", "FILE|URL", "ROWS", "DIR", "CAP", "SCRIPT": nil
     default: placeholder.contains("|") ? placeholder.split(separator: "|").map(String.init) : []
     }
   }

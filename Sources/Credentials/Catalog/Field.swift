@@ -18,7 +18,7 @@ package struct Field: Sendable {
   package let defaultText: String?
   let kind: Kind
   /// The name of the field that says how many decimals this amount has.
-  let currencyField: String?
+  package let currencyField: String?
   private let sizes: (least: Int, most: Int)
   private let maximum: Int
   private let choices: [String]

@@ -7,7 +7,7 @@ import Support
 /// diversification, or `none`, in place of the one that the set was stored with.
 package struct KeyRing {
   /// The public test key, which is in no keystore. No label starts with `@`.
-  static let testName = "@test"
+  package static let testName = "@test"
 
   let keystore: Keystore
 

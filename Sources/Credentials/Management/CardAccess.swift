@@ -22,6 +22,11 @@ package struct AccessOptions: Sendable {
   package var trust: String?
   /// Tries again on a card that has had too many failed authentications.
   package var isForced = false
+  /// Key sets that are tried after all others, as a batch's script may have given them to a card elsewhere.
+  package var otherKeys: [String] = []
+  /// Takes the place of an identity that the card lacks or shares.
+  package var assumedIdentity: String?
+  package var isInBatch = false
 
   package init() {}
 }
@@ -51,7 +56,9 @@ package final class CardAccess {
 
   init(channel: CardChannel, configuration: CredentialSession.Configuration) {
     self.channel = channel
-    registry = Registry(path: configuration.registryPath, now: configuration.clock.date)
+    registry = Registry(
+      path: configuration.registryPath, now: configuration.clock.date,
+      isInBatch: configuration.access.isInBatch)
     ring = KeyRing(keystore: configuration.keystore)
     tape = configuration.tape
     notice = configuration.notice
@@ -82,7 +89,7 @@ package final class CardAccess {
 
   func identify() throws -> IdentifiedCard {
     let domain = try SecurityDomain(on: channel, aid: options.domain)
-    let identity = try domain.identity()
+    let identity = try options.assumedIdentity.map(CardIdentity.init) ?? domain.identity()
     lastCard = identity.text
     if let tape, cardsOnTape.insert(identity.text).inserted {
       try registry.share(card: identity.text, through: tape)
@@ -136,8 +143,11 @@ package final class CardAccess {
         secure = try SCP11Opener(keystore: ring.keystore, options: options, now: now()).open(
           variant, on: channel)
       } else {
-        secure = try channel.openSecureChannel(
-          candidates(for: card, selected: selected, known: known, preferring: own), advise: ring.search)
+        var keys = try candidates(for: card, selected: selected, known: known, preferring: own)
+        for name in options.otherKeys where !keys.contains(where: { $0.name == name }) {
+          keys.append(CandidateKeys(name: name, keys: try ring.keySet(name)))
+        }
+        secure = try channel.openSecureChannel(keys, advise: ring.search)
       }
     } catch let error as SeshellError where error.code == .wrongKey {
       guard let card else { throw error }

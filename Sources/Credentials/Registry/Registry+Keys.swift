@@ -30,7 +30,7 @@ extension Registry {
 
   /// Sets a domain's key sets, in one commit.
   func remember(_ keys: [KnownKeys], card: String, domain: AID) throws {
-    try file().transaction {
+    try durably {
       try file().run(
         "DELETE FROM card_keys WHERE card = ? AND domain = ?", .text(card), .text(domain.description))
       for set in keys.reversed() {
@@ -75,6 +75,12 @@ extension Registry {
       UNION SELECT card FROM key_uses WHERE label = ?1 LIMIT 100
       """
     return try existing()?.run(sql, .text(label)).map { try $0.text(0) } ?? []
+  }
+
+  /// The labels of the keys that the card depends on.
+  package func labels(of card: String) throws -> [String] {
+    let sql = "SELECT name FROM card_keys WHERE card = ?1 UNION SELECT label FROM key_uses WHERE card = ?1"
+    return try existing()?.run(sql, .text(card)).map { String(try $0.text(0).prefix { $0 != ":" }) } ?? []
   }
 
   /// The card's failed authentications that no good one has made up for.

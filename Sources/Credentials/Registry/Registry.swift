@@ -46,11 +46,29 @@ package final class Registry {
 
   private let path: String
   private let now: () -> Date
+  private let isInBatch: Bool
   private var database: Database?
 
-  package init(path: String, now: @escaping () -> Date) {
-    self.path = path
-    self.now = now
+  /// With `isInBatch`, inside `withLog`, only changes of keys wait for the disk: the ledger vouches for the rest.
+  package init(path: String, now: @escaping () -> Date, isInBatch: Bool = false) {
+    (self.path, self.now, self.isInBatch) = (path, now, isInBatch)
+  }
+
+  /// Runs `body` while the file has a write-ahead log, with which many workers can write to it quickly.
+  package func withLog<Result>(_ body: () throws -> Result) throws -> Result {
+    try file().useLog(true)
+    // A log that stays, because another station still uses it, does no harm.
+    defer { try? file().useLog(false) }
+    // Only a connection that has read keeps the log from ending when another station is done.
+    _ = try failures(card: "")
+    return try body()
+  }
+
+  /// Runs `body` in a transaction that survives a power cut.
+  func durably(_ body: () throws -> Void) throws {
+    if isInBatch { try file().flushCommits(true) }
+    defer { if isInBatch { try? file().flushCommits(false) } }
+    try file().transaction(body)
   }
 
   func records(card: String) throws -> [CredentialRecord] {
@@ -114,7 +132,9 @@ package final class Registry {
   func existing() throws -> Database? { database != nil || Files.exists(path) ? try file() : nil }
 
   func file() throws -> Database {
-    let opened = try database ?? Database(path: path, format: Self.format)
+    if let database { return database }
+    let opened = try Database(path: path, format: Self.format)
+    if isInBatch { try opened.flushCommits(false) }
     database = opened
     return opened
   }

@@ -12,6 +12,11 @@ package struct CardIdentity: Sendable {
   package var tookHandshake = false
 }
 
+extension CardIdentity {
+  /// An identity that was found by other means.
+  package init(assuming text: String) { self.init(text: text, cplc: nil) }
+}
+
 extension SecurityDomain {
   /// Reads the card's identity. Call it before a secure channel is opened.
   package func identity() throws -> CardIdentity {

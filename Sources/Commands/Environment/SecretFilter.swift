@@ -1,12 +1,35 @@
+import Credentials
+import Database
 import ISO7816
 import Scripting
 import Support
 import Trace
 
 extension Program {
-  /// Whether a typed line may hold a key, a PIN or a secret field, and must stay out of the history.
+  /// Whether a typed line must stay out of the history.
   package func mayHoldSecret(_ line: String) -> Bool {
-    let secretFields = workspace.catalog.bundles.flatMap(\.manifest.fields).filter(\.isSecret)
+    SecretFilter(catalog: workspace.catalog, table: interpreter.table).mayHoldSecret(line)
+  }
+}
+
+/// Judges whether a command may hold a key, a PIN or a secret field.
+struct SecretFilter {
+  let catalog: Catalog
+  let table: StatementTable
+
+  /// The same, where a value that is only a variable gives nothing away.
+  func mayHoldSecret(inScriptLine line: String) -> Bool {
+    mayHoldSecret(
+      line.split(separator: " ").filter { !($0.contains("=${") && $0.hasSuffix("}")) }.joined(separator: " "))
+  }
+
+  func mayHoldSecret(_ line: String) -> Bool {
+    if line.split(separator: " ").contains(where: {
+      $0.contains("postgres") && Postgres.holdsPassword(String($0))
+    }) {
+      return true
+    }
+    let secretFields = catalog.bundles.flatMap(\.manifest.fields).filter(\.isSecret)
     if secretFields.contains(where: { line.contains($0.name + "=") }) { return true }
     // A variable's name is all that says what its value is.
     let hints = ["pin", "puk", "pan", "pass", "secret", "key"]
@@ -22,7 +45,7 @@ extension Program {
     }
     if Redaction.holdsCardNumber(typed: line) { return true }
     let commands = (try? Script(line).commands) ?? []
-    let invocations = commands.compactMap { try? interpreter.table.resolve($0).invocation }
+    let invocations = commands.compactMap { try? table.resolve($0).invocation }
     var isAllCardData = !commands.isEmpty && invocations.count == commands.count
     for invocation in invocations {
       switch invocation.signature.name {

@@ -1,0 +1,193 @@
+import Credentials
+import FoundationEssentials
+import Scripting
+import Support
+
+/// The script that runs once for each row, and what it shows of itself before any card is touched.
+package struct BatchScript {
+  /// A variable that the rows supply.
+  struct Column: Sendable {
+    let name: String
+    var isUnique = false
+    /// Never shown or stored, not even by `export`.
+    var isSecret = false
+    /// It goes into a bundle's secret field, so it is stored only where the script exports it.
+    var isPrivate = false
+    var defaultText: String?
+    /// What an empty cell stands for, because the bundle's field has a default.
+    var fieldDefault: String?
+  }
+
+  /// Set by the batch, unless the rows have a column of that name.
+  static let ownVariables = ["row", "card"]
+  /// They would bring in what the ledger cannot vouch for, or never end.
+  private static let refused = ["run", "batch", "watch", "virtual", "key"]
+  private static let beforeIdentity = [
+    "column", "identity", "raw", "end", "reset", "select", "apdu", "print", "fail",
+  ]
+  private static let addingContent = [
+    "provision", "gp install", "gp load", "gp instantiate", "gp create-domain",
+  ]
+  private static let needingConsent = ["delete", "emulate", "gp delete", "gp delete-keys", "gp put-keys"]
+
+  /// The steps that end with `identity`, if there is one.
+  let prologue: Script?
+  let body: Script
+  /// The script's lines and then its includes', for the ledger.
+  let lines: [String]
+  let foresight: Foresight
+  private(set) var columns: [Column] = []
+  /// The bundles that it provisions.
+  package private(set) var configurations: Set<UUID> = []
+  /// The bundle's fields, by the index of the call that gives them and by name.
+  private(set) var fields: [Int: [String: Field]] = [:]
+
+  /// `interpreter` is used only for checking. `unique` are columns that are declared so outside the script.
+  package init(path: String, unique: [String], by interpreter: Interpreter, catalog: Catalog) throws {
+    let source = try String(textFile: path, limit: Script.sizeLimit)
+    let script = try Script(source, path: path)
+    let texts =
+      [source] + (try script.includedFiles.map { try String(textFile: $0, limit: Script.sizeLimit) })
+    lines = texts.flatMap {
+      $0.trimmed.split(separator: "\n", omittingEmptySubsequences: false).map(\.trimmed)
+    }
+    foresight = try Foresight(script, by: interpreter.child(variables: [:]), unknowable: ["card"])
+    let parts = script.split(after: "identity")
+    (prologue, body) = (parts?.head, parts?.rest ?? script)
+
+    try checkCommands(by: interpreter)
+    let placeholders = Dictionary(uniqueKeysWithValues: foresight.inputs.map { ($0, Value.text("")) })
+    try interpreter.child(variables: placeholders).check(script)
+    for name in foresight.inputs where !Self.ownVariables.contains(name) { update(name) { _ in } }
+    for name in unique { update(RowFile.name(of: name)) { $0.isUnique = true } }
+    for call in calls(to: ["column"]) {
+      update(call[0]) {
+        ($0.isUnique, $0.isSecret) = ($0.isUnique || call.has("unique"), $0.isSecret || call.has("secret"))
+        $0.defaultText = call.options["default"] ?? $0.defaultText
+      }
+    }
+    try matchFields(in: catalog)
+  }
+
+  /// The columns that the rows must have.
+  package var requiredColumns: [String] { columns.filter { $0.defaultText == nil }.map(\.name) }
+
+  /// Whether it puts applications or load files on the card, which an undo must take off.
+  var addsContent: Bool { !calls(to: Self.addingContent).isEmpty }
+
+  /// The key sets that replace the card's.
+  package var newKeys: [String] {
+    calls(to: ["gp put-keys"]).filter { !$0.has("add") && $0.operands[0].isLiteral }.map { $0[0] }
+  }
+
+  package var replacesKeys: Bool { calls(to: ["gp put-keys"]).contains { !$0.has("add") } }
+
+  /// Every key set that it names, and so any that a card may hold partway through.
+  package var keySets: [String] {
+    let named = calls(to: ["gp put-keys"]).filter { $0.operands[0].isLiteral }.map { $0[0] }
+    return named + foresight.calls.compactMap { $0.invocation.options["keys"] }.filter { !$0.isEmpty }
+  }
+
+  /// Its commands that ask for consent, unless they carry `--yes` themselves.
+  package var commandsNeedingConsent: [String] {
+    Set(calls(to: Self.needingConsent).filter { !$0.has("yes") }.map(\.signature.name)).sorted()
+  }
+
+  /// Whether it is certain to need the keystore's passphrase.
+  package var needsKeystore: Bool { !calls(to: ["exchange-keys", "emulate"]).isEmpty }
+
+  private func calls(to names: [String]) -> [Invocation] {
+    foresight.calls.map(\.invocation).filter { names.contains($0.signature.name) }
+  }
+
+  private mutating func update(_ name: String, _ change: (inout Column) -> Void) {
+    if !columns.contains(where: { $0.name == name }) {
+      columns.append(Column(name: name, isSecret: Concealment.soundsSecret(name)))
+    }
+    for index in columns.indices where columns[index].name == name { change(&columns[index]) }
+  }
+
+  private func checkCommands(by interpreter: Interpreter) throws {
+    guard foresight.calls.contains(where: { $0.invocation.signature.name != "column" }) else {
+      throw SeshellError(.invalidFile, "\(body.name ?? "The script") has no commands. Check the path.")
+    }
+    for call in foresight.calls {
+      let name = call.invocation.signature.name
+      let problem: String? =
+        if Self.refused.contains(String(name.prefix { $0 != " " })) {
+          "A batch's script cannot use `\(name)`. " + (name == "run" ? "Use `include`." : "Run it by itself.")
+        } else if call.assignments.contains(where: { $0.value.fileReference == "-" }) {
+          "Standard input cannot give a value for every card. Use a column."
+        } else if name == "identity", prologue == nil || calls(to: ["identity"]).count > 1 {
+          "`identity` stands once, outside any block or included file."
+        } else {
+          nil
+        }
+      if let problem { throw SeshellError(.invalidInput, problem).at(call.place) }
+    }
+    guard let prologue else { return }
+    let early = try Foresight(prologue, by: interpreter.child(variables: [:]))
+    let stray = early.calls.map(\.invocation.signature.name).first { !Self.beforeIdentity.contains($0) }
+    if let what = stray.map({ "`\($0)`" }) ?? early.inputs.first.map({ "the variable \($0)" }) {
+      throw SeshellError(
+        .invalidInput, "Up to `identity`, a card has no row and is only read. Move \(what) below it."
+      ).at(body.name ?? "")
+    }
+  }
+
+  /// Finds the bundle that each `personalize`, `maintain` and `tap` speaks to: the one provisioned last, or else
+  /// the only one that has such fields.
+  private mutating func matchFields(in catalog: Catalog) throws {
+    var current: AppletBundle?
+    for (index, call) in foresight.calls.enumerated() {
+      do {
+        if call.invocation.signature.name == "provision" {
+          current = try UUID(uuidString: call.invocation[0].trimmed).map(catalog.bundle)
+          configurations.formUnion((current.map { [$0] } ?? catalog.bundles).map(\.manifest.configuration))
+        }
+        guard let kind = BundleScript(rawValue: call.invocation.signature.name) else { continue }
+        func known(in bundle: AppletBundle) -> [Field] { bundle.manifest.fields.filter { $0.script == kind } }
+        let fitting = catalog.bundles.filter { bundle in
+          call.assignments.allSatisfy {
+            known(in: bundle).map(\.variable).contains(Script.variable(for: $0.name))
+          }
+        }
+        let isTaken = current.map { last in fitting.contains { $0.folder == last.folder } } ?? false
+        let earlier = fitting.filter { current == nil || configurations.contains($0.manifest.configuration) }
+        guard let bundle = !isTaken && earlier.count == 1 ? earlier[0] : current else { continue }
+        try match(call, at: index, to: known(in: bundle), of: bundle.manifest.name)
+      } catch {
+        throw SeshellError(error).at(call.place)
+      }
+    }
+  }
+
+  private mutating func match(_ call: Foresight.Call, at index: Int, to known: [Field], of bundle: String)
+    throws
+  {
+    for (name, value, inputs) in call.assignments {
+      guard let field = known.first(where: { $0.variable == Script.variable(for: name) }) else {
+        throw SeshellError(
+          .invalidInput,
+          "A \(bundle) has no field \(name) here.\(known.map(\.name).suggestion(for: name)) `catalog` lists its fields."
+        )
+      }
+      // An amount's decimals depend on another field, so it is checked only when the script runs.
+      if field.currencyField == nil {
+        if value.isLiteral, value.fileReference == nil { _ = try field.value(from: value.literal) }
+        fields[index, default: [:]][name] = field
+      }
+      for input in inputs where !Self.ownVariables.contains(input) {
+        update(input) {
+          $0.isPrivate = $0.isPrivate || field.isSecret
+          $0.isSecret = $0.isSecret || (field.isSecret && Concealment.soundsSecret(name))
+          if inputs.count == 1, value.text.isEmpty { $0.fieldDefault = field.defaultText }
+        }
+      }
+    }
+    for field in known
+    where !call.assignments.contains(where: { Script.variable(for: $0.name) == field.variable }) {
+      _ = try field.value(from: nil)
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import FoundationEssentials
+import Glibc
+import Scripting
+import Support
+
+/// A batch's rows as a file: one record for each card, and one for each row that has none.
+package struct BatchReport {
+  private static let fixedColumns = ["row", "card", "reader", "result", "time", "station", "message"]
+
+  package let path: String
+
+  /// Refuses now, rather than after the last card, a path that cannot be written or holds something else.
+  package init(path: String) throws {
+    self.path = path
+    let descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+    if descriptor >= 0 {
+      defer { close(descriptor) }
+      var (start, status) = (Bytes(repeating: 0, count: 32), stat())
+      fstat(descriptor, &status)
+      let count = status.st_mode & S_IFMT == S_IFREG ? read(descriptor, &start, start.count) : -1
+      guard
+        count == 0 || ["row,card,reader,", "{\"batch\":"].contains(where: { start.starts(with: $0.utf8) })
+      else {
+        throw SeshellError(
+          .invalidFile, "\(path) is not an earlier report, so it was left alone. Name a new file.")
+      }
+    }
+    guard access(Files.parent(of: path), W_OK) == 0 else {
+      throw SeshellError(.invalidFile, "Cannot write \(path): \(Files.lastError). Check its folder.")
+    }
+  }
+
+  /// JSON if the name ends in `.json`, and otherwise CSV.
+  package func write(_ batch: String, from ledger: Ledger) throws {
+    let summary = try ledger.batch(batch)
+    let contents = try path.lowercased().hasSuffix(".json") ? json(summary, ledger) : csv(summary, ledger)
+    try Files.replace(path, with: contents, mode: 0o600)
+  }
+
+  private func json(_ batch: Ledger.Summary, _ ledger: Ledger) throws -> Bytes {
+    var (bytes, separator) = (Bytes("{\"batch\":\(JSON.text(batch.name).encoded),\"rows\":[".utf8), "")
+    try forEachRecord(of: batch, in: ledger) { number, entry in
+      let record =
+        entry?.json ?? .object(["row": .number(number), "card": .null, "result": .text("pending")])
+      bytes += "\(separator)\n\(record.encoded)".utf8
+      separator = ","
+    }
+    return bytes + "\n]}\n".utf8
+  }
+
+  private func csv(_ batch: Ledger.Summary, _ ledger: Ledger) throws -> Bytes {
+    var (values, exports) = (Set<String>(), Set<String>())
+    try ledger.forEachEntry(in: batch.name) {
+      values.formUnion($0.details.cells.keys)
+      exports.formUnion($0.details.exports.keys)
+    }
+    let (valueNames, exportNames) = (values.sorted(), exports.sorted())
+    let header =
+      Self.fixedColumns
+      + valueNames.map { Self.fixedColumns.contains($0) || exports.contains($0) ? "column.\($0)" : $0 }
+      + exportNames.map { Self.fixedColumns.contains($0) ? "export.\($0)" : $0 }
+    var bytes = Self.line(header)
+    try forEachRecord(of: batch, in: ledger) { number, entry in
+      let cells =
+        entry.map { entry in
+          [
+            entry.card, entry.reader, entry.state.rawValue, entry.time.ISO8601Format(), entry.station,
+            entry.message,
+          ]
+            + valueNames.map { entry.details.cells[$0]?.text ?? "" }
+            + exportNames.map { entry.details.exports[$0] ?? "" }
+        } ?? ["", "", "pending"] + repeatElement("", count: header.count - 4)
+      bytes += Self.line([String(number)] + cells)
+    }
+    return bytes
+  }
+
+  private func forEachRecord(of batch: Ledger.Summary, in ledger: Ledger, _ body: (Int, LedgerEntry?) -> Void)
+    throws
+  {
+    var next = 1
+    func listPending(before end: Int) {
+      for number in stride(from: next, to: min(end, batch.rows + 1), by: 1) { body(number, nil) }
+    }
+    try ledger.forEachEntry(in: batch.name) { entry in
+      listPending(before: entry.number)
+      body(entry.number, entry)
+      next = entry.number + (entry.state == .revoked ? 0 : 1)
+    }
+    listPending(before: .max)
+  }
+
+  private static func line(_ cells: [String]) -> Bytes {
+    Bytes((cells.map(cell).joined(separator: ",") + "\r\n").utf8)
+  }
+
+  /// An apostrophe keeps a spreadsheet from running what starts like a formula. Where the semicolon is the
+  /// delimiter, a cell can start after one of those too.
+  private static func cell(_ text: String) -> String {
+    var (safe, isAtStart) = (Bytes(), true)
+    for byte in text.split(separator: "\n", omittingEmptySubsequences: false).map(\.printable).joined(
+      separator: "\n"
+    ).utf8 {
+      if isAtStart, "=+-@".utf8.contains(byte) { safe.append(UInt8(ascii: "'")) }
+      safe += byte == UInt8(ascii: "\"") ? [byte, byte] : [byte]
+      isAtStart = ";\n".utf8.contains(byte) || (isAtStart && " \"".utf8.contains(byte))
+    }
+    let written = String(decoding: safe, as: UTF8.self)
+    return safe.contains(where: ",;\"\n".utf8.contains) ? "\"\(written)\"" : written
+  }
+}
+
+extension LedgerEntry {
+  package var json: JSON {
+    .object([
+      "batch": .text(batch), "row": .number(number), "card": .text(card), "reader": .text(reader),
+      "result": .text(state.rawValue), "time": .text(time.ISO8601Format()), "station": .text(station),
+      "message": .text(message), "values": .members(values.map { ($0, .text($1)) }),
+      "exports": .members(exports.map { ($0, .text($1)) }),
+    ])
+  }
+}

@@ -1,0 +1,106 @@
+import Credentials
+import Database
+import FoundationEssentials
+import ISO7816
+import Support
+
+/// A row's binding to a card, and what came of it.
+package struct LedgerEntry: Sendable {
+  package enum State: String, Sendable {
+    /// In a reader now, or left so by a station that died.
+    case started
+    case failed
+    case issued
+    /// The row has been freed for another card.
+    case revoked
+  }
+
+  /// What is kept as one JSON column, since nothing is looked up by it.
+  struct Details: Codable, Sendable {
+    var cells: [String: Recorded] = [:]
+    /// The applications and load files that the card had before the first attempt, in hex.
+    var applicationsBefore: [String]?
+    var loadFilesBefore: [String]?
+    /// The applications that the script has installed.
+    var applications: [String] = []
+    var credentials: [UUID] = []
+    var exports: [String: String] = [:]
+    var message = ""
+  }
+
+  static let columns = "batch, card, number, state, attempt, station, reader, time, details"
+
+  package let batch: String
+  package let card: String
+  /// The row's number, from 1.
+  package let number: Int
+  package internal(set) var state = State.started
+  /// How often a station has taken it up. An older attempt can no longer write to the ledger.
+  var attempt = 1
+  package internal(set) var station: String
+  package internal(set) var reader: String
+  package internal(set) var time: Date
+  var details = Details()
+
+  package var isUnfinished: Bool { state == .started || state == .failed }
+
+  /// Why it failed or was revoked.
+  package var message: String { details.message }
+
+  /// The row's cells, with secrets masked.
+  package var values: [(name: String, value: String)] {
+    details.cells.sorted { $0.key < $1.key }.map { ($0.key, $0.value.text) }
+  }
+
+  package var exports: [(name: String, value: String)] {
+    details.exports.sorted { $0.key < $1.key }.map { ($0.key, $0.value) }
+  }
+
+  /// What the card held before, unless the script adds nothing to it.
+  var baseline: CardContents? {
+    get throws {
+      guard let applications = details.applicationsBefore, let files = details.loadFilesBefore else {
+        return nil
+      }
+      return try CardContents(
+        applications: applications.map(AID.init(hex:)), loadFiles: files.map(AID.init(hex:)))
+    }
+  }
+
+  /// In the order of `columns`.
+  var parameters: [SQLValue] {
+    get throws {
+      [
+        .text(batch), .text(card), .integer(number), .text(state.rawValue), .integer(attempt), .text(station),
+        .text(reader), .integer(Int(time.timeIntervalSince1970)), try .json(details),
+      ]
+    }
+  }
+}
+
+extension LedgerEntry {
+  init(_ row: Row) throws {
+    guard let state = State(rawValue: try row.text(3)), (1...RowFile.rowLimit).contains(try row.integer(2)),
+      (1..<1 << 31).contains(try row.integer(4)), (0..<1 << 37).contains(try row.integer(7))
+    else { throw row.damaged }
+    try self.init(
+      batch: row.text(0), card: row.text(1), number: row.integer(2), state: state, attempt: row.integer(4),
+      station: row.text(5), reader: row.text(6), time: Date(timeIntervalSince1970: Double(row.integer(7))),
+      details: row.json(8))
+  }
+}
+
+extension SQLValue {
+  static func json(_ value: some Encodable) throws -> SQLValue {
+    .text(String(decoding: try JSONEncoder().encode(value), as: UTF8.self))
+  }
+}
+
+extension Row {
+  func json<Value: Decodable>(_ column: Int) throws -> Value {
+    guard let value = try? JSONDecoder().decode(Value.self, from: Data(text(column).utf8)) else {
+      throw damaged
+    }
+    return value
+  }
+}

@@ -1,0 +1,186 @@
+import Dispatch
+import FoundationEssentials
+import Support
+import Synchronization
+
+/// Runs a job on several readers at once, and decides when to stop.
+package final class Line: Sendable {
+  package struct Options: Sendable {
+    /// The most rows to take up in this run.
+    package var limit = Int.max
+    /// How many failures in a row stop the line.
+    package var failureLimit = 3
+    package var onSuccess: String?
+    package var onFailure: String?
+    /// Fails a row that leaves the card's keys as they were.
+    package var mustReplaceKeys = false
+    /// Whether the line waits for a card that failed in this run to be put in again.
+    package var isAttended = false
+
+    package init() {}
+  }
+
+  package struct Tally: Sendable {
+    package var issued = 0
+    package var failed = 0
+    package var refused = 0
+    package var leftAlone = 0
+    /// Why the line stopped before its end.
+    package var stop: SeshellError?
+    /// What went wrong last with a card or a reader.
+    package var lastError: SeshellError?
+    var reserved = 0
+    var failuresInARow = 0
+    var inHand: Set<String> = []
+    var failedRows: Set<Int> = []
+  }
+
+  /// No other card would fare better after one of these.
+  private static let fatal: [ErrorCode] = [
+    .storageFailure, .wrongPassphrase, .keyNotFound, .accessDenied, .batchChanged,
+  ]
+
+  let job: Job
+  let claims: Claims
+  let options: Options
+  let now: @Sendable () -> Date = { Date() }
+  private let show: @Sendable (Outcome) -> Void
+  private let notice: @Sendable (String) -> Void
+  private let tally = Mutex(Tally())
+
+  /// `show` is told of each card, on its worker's thread.
+  package init(
+    job: Job, claims: Claims, options: Options, show: @escaping @Sendable (Outcome) -> Void,
+    notice: @escaping @Sendable (String) -> Void
+  ) {
+    (self.job, self.claims, self.options, self.show, self.notice) = (job, claims, options, show, notice)
+  }
+
+  /// Returns when every feeder has ended. After Ctrl-C, that is once the cards in hand are finished.
+  package func run(_ feeders: [any Feeder]) -> Tally {
+    Interrupt.draining { isDraining in
+      let group = DispatchGroup()
+      for feeder in feeders {
+        // Each feeder is used by its own queue alone. A serial queue has a thread even while others block.
+        nonisolated(unsafe) let feeder = feeder
+        DispatchQueue(label: "seshell.worker").async(group: group) { self.work(through: feeder, isDraining) }
+      }
+      var isAnnounced = false
+      while group.wait(timeout: .now() + 0.1) == .timedOut {
+        guard isDraining(), !isAnnounced else { continue }
+        notice("Finishing the cards in hand. A second Ctrl-C ends the program at once.")
+        isAnnounced = true
+      }
+      if isDraining() { stop(SeshellError(.cancelled, "The line was interrupted.")) }
+    }
+    return tally.withLock { $0 }
+  }
+
+  /// Runs `body` unless another reader has a card with this identity.
+  func holding(_ card: String, _ body: () throws -> Void) throws {
+    guard tally.withLock({ $0.inHand.insert(card).inserted }) else {
+      throw CardIdentification.twin(card, of: "the card in another reader")
+    }
+    defer { _ = tally.withLock { $0.inHand.remove(card) } }
+    try body()
+  }
+
+  /// Runs `claim` if the limit leaves room for another row, and the line has not stopped.
+  func reserving(_ claim: () throws -> LedgerEntry?) rethrows -> LedgerEntry? {
+    let hasRoom = tally.withLock { tally in
+      guard tally.reserved < options.limit, tally.stop == nil else { return false }
+      tally.reserved += 1
+      return true
+    }
+    guard hasRoom else { return nil }
+    var entry: LedgerEntry?
+    defer { if entry == nil { tally.withLock { $0.reserved -= 1 } } }
+    entry = try claim()
+    return entry
+  }
+
+  private func work(through feeder: any Feeder, _ isDraining: () -> Bool) {
+    do {
+      while let card = try feeder.next(demand: { isDraining() ? .nothing : try demand() }) {
+        let outcome = Worker(line: self, card: card).run()
+        if outcome.result == .spare { card.onSpare() }
+        count(outcome)
+        show(outcome)
+        runHook(for: outcome)
+      }
+    } catch let error as SeshellError where error.code.category == .transport {
+      notice("\(feeder.name) has left the line. \(error)")
+      tally.withLock { $0.lastError = error }
+    } catch {
+      stop(SeshellError(error))
+    }
+  }
+
+  private func demand() throws -> Demand {
+    let (isOver, failedRows) = tally.withLock {
+      ($0.stop != nil || $0.reserved >= options.limit, $0.failedRows)
+    }
+    if isOver { return .nothing }
+    if try claims.hasFreeRow { return .any }
+    let inHand = tally.withLock { $0.inHand }
+    let unfinished = try claims.ledger.exceptions(in: claims.batch).filter(\.isUnfinished)
+    let awaited = unfinished.filter {
+      $0.station == claims.station && !$0.reader.hasPrefix("virtual") && !inHand.contains($0.card)
+        && (options.isAttended || !failedRows.contains($0.number))
+    }
+    if let first = awaited.first {
+      notice(
+        "Row \(first.number) waits for its own card, \(first.card). If that is lost, use `batch release \(first.number)`."
+      )
+    }
+    return awaited.isEmpty ? .unfinishedAtHand : .unfinished
+  }
+
+  private func count(_ outcome: Outcome) {
+    let failuresInARow = tally.withLock { tally in
+      switch outcome.result {
+      case .issued: (tally.issued, tally.failuresInARow) = (tally.issued + 1, 0)
+      case .failed: tally.failed += 1
+      case .refused: tally.refused += 1
+      case .finished, .spare: tally.leftAlone += 1
+      }
+      if outcome.result == .failed, let number = outcome.entry?.number { tally.failedRows.insert(number) }
+      if let error = outcome.error {
+        (tally.lastError, tally.failuresInARow) = (error, tally.failuresInARow + 1)
+      }
+      return tally.failuresInARow
+    }
+    guard let error = outcome.error else { return }
+    if Self.fatal.contains(error.code) {
+      stop(error)
+    } else if failuresInARow >= options.failureLimit {
+      stop(error.at("The line stopped after \(failuresInARow) failures in a row; the last"))
+    }
+  }
+
+  private func runHook(for outcome: Outcome) {
+    let isIssued = outcome.result == .issued
+    guard let command = isIssued ? options.onSuccess : options.onFailure else { return }
+    var values = [
+      ("batch", claims.batch), ("result", outcome.result.rawValue), ("reader", outcome.reader),
+      ("card", outcome.card ?? ""), ("row", outcome.entry.map { String($0.number) } ?? ""),
+      ("error", outcome.error?.message.printable ?? ""),
+    ]
+    if let entry = outcome.entry {
+      values +=
+        job.everyCell(of: entry.number).map { ("column_" + $0, $1) }
+        + entry.exports.map { ("export_" + $0, $1) }
+    }
+    guard let failure = Hook(command: command).run(with: values) else { return }
+    let subject = outcome.entry.map {
+      "row \($0.number), which is \(isIssued ? "issued" : outcome.result.rawValue)"
+    }
+    stop(
+      SeshellError(
+        .batchIncomplete,
+        "The --on-\(isIssued ? "success" : "failure") command \(failure) for \(subject ?? "a card"). It is not run again for that card."
+      ))
+  }
+
+  private func stop(_ reason: SeshellError) { tally.withLock { $0.stop = $0.stop ?? reason } }
+}

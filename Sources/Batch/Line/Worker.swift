@@ -1,0 +1,195 @@
+import Credentials
+import FoundationEssentials
+import ISO7816
+import Scripting
+import Support
+
+/// What became of one card.
+package struct Outcome {
+  package enum Result: String {
+    case issued
+    /// It is bound to its row, and is undone and redone when it comes again.
+    case failed
+    /// Nothing was written to it, and it has no row.
+    case refused
+    /// It was issued before, and was left alone.
+    case finished
+    /// No row was left for it.
+    case spare
+  }
+
+  package let reader: String
+  package internal(set) var result = Result.refused
+  package internal(set) var card: String?
+  package internal(set) var entry: LedgerEntry?
+  package internal(set) var error: SeshellError?
+  /// What the script printed.
+  package internal(set) var lines: [String] = []
+}
+
+/// Takes one card from its identification to its entry in the ledger.
+final class Worker {
+  /// The commands whose results are what their bundle's script exports.
+  private static let exporting = ["exchange-keys", "personalize", "maintain"]
+
+  private let line: Line
+  private let fed: FedCard
+  private var outcome: Outcome
+  private var hasReplacedKeys = false
+  private var scrubber = Scrubber(columns: [], cells: [])
+
+  private var job: Job { line.job }
+  private var claims: Claims { line.claims }
+
+  init(line: Line, card: FedCard) {
+    (self.line, fed) = (line, card)
+    outcome = Outcome(reader: card.reader)
+  }
+
+  func run() -> Outcome {
+    do {
+      let bench = try fed.open()
+      let handled = Result { try handle(on: bench) }
+      // What counts has been recorded by now, and a card that is lifted a moment early is no worse for it.
+      try? bench.close()
+      try handled.get()
+    } catch {
+      outcome.error = SeshellError(error)
+      outcome.error?.message = scrubber.message(SeshellError(error).message)
+      if outcome.result == .failed { recordFailure() }
+    }
+    return outcome
+  }
+
+  private func handle(on bench: any Bench) throws {
+    // Between two commands the link would otherwise reconnect, perhaps to a card that has taken this one's place.
+    let link = try bench.withSession { try $0.access().channel.link }
+    try link.exclusively {
+      let (card, variables) = try CardIdentification.identity(of: bench, by: job.script)
+      if job.script.prologue != nil { bench.assume(identity: card) }
+      outcome.card = card
+      try line.holding(card) {
+        guard let entry = try admit(card, on: bench) else { return }
+        try issue(entry, on: bench, variables: variables)
+      }
+    }
+  }
+
+  /// Returns the card's entry once that is durable, or `nil` if the card is to be left alone.
+  private func admit(_ card: String, on bench: any Bench) throws -> LedgerEntry? {
+    let entries = try claims.ledger.entries(ofCard: card)
+    if !entries.isEmpty { fed.onBound() }
+    if let other = entries.first(where: {
+      $0.state == .revoked || ($0.isUnfinished && $0.batch != claims.batch)
+    }) {
+      throw SeshellError(
+        .ineligible,
+        other.state == .revoked
+          ? "This card was revoked as row \(other.number) of \(other.batch). Destroy it."
+          : "This card is the unfinished row \(other.number) of \(other.batch). Finish that batch with it first."
+      )
+    }
+    let known = entries.first { $0.batch == claims.batch }
+    if let known, known.state == .issued {
+      let applications = try known.details.applications.map(AID.init(hex:))
+      guard try applications.isEmpty || bench.withSession({ try $0.holdsAny(of: applications) }) else {
+        throw CardIdentification.twin(card, of: "the card of row \(known.number), but not its contents")
+      }
+      (outcome.result, outcome.entry) = (.finished, known)
+      return nil
+    }
+    // Reading this proves the keys too, so a wrong key binds no row.
+    let baseline = known == nil && job.script.addsContent ? try bench.withSession { try $0.contents() } : nil
+    let entry = try line.reserving {
+      try known.map { try claims.takeUp($0, reader: fed.reader, at: line.now()) }
+        ?? claims.bind(card: card, reader: fed.reader, baseline: baseline, at: line.now())
+    }
+    (outcome.result, outcome.entry) = (entry == nil ? .spare : .failed, entry)
+    if entry != nil { fed.onBound() }
+    return entry
+  }
+
+  private func issue(_ entry: LedgerEntry, on bench: any Bench, variables: [String: Value]) throws {
+    scrubber = job.scrubber(for: entry.number)
+    if entry.attempt > 1, let baseline = try entry.baseline {
+      try bench.withSession { try $0.restore(baseline, undoing: job.script.configurations) }
+    }
+    let variables = job.variables(of: entry.number, card: entry.card).merging(variables) { $1 }
+    try Interpreter(table: observed(bench.commands), functions: bench.functions, variables: variables) { _ in
+    }
+    .run(job.script.body)
+    try bench.withSession { try $0.returnToManagement() }
+    guard hasReplacedKeys || !line.options.mustReplaceKeys else {
+      throw SeshellError(
+        .conditionsNotSatisfied,
+        "The script ended before `gp put-keys`, so the card keeps the public test key. Add --allow-test-key if that is meant."
+      )
+    }
+    guard var finished = outcome.entry else { return }
+    (finished.state, finished.time) = (.issued, line.now())
+    try claims.record(finished)
+    (outcome.result, outcome.entry) = (.issued, finished)
+  }
+
+  /// If the ledger does not take it, the row stays started, which resumes the same way.
+  private func recordFailure() {
+    guard var entry = outcome.entry else { return }
+    (entry.state, entry.time, entry.details.message) = (.failed, line.now(), outcome.error?.message ?? "")
+    try? claims.record(entry)
+  }
+
+  /// The commands, each of which also tells this worker its result.
+  private func observed(_ table: StatementTable) -> StatementTable {
+    let statements = table.statements.map { statement in
+      Statement(statement.signature) { invocation in
+        let action = try statement.prepare(invocation)
+        return { [unowned self] interpreter in
+          let report = try action(interpreter)
+          try note(report, of: invocation)
+          return report
+        }
+      }
+    }
+    return StatementTable(statements, commonOptions: table.commonOptions)
+  }
+
+  private func note(_ report: Report, of invocation: Invocation) throws {
+    let name = invocation.signature.name
+    func texts(_ field: String) -> [String] { JSON.members(report.fields).texts(named: field) }
+    switch name {
+    case "print": outcome.lines += report.lines.map(scrubber.message)
+    case "gp put-keys": hasReplacedKeys = hasReplacedKeys || !invocation.has("add")
+    case "gp install", "gp instantiate":
+      outcome.entry?.details.applications += texts("applications") + texts("aid")
+    case "provision", "wired":
+      outcome.entry?.details.applications += texts("instanceAID")
+      // Stored before the credential gets any keys, so that releasing the row can revoke whatever it may hold.
+      guard var entry = outcome.entry,
+        let identifier = texts("identifier").first.flatMap(UUID.init(uuidString:)),
+        !entry.details.credentials.contains(identifier)
+      else { return }
+      entry.details.credentials.append(identifier)
+      try claims.record(entry)
+      outcome.entry = entry
+    case _ where name == "export" || Self.exporting.contains(name):
+      for case (let field, .text(let text)) in report.fields {
+        let isSecret = Concealment.soundsSecret(field) && !field.lowercased().hasSuffix("key")
+        outcome.entry?.details.exports[field] =
+          isSecret ? Scrubber.mask : scrubber.export(text, isDeliberate: name == "export")
+      }
+    default: break
+    }
+  }
+}
+
+extension JSON {
+  /// The text in every member with this name, at any depth.
+  fileprivate func texts(named name: String, isInside: Bool = false) -> [String] {
+    switch self {
+    case .text(let text): isInside ? [text] : []
+    case .array(let items): items.flatMap { $0.texts(named: name, isInside: isInside) }
+    case .members(let members): members.flatMap { $1.texts(named: name, isInside: $0 == name) }
+    case .null, .bool, .number: []
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import Support
+
+/// Splits text into records and cells as RFC 4180 has it, with any one-byte delimiter.
+struct DelimitedText {
+  struct Record {
+    /// The line that it starts on, from 1.
+    let line: Int
+    /// Without the empty ones at its end.
+    var cells: [String] = []
+    /// The index of a cell that goes on after its closing quote.
+    var strayQuote: Int?
+  }
+
+  private static let (quote, newline, space) = (UInt8(ascii: "\""), UInt8(ascii: "\n"), UInt8(ascii: " "))
+
+  private let bytes: Bytes
+  private let delimiter: UInt8
+  private var position = 0
+  private var line = 1
+
+  /// `bytes` are UTF-8, with lines that end in `\n`.
+  init(_ bytes: Bytes, delimiter: UInt8) { (self.bytes, self.delimiter) = (bytes, delimiter) }
+
+  /// The next record that has anything in it.
+  mutating func next() throws(SeshellError) -> Record? {
+    while position < bytes.count {
+      var (record, emptyCells) = (Record(line: line), 0)
+      repeat {
+        let (text, hasStrayQuote) = try cell()
+        if text.isEmpty {
+          emptyCells += 1
+        } else {
+          guard record.cells.count + emptyCells < RowFile.columnLimit else {
+            throw RowFile.tooWide(line: line)
+          }
+          record.cells += repeatElement("", count: emptyCells) + [text]
+          emptyCells = 0
+          if hasStrayQuote { record.strayQuote = record.cells.count - 1 }
+        }
+        position += 1
+      } while position <= bytes.count && bytes[position - 1] == delimiter
+      line += 1
+      if !record.cells.isEmpty { return record }
+    }
+    return nil
+  }
+
+  /// Leaves the position at the delimiter or line ending after the cell.
+  private mutating func cell() throws(SeshellError) -> (text: String, hasStrayQuote: Bool) {
+    while position < bytes.count, bytes[position] == Self.space { position += 1 }
+    guard position < bytes.count, bytes[position] == Self.quote else { return (plainText(), false) }
+    var (text, opening) = (Bytes(), line)
+    while true {
+      guard let end = bytes[(position + 1)...].firstIndex(of: Self.quote) else {
+        throw SeshellError(.invalidFile, "The quote on line \(opening) is never closed. Close or remove it.")
+      }
+      text += bytes[(position + 1)..<end]
+      position = end + 1
+      guard position < bytes.count, bytes[position] == Self.quote else { break }
+      text.append(Self.quote)
+    }
+    line += text.count { $0 == Self.newline }
+    let rest = plainText()
+    return (String(decoding: text, as: UTF8.self).trimmed + rest, !rest.isEmpty)
+  }
+
+  private mutating func plainText() -> String {
+    let start = position
+    while position < bytes.count, bytes[position] != delimiter, bytes[position] != Self.newline {
+      position += 1
+    }
+    guard position > start else { return "" }
+    let text = String(decoding: bytes[start..<position], as: UTF8.self)
+    let visible = UInt8(0x21)...0x7E
+    return visible.contains(bytes[start]) && visible.contains(bytes[position - 1]) ? text : text.trimmed
+  }
+}

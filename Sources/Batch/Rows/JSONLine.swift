@@ -1,0 +1,70 @@
+import FoundationEssentials
+import Support
+
+/// One line of JSON Lines. Numbers stay as they were written, which Foundation's decoder does not offer.
+struct JSONLine {
+  private static let quote = UInt8(ascii: "\"")
+
+  /// In the line's order. `null` is empty, and a list or an object is its JSON text.
+  private(set) var members: [(name: String, value: String)] = []
+  private var rest: ArraySlice<UInt8>
+
+  /// `nil` unless the line is one object.
+  init?(_ line: ArraySlice<UInt8>) {
+    rest = line
+    guard take("{") else { return nil }
+    if !take("}") {
+      repeat {
+        guard let name = text(), take(":"), let value = text() ?? literal() else { return nil }
+        members.append((name, value.trimmed))
+      } while take(",") && members.count <= RowFile.columnLimit
+      guard take("}") else { return nil }
+    }
+    // Lines that were cut from a list keep their commas.
+    _ = take(",")
+    guard rest.isEmpty else { return nil }
+  }
+
+  private mutating func take(_ symbol: Unicode.Scalar) -> Bool {
+    rest = rest.drop { $0 <= 0x20 }
+    guard rest.first == UInt8(ascii: symbol) else { return false }
+    rest = rest.dropFirst().drop { $0 <= 0x20 }
+    return true
+  }
+
+  /// The index after the string that starts at `start`.
+  private func endOfText(at start: Int) -> Int? {
+    var index = start + 1
+    while index < rest.endIndex {
+      if rest[index] == Self.quote { return index + 1 }
+      index += rest[index] == UInt8(ascii: "\\") ? 2 : 1
+    }
+    return nil
+  }
+
+  private mutating func text() -> String? {
+    guard rest.first == Self.quote, let end = endOfText(at: rest.startIndex) else { return nil }
+    let written = rest[..<end]
+    let text =
+      written.contains(UInt8(ascii: "\\"))
+      ? try? JSONDecoder().decode(String.self, from: Data(written))
+      : String(decoding: written.dropFirst().dropLast(), as: UTF8.self)
+    if text != nil { rest = rest[end...] }
+    return text
+  }
+
+  private mutating func literal() -> String? {
+    var (end, depth) = (rest.startIndex, 0)
+    while end < rest.endIndex, depth > 0 || !",}".utf8.contains(rest[end]) {
+      if "[{".utf8.contains(rest[end]) { depth += 1 }
+      if "]}".utf8.contains(rest[end]) { depth -= 1 }
+      end = rest[end] == Self.quote ? endOfText(at: end) ?? rest.endIndex : end + 1
+    }
+    let written = String(decoding: rest[..<end], as: UTF8.self).trimmed
+    rest = rest[end...]
+    if written == "null" { return "" }
+    let isNumber = !written.isEmpty && written.utf8.allSatisfy("0123456789+-.eE".utf8.contains)
+    let isNested = written.hasPrefix("[") || written.hasPrefix("{")
+    return isNumber || isNested || written == "true" || written == "false" ? written : nil
+  }
+}

@@ -1,0 +1,155 @@
+import Support
+
+/// A table of text from CSV or JSON Lines, as people save them.
+package struct RowFile: Sendable {
+  package struct Row: Sendable {
+    /// The line of the file that it starts on.
+    let line: Int
+    let cells: [String]
+    /// Why its cells may not be where they seem, with the column's number from 1.
+    var flaw: (column: Int?, text: String)?
+
+    subscript(column: Int) -> String { column < cells.count ? cells[column] : "" }
+  }
+
+  static let sizeLimit = 64 << 20
+  static let rowLimit = 1_000_000
+  static let columnLimit = 1024
+  /// How many lines of titles may stand above the header.
+  private static let titleLimit = 50
+
+  package let path: String
+  /// The headers as variables' names.
+  private(set) var columns: [String] = []
+  package private(set) var rows: [Row] = []
+
+  /// The header is the first line that has all the `wanted` columns.
+  package init(path: String, wanted: [String], notice: (String) -> Void) throws(SeshellError) {
+    try self.init(
+      contents: Files.read(path, limit: Self.sizeLimit), path: path, wanted: wanted, notice: notice)
+  }
+
+  package init(contents: Bytes, path: String, wanted: [String], notice: (String) -> Void) throws(SeshellError)
+  {
+    self.path = path
+    let text = try SpreadsheetText.decode(contents, name: path, notice: notice)
+    let wanted = wanted.map(Self.name(of:))
+    do {
+      let start = text.lazy.filter { $0 > 0x20 }.prefix(2)
+      if start.elementsEqual("[{".utf8) {
+        throw SeshellError(
+          .invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
+      }
+      if start.first == UInt8(ascii: "{") { try readJSONLines(text) } else { try readDelimited(text, wanted) }
+      guard !columns.isEmpty else { throw SeshellError(.invalidFile, "The file is empty. Check the path.") }
+      try require(wanted)
+      guard !rows.isEmpty else {
+        throw SeshellError(.invalidFile, "There are no rows below the header. Add some.")
+      }
+    } catch {
+      throw SeshellError(error).at(path)
+    }
+  }
+
+  /// A header or a variable in lower case, with an underscore wherever there are spaces or signs between words.
+  static func name(of header: String) -> String {
+    header.lowercased().split { !$0.isLetter && !$0.isNumber }.joined(separator: "_")
+  }
+
+  static func tooWide(line: Int) -> SeshellError {
+    SeshellError(.invalidFile, "Line \(line) has more than \(columnLimit) columns. Remove some.")
+  }
+
+  func index(of variable: String) -> Int? { columns.firstIndex(of: Self.name(of: variable)) }
+
+  private func require(_ wanted: [String]) throws {
+    if let twice = wanted.first(where: { name in columns.count { $0 == name } > 1 }) {
+      throw SeshellError(.invalidFile, "Two columns are named \(twice). Rename one.")
+    }
+    let missing = wanted.filter { !columns.contains($0) }
+    guard let first = missing.first else { return }
+    // Without a header, the first line is somebody's data, which may be secret.
+    let names = columns.filter {
+      $0.first?.isLetter == true && $0.count(where: \.isNumber) < 3 && $0.count < 32
+    }
+    throw SeshellError(
+      .invalidFile,
+      "The script needs the column\(missing.count > 1 ? "s" : "") \(missing.joined(separator: ", ")), which no header names."
+        + names.suggestion(for: first) + " Put a header above the rows, or rename its columns.")
+  }
+
+  private mutating func append(_ row: Row) throws {
+    guard rows.count < Self.rowLimit else {
+      throw SeshellError(.invalidFile, "A batch has at most \(Self.rowLimit) rows. Split the file.")
+    }
+    rows.append(row)
+  }
+
+  private mutating func readDelimited(_ text: Bytes, _ wanted: [String]) throws {
+    var best: (score: (Int, Int), header: DelimitedText.Record, rest: DelimitedText)?
+    var failure: SeshellError?
+    // Excel's own way to name the delimiter is a first line such as `sep=|`.
+    let named = text.starts(with: "sep=".utf8) && text.dropFirst(5).first == 0x0A ? [text[4]] : nil
+    for delimiter in named ?? Bytes(",;\t".utf8) {
+      var reader = DelimitedText(text, delimiter: delimiter)
+      if named != nil { _ = try reader.next() }
+      do {
+        for _ in 0...Self.titleLimit {
+          guard let record = try reader.next() else { break }
+          let names = Set(record.cells.map(Self.name(of:)))
+          let matches = wanted.count(where: names.contains)
+          // The wider line wins, because a title may be one of the columns' names.
+          let score = (matches, record.cells.count)
+          if best.map({ score > $0.score }) ?? true { best = (score, record, reader) }
+          if matches == wanted.count, record.cells.count > 1 { break }
+        }
+      } catch {
+        failure = failure ?? error
+      }
+    }
+    guard case (_, let header, var reader)? = best else { return try failure.map { throw $0 } ?? () }
+    columns = header.cells.map(Self.name(of:))
+    while let record = try reader.next() {
+      // Files that were joined repeat their header.
+      if record.cells.count == columns.count,
+        zip(record.cells, columns).allSatisfy({ Self.name(of: $0) == $1 })
+      {
+        continue
+      }
+      var row = Row(line: record.line, cells: record.cells)
+      if let index = record.strayQuote {
+        row.flaw = (index + 1, "Text follows the closing quote. Write a quote inside quotes as \"\".")
+      } else if record.cells.count > columns.count {
+        row.flaw = (
+          record.cells.count, "This cell has no header. Put quotes around a cell that holds the delimiter."
+        )
+      }
+      try append(row)
+    }
+  }
+
+  private mutating func readJSONLines(_ text: Bytes) throws {
+    var indices: [String: Int] = [:]
+    for (offset, line) in text.split(separator: 0x0A, omittingEmptySubsequences: false).enumerated() {
+      guard line.contains(where: { $0 > 0x20 }) else { continue }
+      guard let object = JSONLine(line) else {
+        let flaw = "This is not a JSON object. Each row is one, on one line."
+        if columns.isEmpty { throw SeshellError(.invalidFile, flaw).at("Line \(offset + 1)") }
+        try append(Row(line: offset + 1, cells: [], flaw: (nil, flaw)))
+        continue
+      }
+      var (cells, flaw) = ([String?](), (column: Int?, text: String)?.none)
+      for (key, value) in object.members {
+        let index = indices[key] ?? self.index(of: key) ?? columns.count
+        if index == columns.count { columns.append(Self.name(of: key)) }
+        guard columns.count <= Self.columnLimit else { throw Self.tooWide(line: offset + 1) }
+        indices[key] = index
+        cells += repeatElement(nil, count: max(0, index + 1 - cells.count))
+        if cells[index] != nil { flaw = (index + 1, "It is given twice. Remove one.") }
+        if value.utf8.contains(0) { flaw = (index + 1, "It holds a NUL character. Remove that.") }
+        cells[index] = value
+      }
+      if !cells.isEmpty { try append(Row(line: offset + 1, cells: cells.map { $0 ?? "" }, flaw: flaw)) }
+    }
+  }
+}

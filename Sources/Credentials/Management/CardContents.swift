@@ -1,0 +1,77 @@
+import FoundationEssentials
+import GlobalPlatform
+import ISO7816
+import Support
+
+/// What is on a card at one time, so that whatever is added later can be taken off again.
+package struct CardContents: Sendable {
+  package let applications: [AID]
+  package let loadFiles: [AID]
+
+  package init(applications: [AID], loadFiles: [AID]) {
+    (self.applications, self.loadFiles) = (applications, loadFiles)
+  }
+}
+
+extension SessionCore {
+  package func contents() throws -> CardContents {
+    try managementAccess(for: "Reading the card").asOwner {
+      try CardContents(
+        applications: $0.domain.completeStatus(of: .application).entries.map(\.aid),
+        loadFiles: $0.domain.completeStatus(of: .loadFile).entries.map(\.aid))
+    }
+  }
+
+  /// The card's keys are used only if none of them can be selected.
+  package func holdsAny(of applications: [AID]) throws -> Bool {
+    let channel = try managementAccess(for: "Reading the card").channel
+    return try applications.contains { try channel.select($0.bytes).status == .success }
+      || contents().applications.contains(where: applications.contains)
+  }
+
+  /// Deletes what has been added since `baseline`, except credentials of other bundles than `configurations`,
+  /// which somebody else has put there. Running it again after an interruption finishes it.
+  package func restore(_ baseline: CardContents, undoing configurations: Set<UUID>) throws {
+    let access = try managementAccess(for: "Undoing")
+    try access.asOwner { card in
+      let inventory = try Inventory(of: card, registry: access.registry, catalog: configuration.catalog)
+      let added = inventory.records.filter {
+        !$0.applications.contains(where: baseline.applications.contains)
+      }
+      let foreign = added.filter { !configurations.contains($0.configuration) }
+      let kept = baseline.applications + foreign.flatMap { $0.applications + $0.shared.map(\.aid) }
+      let keptFiles = baseline.loadFiles + foreign.flatMap(\.loadFiles).map(\.aid)
+      let files = try card.domain.completeStatus(of: .loadFile).entries.filter { !keptFiles.contains($0.aid) }
+      let applications = inventory.applications.entries.filter { !kept.contains($0.aid) }
+      try card.deleteInAnyOrder(applications.reversed() + files.reversed(), by: access)
+      for entry in applications where entry.privileges.contains(.securityDomain) {
+        try access.forgetDomain(entry.aid, on: card)
+      }
+      for record in added where configurations.contains(record.configuration) {
+        try access.registry.remove(record, action: "rolled back")
+      }
+    }
+  }
+}
+
+extension IdentifiedCard {
+  /// A card refuses to delete what something else needs, and need not list things in the order of their making.
+  fileprivate func deleteInAnyOrder(
+    _ entries: [RegistryEntry], cascading: Bool = false, by access: CardAccess
+  ) throws {
+    var refused: [(entry: RegistryEntry, error: SeshellError)] = []
+    for entry in entries {
+      do {
+        try domain.perform(.delete(entry.aid, withDependants: cascading && entry.kind != .application))
+      } catch let error as SeshellError where error.statusWord != nil {
+        if error.statusWord != StatusWord.referencedDataNotFound.value { refused.append((entry, error)) }
+        try access.authenticateAgain(to: self)
+      }
+    }
+    guard let first = refused.first else { return }
+    let isStuck = refused.count == entries.count
+    guard !isStuck || !cascading else { throw first.error.adding("The earlier attempt cannot be undone.") }
+    // An applet that keeps its objects in static fields goes only together with its load file.
+    try deleteInAnyOrder(refused.map(\.entry), cascading: cascading || isStuck, by: access)
+  }
+}

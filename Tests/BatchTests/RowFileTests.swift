@@ -1,0 +1,67 @@
+import Support
+import Testing
+
+@testable import Batch
+
+struct RowFileTests {
+  private static let wanted = ["holder", "staff_number"]
+  private static let expected = [["Zoë, \"Z\"", "007"], ["B; €", "0042"]]
+
+  private func read(_ bytes: Bytes) throws -> RowFile {
+    try RowFile(contents: bytes, path: "rows.csv", wanted: Self.wanted) { _ in }
+  }
+
+  private func cells(_ bytes: Bytes) throws -> [[String]] {
+    let file = try read(bytes)
+    #expect(file.rows.allSatisfy { $0.flaw == nil })
+    return try file.rows.map { row in try Self.wanted.map { row[try #require(file.index(of: $0))] } }
+  }
+
+  @Test(arguments: [
+    "holder,staff_number\n\"Zoë, \"\"Z\"\"\",007\nB; €,0042\n",
+    "\u{FEFF}Holder;Staff Number\r\n\"Zoë, \"\"Z\"\"\";007\r\n\"B; €\";0042",
+    " HOLDER \t Staff-Number\u{A0}\t\t\rZoë, \"Z\"\t007\t\t\r\t\t\rB; € \t 0042\r\u{1A}",
+    "\"Staff\" list, 2026\nHolder\n,,\n,staff number,holder\n,007, \"Zoë, \"\"Z\"\"\" \n\n,0042,B; €\n",
+    "sep=|\nholder|staff_number\nZoë, \"Z\"|007\nHolder|Staff number\nB; €|0042\n",
+    "{\"holder\":\"Zo\\u00EB, \\\"Z\\\"\",\"staff_number\":\"007\"}\n\n"
+      + "{ \"x\": {\"a\": [1, \"}\"]}, \"Staff Number\": 0042, \"y\": null, \"holder\": \"B; €\" }\n",
+  ])
+  func rowsAsPeopleSaveThem(text: String) throws {
+    #expect(try cells(Bytes(text.utf8)) == Self.expected)
+    let units = text.drop { $0 == "\u{FEFF}" }.utf16
+    #expect(try cells([0xFF, 0xFE] + units.flatMap { [UInt8($0 & 0xFF), UInt8($0 >> 8)] }) == Self.expected)
+  }
+
+  @Test func windows1252IsReadButNotWhenMixedWithUTF8() throws {
+    let text =
+      Bytes("holder\tstaff_number\nZo".utf8) + [0xEB] + ", \"Z\"\t007\nB; ".utf8 + [0x80] + "\t0042\n".utf8
+    #expect(try cells(text) == Self.expected)
+    #expect(throws: SeshellError.self) { try read(text + "é\t1\n".utf8) }
+    #expect(throws: SeshellError.self) { try read(text + [0x81]) }
+  }
+
+  @Test func tooManyColumnsAreRefused() {
+    let text = "holder,staff_number\n" + String(repeating: "a,", count: 2000)
+    let error = #expect(throws: SeshellError.self) { try read(Bytes(text.utf8)) }
+    #expect(error?.message.contains("1024 columns") == true)
+  }
+
+  @Test func aRowKeepsTheLineThatItStartsOn() throws {
+    let file = try read(Bytes("holder,staff_number\r\n\"a\r\nb\",1\r\n\r\n\"c\"d,2\r\ne,3,4\r\n".utf8))
+    #expect(file.rows.map(\.line) == [2, 5, 6])
+    #expect(file.rows[0].cells == ["a\nb", "1"])
+    #expect(file.rows.map(\.flaw?.column) == [nil, 1, 3])
+  }
+
+  @Test(arguments: [
+    ("", "empty"), ("holder,staff_number\n", "no rows"),
+    ("holder,staff_numbr\na,1", "Did you mean `staff_numbr`"),
+    ("holder,Holder,staff_number\na,b,1", "Two columns"),
+    ("holder,staff_number\na,1\n\"b,2\n", "line 3 is never closed"),
+    ("[{\"holder\": 1}]", "JSON list"), ("{\"holder\" 1}", "Line 1"), ("PK\u{3}\u{4}", "workbook"),
+  ])
+  func badFilesAreRefusedWithTheCause(text: String, cause: String) {
+    let error = #expect(throws: SeshellError.self) { try read(Bytes(text.utf8)) }
+    #expect(error?.message.contains(cause) == true)
+  }
+}

@@ -1,0 +1,36 @@
+import Testing
+
+@testable import Batch
+
+struct ScrubberTests {
+  private let scrubber = Scrubber(
+    columns: [
+      .init(name: "pin", isSecret: true), .init(name: "number", isPrivate: true), .init(name: "PAN"),
+      .init(name: "note"),
+    ],
+    cells: ["1234", "0042", "4000-0000-0000-0001", "paid by 5555555555554444 12/29"])
+
+  @Test func cellsAreMasked() {
+    #expect(scrubber.shownCells == ["****", "****", "****-****-****-0001", "paid by ************4444 12/29"])
+  }
+
+  @Test func secretsLeaveMessagesInEveryForm() {
+    #expect(scrubber.message("Expected 1234, not 2031323334.") == "Expected ****, not 20****.")
+    #expect(scrubber.message("4000000000000001D2912") == "****-****-****-0001D2912")
+  }
+
+  @Test func aKeyThatHappensToHoldTheDigitsStaysWhole() {
+    let point = "04AB12340042CD4111111111111111EF"
+    #expect(scrubber.export(point, isDeliberate: false) == point)
+  }
+
+  @Test func onlyTheScriptItselfCanExportAPrivateField() {
+    #expect(
+      [true, false].map { scrubber.export("0042 1234", isDeliberate: $0) } == ["0042 ****", "**** ****"])
+  }
+
+  @Test func namesSayWhatIsSecret() {
+    let secret = ["PIN", "admin_pin", "pin2", "PinCode", "enc_key"]
+    #expect((secret + ["public_key", "shipping", "keynote"]).filter(Concealment.soundsSecret) == secret)
+  }
+}
