@@ -35,6 +35,7 @@ bench: build test-packages
 	@Scripts/install-packages pcsc-tools
 	python3 Benchmarks/startup.py
 	Scripts/isolate python3 Benchmarks/apdus.py
+	Scripts/isolate python3 Benchmarks/batch.py
 
 build-packages:
 	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev libp11-kit-dev \

@@ -1,6 +1,7 @@
 """A private pcscd with two vpcd readers. It runs only under Scripts/isolate."""
 
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -22,13 +23,15 @@ def wait_until(condition: Callable[[], bool]) -> None:
 
 
 @contextmanager
-def daemon(folder: Path, with_readers: bool = True) -> Iterator[None]:
+def daemon(folder: Path, drivers: int = 1) -> Iterator[None]:
+    """Each driver gives two readers."""
     assert os.environ.get("SESHELL_ISOLATED") == "yes", "run these tests with `make test`"
     folder.mkdir()
-    if with_readers:
-        (folder / "vpcd").write_text(
-            f'FRIENDLYNAME "Test"\nDEVICENAME /dev/null:{FIRST_PORT}\n'
-            f"LIBPATH /run/libifdvpcd.so\nCHANNELID {FIRST_PORT}\n"
+    for index in range(drivers):
+        # Each driver keeps its state in its library, and so needs a copy of its own.
+        port, library = FIRST_PORT + 2 * index, shutil.copy("/run/libifdvpcd.so", f"/run/vpcd{index}.so")
+        (folder / f"vpcd{index}").write_text(
+            f'FRIENDLYNAME "Test{index or ""}"\nDEVICENAME /dev/null:{port}\nLIBPATH {library}\nCHANNELID {port}\n'
         )
     with subprocess.Popen(["pcscd", "--foreground", "--config", folder], stdout=subprocess.DEVNULL) as pcscd:
         try:

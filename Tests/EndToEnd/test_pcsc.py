@@ -71,7 +71,7 @@ def test_no_daemon_and_no_reader(seshell: Seshell, tmp_path: Path) -> None:
     error = host.error("list", code=3)
     assert error["code"] == "serviceUnavailable"
     assert "start pcscd" in error["message"]
-    with pcscd.daemon(tmp_path / "readers", with_readers=False):
+    with pcscd.daemon(tmp_path / "readers", drivers=0):
         assert host.error("list", code=3)["code"] == "noReader"
     assert "vpcd" in host.error("virtual", "serve", "--vpcd", pcscd.address(), code=3)["message"]
 
