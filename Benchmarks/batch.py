@@ -1,4 +1,4 @@
-"""Measures batches: cards a second, growth with the batch's size, checking rows, and eight readers against one.
+"""Measures batches: cards a second at two sizes, checking rows, and eight readers against one.
 
 It runs under Scripts/isolate. SESHELL_PROGRAM names another build than the release one.
 """
@@ -95,10 +95,11 @@ def line_seconds(folder: Path, readers: int) -> float:
             server: subprocess.Popen[str] = host.start("virtual", "serve", f"c{slot}", "--vpcd", address)
             stack.enter_context(server)
             stack.callback(server.kill)
-            relay = Relay(socket.create_connection(("127.0.0.1", pcscd.FIRST_PORT + slot)), listener.accept()[0])
+            relay = Relay(
+                socket.create_connection(("127.0.0.1", pcscd.FIRST_PORT + slot)), listener.accept()[0]
+            )
             relay.misbehave(slowly)
             threading.Thread(target=relay.run, daemon=True).start()
-
 
         def holding() -> list[str]:
             return [each["name"] for each in host.json("readers")[0]["readers"] if each["present"]]
@@ -113,8 +114,8 @@ def line_seconds(folder: Path, readers: int) -> float:
 def scaling(folder: Path) -> None:
     one, many = line_seconds(folder, 1), line_seconds(folder, READERS)
     print(
-        f"Through pcscd at {APDU_SECONDS * 1000:.0f} ms an APDU: one card in {one:.2f} s, {READERS} in {many:.2f} s,"
-        f" {READERS * one / many:.2f} times as fast"
+        f"Through pcscd at {APDU_SECONDS * 1000:.0f} ms an APDU: one card in {one:.2f} s,"
+        f" {READERS} in {many:.2f} s, {READERS * one / many:.2f} times as fast"
     )
 
 

@@ -31,7 +31,8 @@ def daemon(folder: Path, drivers: int = 1) -> Iterator[None]:
         # Each driver keeps its state in its library, and so needs a copy of its own.
         port, library = FIRST_PORT + 2 * index, shutil.copy("/run/libifdvpcd.so", f"/run/vpcd{index}.so")
         (folder / f"vpcd{index}").write_text(
-            f'FRIENDLYNAME "Test{index or ""}"\nDEVICENAME /dev/null:{port}\nLIBPATH {library}\nCHANNELID {port}\n'
+            f'FRIENDLYNAME "Test{index or ""}"\nDEVICENAME /dev/null:{port}\n'
+            f"LIBPATH {library}\nCHANNELID {port}\n"
         )
     with subprocess.Popen(["pcscd", "--foreground", "--config", folder], stdout=subprocess.DEVNULL) as pcscd:
         try:

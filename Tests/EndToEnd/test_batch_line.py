@@ -50,7 +50,7 @@ def test_the_examples_give_each_card_its_own_keys(seshell: Seshell) -> None:
 
 
 def test_every_bad_row_is_listed_before_any_card_is_touched(batch: Batch) -> None:
-    rules = 'column number --unique\nif kind == "guest" { expect len(number) == 4 else "Guests have 4 digits." }\n'
+    rules = 'column number --unique\nif kind == "guest" { expect len(number) == 4 else "Give 4 digits." }\n'
     batch.write(
         "holder,number,kind\n"
         'Good,1,staff\n"Two\nlines",2,staff\n\nA,1.23457E+15,staff\n,12a,staff\nB,1,staff\nC,5,guest\nD,E,6,staff\n',
@@ -107,9 +107,10 @@ def test_a_wrong_key_stops_the_line_and_binds_no_row(batch: Batch) -> None:
 
 def test_hooks_get_values_only_through_the_environment(batch: Batch, tmp_path: Path) -> None:
     log, trap = tmp_path / "log", tmp_path / "trap"
-    holder = f"$(touch {trap})"[-90:]
+    holder = "$(touch $SESHELL_HOME/../trap)"
     batch.write(f"holder,number,Room No.\n{holder},07,B2\nB,08,B3\nC,09,B4\n")
-    note = 'echo "$SESHELL_RESULT|$SESHELL_ROW|$SESHELL_COLUMN_HOLDER|$SESHELL_COLUMN_ROOM_NO|$SESHELL_PASSPHRASE"'
+    names = ["RESULT", "ROW", "COLUMN_HOLDER", "COLUMN_ROOM_NO", "PASSPHRASE"]
+    note = 'echo "' + "|".join(f"$SESHELL_{name}" for name in names) + '"'
     hook = f"{note} | tee -a {log}; test $SESHELL_COLUMN_NUMBER != 08"
     assert (
         "exited with 1 for row 2, which is issued"
