@@ -48,6 +48,10 @@ struct CommandTable {
       ),
       ("Payments", bound(PayByQR.self, VerifyPayment.self)),
       (
+        "In-app provisioning",
+        bound(IssuerEncrypt.self, WalletChallenge.self, WalletAdd.self, WalletCheck.self)
+      ),
+      (
         "Keys",
         bound(
           ListKeys.self, ImportKey.self, CombineKey.self, GenerateKey.self, AttachKey.self, ExportKey.self,

@@ -4,7 +4,7 @@ import Support
 
 /// An X.509 certificate. OpenSSL lets threads share one that nobody changes.
 package final class Certificate: @unchecked Sendable {
-  private let raw: OpaquePointer
+  let raw: OpaquePointer
 
   static let authorityUsage = [
     (NID_basic_constraints, "critical,CA:TRUE,pathlen:0"), (NID_key_usage, "critical,keyCertSign,cRLSign"),
@@ -31,9 +31,10 @@ package final class Certificate: @unchecked Sendable {
   /// Certifies `subjectKey` under a common name.
   ///
   /// With no `issuer` the result is a self-signed authority that may sign end-entity certificates only.
+  /// `extensions` replace the usual constraints and key usage; they are written as in OpenSSL's x509v3_config.
   package init(
     certifying subjectKey: PublicKey, commonName: String, validity: Range<Date>, issuer: Certificate?,
-    signingKey: PrivateKey, randomness: Randomness
+    signingKey: PrivateKey, extensions: KeyValuePairs<String, String>? = nil, randomness: Randomness
   ) throws {
     let serial = try randomness.bytes(8).bigEndianValue >> 2 | 1 << 62
     raw = try OpenSSL.require(X509_new(), "make a certificate")
@@ -55,7 +56,7 @@ package final class Certificate: @unchecked Sendable {
       _ = try OpenSSL.require(ASN1_TIME_set(field, Int(date.timeIntervalSince1970)), "set a date")
     }
     try check(X509_set_pubkey(raw, subjectKey.key.raw))
-    try addExtensions(for: subjectKey, issuer: issuer)
+    try addExtensions(extensions, for: subjectKey, issuer: issuer)
     var (signature, algorithm): (UnsafePointer<ASN1_BIT_STRING>?, UnsafePointer<X509_ALGOR>?)
     X509_get0_signature(&signature, &algorithm, raw)
     try signingKey.signStructure(algorithms: [X509_get0_tbs_sigalg(raw), algorithm], signature: signature) {
@@ -131,16 +132,18 @@ package final class Certificate: @unchecked Sendable {
     return String(cString: X509_verify_cert_error_string(Int(X509_STORE_CTX_get_error(context))))
   }
 
-  private func addExtensions(for key: PublicKey, issuer: Certificate?) throws {
+  private func addExtensions(
+    _ given: KeyValuePairs<String, String>?, for key: PublicKey, issuer: Certificate?
+  ) throws {
+    let usual = issuer == nil ? Self.authorityUsage : Self.usage(of: key)
     let extensions =
-      issuer == nil
-      ? Self.authorityUsage + [(NID_subject_key_identifier, "hash")]
-      : Self.usage(of: key) + [(NID_authority_key_identifier, "keyid,issuer")]
+      (given?.map { ($0, $1) } ?? usual.map { (String(cString: OBJ_nid2sn($0)), $1) })
+      + [issuer == nil ? ("subjectKeyIdentifier", "hash") : ("authorityKeyIdentifier", "keyid,issuer")]
     var context = X509V3_CTX()
     X509V3_set_ctx(&context, issuer?.raw ?? raw, raw, nil, nil, 0)
     for (identifier, value) in extensions {
       let made = try OpenSSL.require(
-        X509V3_EXT_conf_nid(nil, &context, identifier, value), "make an extension")
+        X509V3_EXT_nconf(nil, &context, identifier, value), "make an extension")
       defer { X509_EXTENSION_free(made) }
       try OpenSSL.check(X509_add_ext(raw, made, -1), "add an extension")
     }

@@ -36,6 +36,13 @@ extension Secret {
     }
   }
 
+  /// The one-step derivation of NIST SP 800-56C with SHA-256, which puts the counter before the secret.
+  package func singleStep(otherInfo: Bytes, count: Int) throws(SeshellError) -> Secret {
+    try derive("SSKDF", count: count) {
+      [.text("digest", "SHA256"), .bytes("key", $0), .bytes("info", otherInfo)]
+    }
+  }
+
   private func derive(_ name: String, count: Int, _ parameters: (Bytes) -> [Parameter]) throws(SeshellError)
     -> Secret
   {

@@ -79,6 +79,10 @@ import Testing
     assertion.relinquish()
     await reader.dropField()
     #expect(statuses(try await reader.send(Self.selectBadge)) == ["9000"])
+    // A reader that outstays the 60 seconds is a new request.
+    clock.advance(by: .seconds(60))
+    #expect(statuses(try await reader.send(Self.selectBadge)) == ["9000"])
+    #expect(asked.withLock { $0 } == 5)
     watching.cancel()
     try await watching.value
     #expect(await session.state == .management)

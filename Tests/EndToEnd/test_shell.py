@@ -98,7 +98,7 @@ def test_failures_and_ctrl_c_leave_the_shell_usable(seshell: Seshell) -> None:
 
 def test_completion_of_commands_credentials_and_configurations(seshell: Seshell) -> None:
     with shell(seshell) as terminal:
-        assert "Provisioned Front door" in terminal.type('prov\t\t--na\t"Front door"')
+        assert "Provisioned Front door" in terminal.type('prov\t1a\t--na\t"Front door"')
         terminal.type("wir\tFr\t", "\nwired Front door> ")
         terminal.type("end")
         assert "No keys" in terminal.type("ke\tl\t")

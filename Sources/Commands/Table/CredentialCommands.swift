@@ -15,17 +15,22 @@ struct ListCredentials: PlainCommand {
         "The \(work == .provision ? "provisioning" : "removal") of \(credential.name) is unfinished. `recover` settles it."
       )
     }
-    let rows = credentials.map {
+    let registry = workspace.registry
+    let listed = try credentials.map { ($0, try registry.account(of: $0.identifier)) }
+    let rows = listed.map {
       [
         $0.name, workspace.catalog.find($0.configuration)?.manifest.name ?? $0.configuration.text,
-        $0.stateName, $0.identifier.text,
+        $0.stateName, $0.identifier.text, $1?.summary ?? "",
       ]
     }
+    let headings = [
+      "NAME", "BUNDLE", "STATE", "IDENTIFIER", listed.contains { $1 != nil } ? "LAST DIGITS" : "",
+    ]
     return Report(
-      ["credentials": .array(credentials.map { .members($0.report.fields) })],
+      ["credentials": .array(listed.map { .members($0.report.fields + ($1?.report.fields ?? [])) })],
       lines: rows.isEmpty
         ? ["No credentials. `catalog` lists what can be provisioned."]
-        : Output.table([["NAME", "BUNDLE", "STATE", "IDENTIFIER"]] + rows))
+        : Output.table([headings] + rows))
   }
 }
 

@@ -77,12 +77,7 @@ extension BundleScriptCommand {
         return try core.run(Self.script, fields: fields)
       }
       _ = try core.managementAccess(for: "--credential")
-      try core.enterWiredMode(credential)
-      let outcome = Result { try core.run(Self.script, fields: fields) }
-      let leaving = Result { try core.returnToManagement() }
-      let report = try outcome.get()
-      try leaving.get()
-      return report
+      return try core.whileWired(to: credential) { try core.run(Self.script, fields: fields) }
     }
   }
 }

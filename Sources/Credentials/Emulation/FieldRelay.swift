@@ -14,8 +14,8 @@ package final class FieldRelay: CardTransport {
 
   private let enter: Entry
   private let onReader: ((SessionCore) throws -> Void)?
-  /// Whether this reader has had its chance, so that one that keeps asking does not keep prompting the user.
-  private var wasOffered = false
+  /// Whether nothing was presented to this reader, so that one that keeps asking does not keep prompting the user.
+  private var wasRefused = false
   /// Whether the emulation began because of this reader, and so ends with it.
   private var followsField = false
 
@@ -38,11 +38,10 @@ package final class FieldRelay: CardTransport {
       if let onReader {
         // PC/SC keeps the power on between programs, so a SELECT after a transaction is the next reader.
         if isSelect, core.field?.hasTransacted == true { try endPresentation(core) }
-        if core.state == .management, !wasOffered {
+        if core.state == .management, !wasRefused {
           try onReader(core)
-          followsField = core.field != nil
+          (followsField, wasRefused) = (core.field != nil, core.field == nil)
         }
-        wasOffered = true
       }
       if let field = core.field { answer = try field.transmit(command) }
     }
@@ -55,17 +54,17 @@ package final class FieldRelay: CardTransport {
       try field.reset()
       if onReader != nil, followsField || field.hasTransacted { try endPresentation(core) }
     }
-    (wasOffered, followsField) = (false, false)
+    (wasRefused, followsField) = (false, false)
   }
 
   /// Lets the reader that was turned away have another chance, as when the assertion that stood in its way ends.
-  package func offerAgain() { wasOffered = false }
+  package func offerAgain() { wasRefused = false }
 
   package func beginExclusive() {}
   package func endExclusive() {}
 
   private func endPresentation(_ core: SessionCore) throws {
-    (wasOffered, followsField) = (false, false)
+    (wasRefused, followsField) = (false, false)
     try core.returnToManagement()
   }
 }

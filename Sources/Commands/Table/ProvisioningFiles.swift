@@ -1,0 +1,52 @@
+import Cryptography
+import FoundationEssentials
+import Payments
+import Scripting
+import Support
+
+extension User {
+  /// A small file's bytes, or with `-` standard input's. `option` names it where the path must not be shown.
+  func contents(of path: String, option: String) throws -> Bytes {
+    if path == "-" {
+      return try secretInput(prompt: "\(option): ", limit: JSONMembers.sizeLimit).withBytes { $0 }
+    }
+    // A key or a card may have been typed in the file's place.
+    guard
+      Files.exists(path)
+        || !(path.contains("{") || path.count(where: \.isHexDigit) > max(11, path.count * 2 / 3))
+    else {
+      throw SeshellError(
+        .invalidFile, "\(option) takes the name of a file, never its contents. Put them in one.")
+    }
+    return try Files.read(path, limit: JSONMembers.sizeLimit)
+  }
+}
+
+extension JSONMembers {
+  init(file path: String, option: String, user: User) throws {
+    try self.init(user.contents(of: path, option: option), source: path == "-" ? "Standard input" : path)
+  }
+}
+
+extension JSON {
+  static func base64(_ bytes: Bytes) -> JSON { .text(Data(bytes).base64EncodedString()) }
+}
+
+extension Report {
+  init(fields: [(name: String, value: JSON)], lines: [String]) {
+    self.init(lines: lines)
+    self.fields = fields
+  }
+
+  /// The report with its fields as its text too, since the other party reads JSON. With a path it is also saved,
+  /// over nothing but an earlier one of its kind.
+  func asDocument(savedAt path: String?, by user: User) throws -> Report {
+    let text = JSON.members(fields).encoded
+    if let path, let kind = fields.first?.name {
+      try KeyOutputFile(path: path, mode: 0o600).write(Bytes((text + "\n").utf8), by: user) {
+        (try? JSONMembers($0, source: path))?.has(kind) == true
+      }
+    }
+    return Report(fields: fields, lines: [text])
+  }
+}

@@ -1,0 +1,99 @@
+import Cryptography
+import FoundationEssentials
+import Scripting
+import Support
+
+/// What an issuer encrypts for a wallet: a card in one of three configurations, and the wallet's nonce.
+package struct PassPayload {
+  enum Card {
+    case fpan(CardNumber, Expiry, name: String)
+    /// An account that the wallet's server knows from another device.
+    case fpanID(String)
+    /// The number under the network's key, which only the network can read.
+    case encryptedFPAN(String, prefix: String, network: String, name: String)
+  }
+
+  let card: Card
+  let nonce: (text: String, bytes: Bytes)
+  let nonceSignature: (text: String, bytes: Bytes)
+  private let productType: String?
+
+  /// The nonce and its signature come from `request`. On the wallet's side, that is the decrypted card itself.
+  package init(card members: JSONMembers, request: JSONMembers, at date: Date) throws {
+    card = try Card(members, at: date)
+    productType = try members.optionalText("productType")
+    (nonce, nonceSignature) = (try request.hex("nonce"), try request.hex("nonceSignature"))
+    for (name, wanted) in [("nonce", nonce), ("nonceSignature", nonceSignature)] where members.has(name) {
+      guard try members.hex(name).bytes == wanted.bytes else {
+        throw members.problem(name, "differs from the request's. Leave it out of the card")
+      }
+    }
+  }
+
+  /// `nil` if it is another, or the configuration does not tell.
+  package var network: CardNetwork? {
+    switch card {
+    case .fpan(let number, _, _): CardNetwork(numberStartingWith: number.digits)
+    case .fpanID: nil
+    case .encryptedFPAN(_, _, let network, _): CardNetwork(named: network)
+    }
+  }
+
+  package var plaintext: Secret {
+    let own: KeyValuePairs<String, String> =
+      switch card {
+      case .fpan(let number, let expiry, let name):
+        ["primaryAccountNumber": number.digits, "expiration": expiry.description, "name": name]
+      case .fpanID(let identifier): ["primaryAccountIdentifier": identifier]
+      case .encryptedFPAN(let number, let prefix, let network, let name):
+        [
+          "encryptedPrimaryAccountNumber": number, "primaryAccountNumberPrefix": prefix,
+          "networkName": network,
+          "name": name,
+        ]
+      }
+    let members =
+      own.map { ($0, $1) } + (productType.map { [("productType", $0)] } ?? [])
+      + [("nonce", nonce.text), ("nonceSignature", nonceSignature.text)]
+    return Secret(JSON.members(members.map { ($0, .text($1)) }).encoded.utf8)
+  }
+}
+
+extension PassPayload.Card {
+  fileprivate init(_ members: JSONMembers, at date: Date) throws {
+    let kinds = ["primaryAccountNumber", "primaryAccountIdentifier", "encryptedPrimaryAccountNumber"]
+    let common = ["productType", "nonce", "nonceSignature"]
+    switch kinds.filter(members.has) {
+    case [kinds[0]]:
+      try members.allow([kinds[0], "expiration", "name"] + common, in: "the FPAN configuration")
+      let number = try CardNumber(members.text(kinds[0]), subject: "\(members.source): \(kinds[0])")
+      let expiry = try Expiry(members.text("expiration"), subject: "\(members.source): expiration")
+      guard !expiry.hasPassed(at: date) else {
+        throw members.problem("expiration", "is \(expiry), so the card has expired. Use its replacement")
+      }
+      self = .fpan(number, expiry, name: try members.text("name"))
+    case [kinds[1]]:
+      try members.allow([kinds[1]] + common, in: "the FPAN ID configuration")
+      self = .fpanID(try members.text(kinds[1]))
+    case [kinds[2]]:
+      let prefixName = "primaryAccountNumberPrefix"
+      try members.allow(
+        [kinds[2], prefixName, "networkName", "name"] + common, in: "the encrypted FPAN configuration")
+      let (number, prefix) = (try members.text(kinds[2], limit: 8192), try members.text(prefixName))
+      let network = try members.text("networkName")
+      guard prefix.isDecimal, (6...8).contains(prefix.count) else {
+        throw members.problem(prefixName, "must be the card number's first 6 to 8 digits")
+      }
+      guard (try? CardNumber(number)) == nil else {
+        throw members.problem(kinds[2], "is a card number in the clear. Give it as \(kinds[0])")
+      }
+      guard CardNetwork(named: network) != .visa || Data(base64Encoded: number) != nil else {
+        throw members.problem(kinds[2], "must be base64 for Visa")
+      }
+      self = .encryptedFPAN(number, prefix: prefix, network: network, name: try members.text("name"))
+    default:
+      throw SeshellError(
+        .invalidFile, "\(members.source) must have exactly one of \(kinds.joined(separator: ", ")).")
+    }
+  }
+}

@@ -1,0 +1,256 @@
+import Credentials
+import Cryptography
+import FoundationEssentials
+import Keystore
+import Support
+
+/// Plays a wallet and its server for one element, so that an issuer's in-app provisioning can be rehearsed.
+package struct Wallet {
+  package struct Challenge {
+    /// The leaf, the intermediate and the root.
+    package let chain: [Certificate]
+    package let nonce: Bytes
+    package let nonceSignature: Bytes
+  }
+
+  /// How the issuer and the holder answer the server's recommendation.
+  package struct Decision {
+    /// `nil` is green, or the path on which a code was sent.
+    package var path: RiskPath?
+    package var promotes = false
+    package var method = RiskPath.Method.sms
+    package var code: String?
+
+    package init() {}
+  }
+
+  package enum Addition {
+    /// Nothing is provisioned until the same answer comes again with this code.
+    case codeSent(String, RiskPath)
+    case added(Credential, LinkedAccount, RiskPath)
+  }
+
+  /// How long a nonce lasts, and from its sending a one-time code.
+  private static let lifetime: TimeInterval = 600
+  private static let codeTries = 3
+  /// What EMV's cardholder name holds.
+  private static let holderSize = 26
+  /// ISO/IEC 7812 leaves numbers that start with 9 to national use, and 900 is no country's code.
+  private static let deviceNumberPrefix = "9900"
+
+  private let core: SessionCore
+  private let registry: Registry
+  private let keys: WalletKeys
+  private let storePath: String
+
+  /// `store` is the server's own file. The session must be in management.
+  package init(on core: SessionCore, keystore: Keystore, registry: Registry, store: String) throws {
+    self.core = core
+    self.registry = registry
+    storePath = store
+    keys = WalletKeys(
+      keystore: keystore, now: core.configuration.clock.date(), notice: core.configuration.notice)
+  }
+
+  /// What a wallet hands the issuer's app. The first time, it installs the device applet.
+  package func challenge() throws -> Challenge {
+    let credentials = try core.list()
+    let chain = try keys.chain()
+    let device = try WalletDevice(on: core, among: credentials) ?? WalletDevice(installingOn: core)
+    let nonce = try core.configuration.randomness.bytes(16)
+    let signature = try device.sign(nonce, authority: chain[1], at: keys.now)
+    try WalletStore(path: storePath).save(.init(value: nonce, card: cardIdentity(), time: keys.now))
+    return Challenge(chain: chain, nonce: nonce, nonceSignature: signature)
+  }
+
+  /// The identifier under which the wallet knows a card; `nil` if it has never seen any.
+  package func accountIdentifier(of number: CardNumber) throws -> String? {
+    try keys.has(WalletKeys.accounts) ? identifier("number \(number.digits)") : nil
+  }
+
+  /// The identifier of the account in an issuer's answer. It uses nothing up.
+  package func accountIdentifier(in answer: JSONMembers) throws -> String {
+    try account(of: open(answer).card, in: WalletStore(path: storePath)).identifier
+  }
+
+  /// The credential on this element that stands for the account.
+  package func credential(for account: String) throws -> Credential? {
+    try credential(for: account, among: core.list())
+  }
+
+  /// Checks an issuer's answer and provisions its card under a device number. A refusal provisions nothing.
+  package func add(_ answer: JSONMembers, name: String?, decision: Decision) throws -> Addition {
+    let payload = try open(answer)
+    let activation =
+      try answer.has("activationData")
+      ? ActivationData(answer.base64("activationData"), for: payload.network, source: "activationData") : nil
+    let (store, card, credentials) = (try WalletStore(path: storePath), try cardIdentity(), try core.list())
+    _ = try freshNonce(payload.nonce.bytes, for: card, in: store)
+    try checkSignature(in: payload, among: credentials)
+    let account = try account(of: payload.card, in: store)
+    if let present = try credential(for: account.identifier, among: credentials) {
+      throw SeshellError(
+        .alreadyProvisioned,
+        "This account is already on the element, as \(present.name). Delete that to add it anew.")
+    }
+    let deviceNumber = try makeDeviceNumber()
+    var holder = account.holder
+    while holder.utf8.count > Self.holderSize { holder.removeLast() }
+    let fields = ["pan": deviceNumber.digits, "expiry": account.expiry.description, "name": holder.trimmed]
+
+    // A wrong code must be counted, so the refusal is thrown only after the commit.
+    let (before, verdict) = try store.locked {
+      let before = try freshNonce(payload.nonce.bytes, for: card, in: store)
+      var nonce = before
+      let verdict = Result {
+        try judge(
+          &nonce, account: account.identifier, decision: decision, hasActivationData: activation != nil)
+      }
+      try store.save(nonce)
+      return (before, verdict)
+    }
+    let (path, sentCode) = try verdict.get()
+    if let sentCode { return .codeSent(sentCode, path) }
+
+    let credential = try core.issue(.paymentBundle, name: name, fields: fields) { try store.save(before) }
+    let linked = LinkedAccount(
+      identifier: account.identifier, suffix: account.suffix, deviceSuffix: deviceNumber.lastFour)
+    try registry.link(credential.identifier, to: linked)
+    try store.save(account)
+    return .added(credential, linked, path)
+  }
+
+  private func open(_ answer: JSONMembers) throws -> PassPayload {
+    let plaintext = try PassEncryption.decrypt(
+      answer.base64("encryptedPassData"), ephemeralPublicKey: answer.base64("ephemeralPublicKey"),
+      with: keys.privateKey(WalletKeys.server))
+    let members = try plaintext.withBytes { try JSONMembers($0, source: "The decrypted card") }
+    return try PassPayload(card: members, request: members, at: keys.now)
+  }
+
+  private func cardIdentity() throws -> String { try core.access().withCard(\.identity.text) }
+
+  private func credential(for account: String, among credentials: [Credential]) throws -> Credential? {
+    try credentials.first { try registry.account(of: $0.identifier)?.identifier == account }
+  }
+
+  private func freshNonce(_ value: Bytes, for card: String, in store: WalletStore) throws -> WalletStore.Nonce
+  {
+    func refusal(_ code: ErrorCode, _ complaint: String) -> SeshellError {
+      SeshellError(code, "The nonce \(complaint). Start again with `wallet challenge`.")
+    }
+    guard let nonce = try store.nonce(value) else {
+      throw refusal(.unknownNonce, "was not issued by this wallet")
+    }
+    guard !nonce.isUsed else { throw refusal(.reusedNonce, "has been used already") }
+    guard nonce.card == card else { throw refusal(.unknownNonce, "was issued for another element") }
+    // A time in the future means that the clock was set back, and then its age is unknown.
+    guard abs(keys.now.timeIntervalSince(nonce.time)) < Self.lifetime else {
+      throw refusal(
+        .staleNonce, "is stale: it and a one-time code each last \(Int(Self.lifetime / 60)) minutes")
+    }
+    return nonce
+  }
+
+  private func checkSignature(in payload: PassPayload, among credentials: [Credential]) throws {
+    let isSigned = try WalletDevice(on: core, among: credentials)?.hasSigned(
+      payload.nonce.bytes, with: payload.nonceSignature.bytes,
+      authority: keys.keystore.certificate(WalletKeys.authority), at: keys.now)
+    guard isSigned == true else {
+      throw SeshellError(
+        .badNonceSignature,
+        "nonceSignature is not this element's signature of the nonce. The issuer must pass both on unchanged."
+      )
+    }
+  }
+
+  private func identifier(_ subject: String) throws -> String {
+    "FPANID-" + (try keys.digest(subject).prefix(24))
+  }
+
+  private func account(of card: PassPayload.Card, in store: WalletStore) throws -> WalletStore.Account {
+    switch card {
+    case .fpan(let number, let expiry, let name):
+      return .init(
+        identifier: try identifier("number \(number.digits)"), suffix: number.lastFour, expiry: expiry,
+        holder: name)
+    case .encryptedFPAN(let number, _, _, let name):
+      // Only the network could tell the card's own date, so the device number gets three years.
+      let end = (keys.now + 3 * 365 * 86400).ISO8601Format()
+      return .init(
+        identifier: try identifier("encrypted \(number)"), suffix: nil,
+        expiry: try Expiry("\(end.dropFirst(5).prefix(2))/\(end.dropFirst(2).prefix(2))"), holder: name)
+    case .fpanID(let identifier):
+      guard let known = try store.account(identifier), !known.expiry.hasPassed(at: keys.now) else {
+        throw SeshellError(
+          .unknownAccount,
+          "The wallet knows no unexpired account with that primaryAccountIdentifier. Add the card by its number first."
+        )
+      }
+      return known
+    }
+  }
+
+  /// Moves the nonce along its path: it is used up, or has a code that is returned, or loses a try.
+  private func judge(
+    _ nonce: inout WalletStore.Nonce, account: String, decision: Decision, hasActivationData: Bool
+  )
+    throws -> (path: RiskPath, sentCode: String?)
+  {
+    let pending = nonce.verification
+    if let pending, pending.account != account {
+      throw SeshellError(
+        .reusedNonce, "The nonce has been used for another card. Start again with `wallet challenge`.")
+    }
+    if let pending, let wanted = decision.path, wanted != pending.path {
+      throw SeshellError(
+        .pathNotAllowed, "This request is on the \(pending.path) path, and stays there. Give its code.")
+    }
+    let path = try (pending?.path ?? decision.path ?? .green).decided(
+      promoting: decision.promotes, hasActivationData: hasActivationData, method: decision.method)
+    let (value, given) = (nonce.value, decision.code?.filter { !$0.isWhitespace && $0 != "-" })
+    func digest(_ code: String) throws -> String { try keys.digest("code \(value.hex) \(code)") }
+    switch (pending, given) {
+    case (nil, _?):
+      throw SeshellError(.wrongCode, "No one-time code was sent for this request. Leave out code=.")
+    case (_, nil) where path == .green: break
+    case (nil, nil):
+      let code = try randomDigits(6)
+      nonce.time = keys.now
+      nonce.verification = .init(
+        path: path, account: account, codeDigest: try digest(code), triesLeft: Self.codeTries)
+      return (path, code)
+    case (_?, nil):
+      throw SeshellError(.wrongCode, "A one-time code was sent for this request. Give it as code=DIGITS.")
+    case (let pending?, let given?):
+      if constantTimeEqual(Bytes(try digest(given).utf8), Bytes(pending.codeDigest.utf8)) { break }
+      let left = max(pending.triesLeft, 1) - 1
+      nonce.verification?.triesLeft = left
+      nonce.isUsed = left == 0
+      throw SeshellError(
+        .wrongCode,
+        "The one-time code is wrong. "
+          + (left > 0
+            ? "Tries left: \(left)." : "That was the last try; start again with `wallet challenge`."))
+    }
+    nonce.isUsed = true
+    return (path, nil)
+  }
+
+  private func makeDeviceNumber() throws -> CardNumber {
+    let body = try Self.deviceNumberPrefix + randomDigits(11)
+    return try CardNumber((0...9).map { body + String($0) }.first(where: CardNumber.passesLuhn) ?? body)
+  }
+
+  /// They come from the system's generator, not the session's, whose bytes a recording keeps.
+  private func randomDigits(_ count: Int) throws -> String {
+    String(
+      (String(repeating: "0", count: count) + String(try Randomness.system.bytes(8).bigEndianValue)).suffix(
+        count))
+  }
+}
+
+extension UUID {
+  fileprivate static let paymentBundle = UUID(
+    uuid: (0xD6, 0x5B, 0x1E, 0xA3, 0xFA, 0x6D, 0x41, 0x66, 0xAD, 0xAE, 0xA2, 0x0F, 0xF8, 0xAE, 0xE2, 0xBE))
+}

@@ -1,0 +1,75 @@
+import Credentials
+import Cryptography
+import FoundationEssentials
+import ISO7816
+import Scripting
+import Support
+
+/// The Device bundle's applet on one element, which proves that a request came from there.
+struct WalletDevice {
+  private static let configuration = UUID(
+    uuid: (0x7C, 0x1F, 0x4E, 0x52, 0x93, 0xAB, 0x4D, 0x6E, 0xB0, 0xC8, 0x5A, 0x2E, 0x6F, 0x1D, 0x9B, 0x37))
+  private static let context = Bytes("wallet nonce".utf8)
+  private static let chunkSize = 224
+
+  private let core: SessionCore
+  private let credential: Credential
+
+  /// `nil` if the element has none among its `credentials`.
+  init?(on core: SessionCore, among credentials: [Credential]) {
+    guard
+      let found = credentials.first(where: { $0.configuration == Self.configuration && !$0.instances.isEmpty }
+      )
+    else { return nil }
+    (self.core, credential) = (core, found)
+  }
+
+  init(installingOn core: SessionCore) throws {
+    (self.core, credential) = (core, try core.provision(Self.configuration, name: nil))
+  }
+
+  /// Has the applet make its key first, if it has none, and checks the result as the server will.
+  func sign(_ nonce: Bytes, authority: Certificate, at date: Date) throws -> Bytes {
+    try core.whileWired(to: credential) {
+      if try certificate() == nil { _ = try core.run(.exchangeKeys, fields: [:]) }
+      _ = try certifiedKey(by: authority, at: date)
+      return try core.scriptCard().transmit(
+        CommandAPDU(cla: 0x80, ins: 0x88, data: nonce, expectedLength: 256)
+      )
+      .accepted("to sign the nonce")
+    }
+  }
+
+  func hasSigned(_ nonce: Bytes, with signature: Bytes, authority: Certificate, at date: Date) throws -> Bool
+  {
+    try core.whileWired(to: credential) { try certifiedKey(by: authority, at: date) }
+      .verify(signature, of: Self.context + nonce)
+  }
+
+  /// The name in the certificate derives from the card's identity, so one copied from another card does not fit.
+  private func certifiedKey(by authority: Certificate, at date: Date) throws -> PublicKey {
+    let certificate = try certificate()
+    let objection = try certificate.map { try $0.objection(trusting: authority, at: date) } ?? "it has none"
+    guard let certificate, objection == nil, try certificate.subject() == "CN=\(credential.identifier.text)"
+    else {
+      throw SeshellError(
+        .untrustedChain,
+        "This wallet's CA does not vouch for the certificate of \(credential.name): \(objection ?? "it is another's"). "
+          + "`exchange-keys --credential \(credential.name)` gives it a new one.")
+    }
+    return try certificate.publicKey()
+  }
+
+  private func certificate() throws -> Certificate? {
+    var der = Bytes()
+    for _ in 0..<4 {
+      let offset = der.count.bigEndianBytes(2)
+      let answer = try core.scriptCard().transmit(
+        CommandAPDU(cla: 0x00, ins: 0xB0, p1: offset[0], p2: offset[1], expectedLength: 256))
+      if answer.status == .conditionsNotSatisfied { return nil }
+      der += try answer.accepted("to read the device's certificate")
+      if answer.data.count < Self.chunkSize { break }
+    }
+    return try? Certificate(encoded: der)
+  }
+}
