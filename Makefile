@@ -4,6 +4,7 @@
 SWIFTC_FLAGS ?=
 SWIFT_FLAGS := $(addprefix -Xswiftc ,$(SWIFTC_FLAGS))
 VENV := .build/venv
+EMV_VENV := .build/venv-emv
 SWIFT_SOURCES := Package.swift Sources Tests Examples
 PYTHON_SOURCES := Tests/EndToEnd Benchmarks Examples
 
@@ -16,7 +17,7 @@ demo: build
 	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
 	  SESHELL_PASSPHRASE=demo .build/release/seshell --home "$$home" --reader virtual --yes run Examples/main-job.sesh
 
-test: test-packages $(VENV)/installed
+test: test-packages $(VENV)/installed $(EMV_VENV)/installed
 	swift build --build-tests $(SWIFT_FLAGS)
 	swift test --skip-build --disable-xctest
 	Scripts/isolate $(VENV)/bin/pytest
@@ -46,7 +47,9 @@ test-packages: build-packages
 	@Scripts/install-packages pcscd vsmartcard-vpcd iproute2 openssl python3-venv python3-dev gcc swig softhsm2 opensc \
 	  postgresql zbar-tools
 
-$(VENV)/installed: Tests/EndToEnd/requirements.txt | test-packages
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+$(VENV)/installed: Tests/EndToEnd/requirements.txt
+$(EMV_VENV)/installed: Tests/EndToEnd/requirements-emv.txt
+$(VENV)/installed $(EMV_VENV)/installed: | test-packages
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
 	touch $@

@@ -18,13 +18,10 @@ package enum PaymentText {
     var text = whole.trimmed
     if text.hasPrefix("{") { text = try field(inJSON: text) }
     text.trimPrefix("QR-Code:")
-    guard
-      let bytes = (try? Bytes(hex: text))
-        ?? Data(base64Encoded: text.filter { !$0.isWhitespace }).map(Bytes.init), !bytes.isEmpty
-    else {
+    guard let bytes = (try? Bytes(hex: text)) ?? Bytes(base64: text), !bytes.isEmpty else {
       throw SeshellError(
         .invalidInput,
-        "The payment is neither base64 nor hex. Check that it is whole, or name its file with @FILE.")
+        "The payment is neither base64 nor hex. Check that it is whole, or the name of its file.")
     }
     return bytes
   }

@@ -51,6 +51,11 @@ private struct PlainCard: ScriptCard {
     ("dgi(0x0101, 0xAA)", "010101AA"), ("slice(dgi(0x0101, uint(0, 1) + random(254)), 2, 4)", "FF00FF00"),
     ("find_dgi(0x0202, 0x010101AA0202FF0001BB)", "BB"), ("unpad(0x01800000, 4)", "01"),
     ("slice('héllo', 1, 2)", "él"), ("len('é')", "1"),
+    ("mask(0x0FF0, 0x3C3C)", "0C30"), ("nibbles('123') + nibbles('12D3')", "123F12D3"),
+    ("base64(0x66)", "Zg=="),
+    ("count(0x84, 0x6F038401AA8401BB)", "2"), ("find(0x84, 0x6F038401AA8401BB, 1)", "BB"),
+    ("dol(0x9F02035A039F37029F4501, 0x9F0201055A01129F3703AABBCC)", "00000512FFFFAABB00"),
+    ("money(0x000000000522, 0x0392)", "522 JPY"), ("money(0x000000000005)", "0.05"),
     // FIPS 180-4's examples, RFC 4231's second case and RFC 4493's first.
     ("slice(sha1(utf8('abc')), 0, 4)", "A9993E36"), ("slice(sha512(utf8('abc')), 0, 4)", "DDAF35A1"),
     ("slice(hmac(utf8('Jefe'), utf8('what do ya want for nothing?')), 0, 8)", "5BDCC146BF60754E"),

@@ -16,10 +16,15 @@ package enum Fixtures {
 
   /// The `items` of a file of recordings.
   package static func vectors<Item: Decodable>(_ file: String) throws -> [Item] {
+    try (vectorFile(file) as VectorFile<Item>).items
+  }
+
+  /// A whole file of them.
+  package static func vectorFile<Contents: Decodable>(_ file: String) throws -> Contents {
     let decoder = JSONDecoder()
     decoder.keyDecodingStrategy = .convertFromSnakeCase
     let data = Data(try Files.read("\(vectors)/\(file)", limit: 1 << 24))
-    return try decoder.decode(VectorFile<Item>.self, from: data).items
+    return try decoder.decode(Contents.self, from: data)
   }
 }
 

@@ -88,7 +88,8 @@ struct PaymentArgument {
       }
       return try PaymentText.bytes(in: text)
     }
-    guard words.count == 1, let path = first.fileReference else {
+    let named = first.fileReference ?? (first.isLiteral && Files.exists(first.text) ? first.text : nil)
+    guard words.count == 1, let path = named else {
       return try PaymentText.bytes(in: words.map(\.text).joined(separator: " "))
     }
     let text =

@@ -21,7 +21,7 @@ package struct Field: Sendable {
   package let currencyField: String?
   private let sizes: (least: Int, most: Int)
   private let maximum: Int
-  private let choices: [String]
+  let choices: [String]
 
   /// Its name in a script, where a dash would be a minus.
   package var variable: String { Script.variable(for: name) }
