@@ -26,7 +26,7 @@ final class CAPArchive {
     storage.deallocate()
   }
 
-  /// The components that a card can be sent, joined in load order. Nothing else is unpacked.
+  /// The standard components, joined in load order. Nothing else is unpacked.
   func joinedComponents() throws(SeshellError) -> Bytes {
     let count = zip_get_num_entries(handle, 0)
     guard (0...Int64(Self.entryLimit)).contains(count) else {
@@ -37,7 +37,7 @@ final class CAPArchive {
     }
     if names.contains(where: { $0.hasSuffix(".capx") }) { throw CAPFile.Component.extendedFormat }
     var data = Bytes()
-    for component in CAPFile.Component.loadOrder + [.descriptor] {
+    for component in CAPFile.Component.loadOrder + [.descriptor, .debug] {
       let matches = names.indices.filter { names[$0].hasSuffix("/\(component.name.lowercased()).cap") }
       guard matches.count <= 1 else {
         throw SeshellError(.invalidFile, "The archive holds more than one package.")

@@ -25,11 +25,6 @@ package struct CAPFile: Sendable {
     package let installMethodOffset: Int
   }
 
-  package struct Import: Hashable, Sendable {
-    package let aid: AID
-    package let version: Version
-  }
-
   /// The most bytes that a file may have, and the most that its components may unpack to.
   package static let sizeLimit = 4 << 20
 

@@ -27,11 +27,12 @@ final class Card {
   func transmit(_ bytes: Bytes, on interface: Interface) throws -> Bytes {
     var link = links[interface] ?? LinkLayer(transmissionProtocol: transmissionProtocol(of: interface))
     defer { links[interface] = link }
+    (machine.diagnostic, machine.failure) = (nil, nil)
     guard let command = try? CommandAPDU(bytes: bytes),
       !command.isExtended || link.transmissionProtocol == .t1
     else { return ResponseAPDU(status: .wrongLength).bytes }
     if let held = link.resume(command) { return held.bytes }
-    machine.diagnostic = nil
+    machine.commandChannel = command.logicalChannel
     do {
       return link.frame(try dispatch(command, on: interface), for: command).bytes
     } catch let refusal as Refusal {
@@ -41,6 +42,7 @@ final class Card {
   }
 
   func reset(_ interface: Interface) throws {
+    (machine.diagnostic, machine.failure, machine.commandChannel) = (nil, nil, 0)
     if interface == .wired {
       machine.reset()
       (sessions, links) = ([:], [:])

@@ -10,34 +10,53 @@ import Synchronization
 /// thrown and the card goes back to what the file holds, as after a power cut. The two interfaces may be used
 /// from different threads.
 package final class VirtualCard: @unchecked Sendable {
-  private let name: String
-  private let wiredProtocol: TransmissionProtocol
-  private let randomness: Randomness
-  private let store: CardStore
-  /// Guards `store` and `card`.
+  /// What the card has to say about a command that did not simply succeed. It never holds a secret.
+  package struct Diagnostic: Sendable {
+    /// `nil` if there was no answer.
+    package let status: StatusWord?
+    /// The cause, where the status word cannot tell it: the name of a missing package, say.
+    package let message: String?
+    /// Present if applet code failed. That may not show in the status, as when `deselect` throws.
+    package let failure: AppletFailure?
+  }
+
+  /// Whether this object made the card, from the profile that it was given.
+  package let isNew: Bool
+  let name: String
+  let randomness: Randomness
+  private let onDiagnostic: (@Sendable (Diagnostic) -> Void)?
+  /// Guards the properties below.
   private let mutex = Mutex(())
+  private var wiredProtocol: TransmissionProtocol
+  /// `nil` while the file is being replaced.
+  private var store: CardStore?
   /// `nil` after a failure, until the next command reads the file again.
   private var card: Card?
   /// What an applet had chosen for the wired ATR when the card was last reset.
   private var historicalBytes: Bytes?
+  private let lock: CardLock
 
   /// Opens the file, creating it from `profile` if it is missing, and powers the card up.
   ///
   /// The card is this object's alone until it is released. If another holds it for more than `lockWait`
-  /// seconds, this throws `resourceUnavailable`.
+  /// seconds, this throws `resourceUnavailable`. `onDiagnostic` is called before the answer is returned.
   package init(
     path: String, name: String, profile: Profile = Profile(), randomness: Randomness = .system,
-    lockWait: Double = 10
+    lockWait: Double = 10, onDiagnostic: (@Sendable (Diagnostic) -> Void)? = nil
   ) throws {
-    self.name = name
-    self.randomness = randomness
+    (self.name, self.randomness, self.onDiagnostic) = (name, randomness, onDiagnostic)
     try profile.check()
-    store = try CardStore(path: path, lock: CardLock(path: path, name: name, wait: lockWait))
-    if try store.isBlank() { try store.create(Registry(profile, serial: randomness.bytes(6))) }
+    lock = try CardLock(path: path, name: name, wait: lockWait)
+    let store = try CardStore(path: lock.cardPath)
+    isNew = try store.isBlank()
+    if isNew { try store.create(Registry(profile, serial: randomness.bytes(6))) }
     let card = try store.load(randomness: randomness)
-    wiredProtocol = card.registry.hardware.transmissionProtocol
-    (self.card, historicalBytes) = (card, card.registry[.historicalBytes])
+    historicalBytes = card.registry[.historicalBytes]
+    (self.store, self.card, wiredProtocol) = (store, card, card.registry.hardware.transmissionProtocol)
   }
+
+  // The file must be closed before the lock goes.
+  deinit { store = nil }
 
   /// The contact interface. Its `reset()` resets the whole element.
   package var wired: any CardTransport { Transport(card: self, interface: .wired) }
@@ -50,13 +69,44 @@ package final class VirtualCard: @unchecked Sendable {
   /// an uncaught exception. It never holds a secret.
   package var diagnostic: String? { mutex.withLock { _ in card?.machine.diagnostic } }
 
-  private func perform(_ body: (Card) throws -> Bytes) throws -> Bytes {
+  /// Runs `body` on the powered card and stores what it changed.
+  func perform<Result>(_ body: (Card, CardStore) throws -> Result) throws -> Result {
     try mutex.withLock { _ in
+      let store = try self.store ?? CardStore(path: lock.cardPath)
+      self.store = store
       let card = try self.card ?? store.load(randomness: randomness)
+      if self.card == nil {
+        wiredProtocol = card.registry.hardware.transmissionProtocol
+        historicalBytes = card.registry[.historicalBytes]
+      }
       self.card = nil
-      let answer = try body(card)
+      let result = try body(card, store)
       try store.save(card)
       self.card = card
+      return result
+    }
+  }
+
+  /// Takes the power away and closes the file, for `body` to replace.
+  func whileClosed(_ body: (CardLock) throws -> Void) throws {
+    try mutex.withLock { _ in
+      (card, store) = (nil, nil)
+      try body(lock)
+    }
+    try perform { _, _ in }
+  }
+
+  /// Does what a terminal asks. `body` returns the answer, which is empty for a reset.
+  private func operate(_ body: (Card) throws -> Bytes) throws -> Bytes {
+    var diagnostic: Diagnostic?
+    defer { if let diagnostic { onDiagnostic?(diagnostic) } }
+    return try perform { card, store in
+      let (answer, machine) = (try cuttingPower(to: card, store, &diagnostic, body), card.machine)
+      if !answer.isEmpty && answer.suffix(2) != [0x90, 0x00] || machine.failure != nil {
+        diagnostic = Diagnostic(
+          status: try? ResponseAPDU(bytes: answer).status, message: machine.diagnostic,
+          failure: machine.failure)
+      }
       return answer
     }
   }
@@ -71,7 +121,9 @@ package final class VirtualCard: @unchecked Sendable {
     }
 
     var name: String { interface == .wired ? card.name : card.name + " (contactless)" }
-    var transmissionProtocol: TransmissionProtocol { interface == .wired ? card.wiredProtocol : .t1 }
+    var transmissionProtocol: TransmissionProtocol {
+      interface == .wired ? card.mutex.withLock { _ in card.wiredProtocol } : .t1
+    }
     var isPresent: Bool { true }
 
     /// The contactless one has the form that PC/SC part 3 gives an ISO/IEC 14443-4 card.
@@ -85,11 +137,11 @@ package final class VirtualCard: @unchecked Sendable {
     }
 
     func transmit(_ command: Bytes) throws -> Bytes {
-      try card.perform { try $0.transmit(command, on: interface) }
+      try card.operate { try $0.transmit(command, on: interface) }
     }
 
     func reset() throws {
-      _ = try card.perform { card in
+      _ = try card.operate { card in
         try card.reset(interface)
         if interface == .wired { self.card.historicalBytes = card.registry[.historicalBytes] }
         return []

@@ -14,7 +14,16 @@ struct ContentTests {
 
     let older = try testPackage("Library").changing(.header) { $0[7] = 0 }
     try bench.machine.load(older)
-    #expect(try refusal { try bench.machine.load(testPackage("Probe")) }?.status == StatusWord(0x6438))
+    let outdated = try refusal { try bench.machine.load(testPackage("Probe")) }
+    #expect(outdated?.status == StatusWord(0x6438) && outdated?.reason?.contains("the card has 1.0") == true)
+
+    let optional = try testPackage("Echo").changing(.imports) { list in
+      list[0] += 1
+      list += try Bytes(hex: "0001 08 A000000062020803")
+    }
+    #expect(
+      try refusal { try bench.machine.load(optional) }?.reason?.contains(
+        "javacardx.framework.tlv (A000000062020803 1.0), which is not on the card") == true)
 
     let echo = try testPackage("Echo")
     let framework = try #require(echo.imports.firstIndex { $0.aid == API.Package.framework.aid })
@@ -59,7 +68,7 @@ struct ContentTests {
   }
 
   /// Each round changes a few bytes of one package and runs whatever still loads, beside a bystander.
-  @Test(arguments: ["Language", "Probe", "Client"])
+  @Test(arguments: ["Language", "Probe", "Client", "Rules"])
   func aCorruptedPackageNeverTrapsHangsOrHarmsAnother(name: String) throws {
     var generator = SeededGenerator(seed: UInt64(name.count))
     let (original, bystander) = try (testPackage(name), testPackage("Echo").appletAIDs[0])

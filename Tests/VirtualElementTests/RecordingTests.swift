@@ -144,7 +144,7 @@ struct RecordingTests {
     profile.secureChannel = recording.scp == "02" ? .scp02 : .scp03
     let folder = try TemporaryFolder()
     let store = try CardStore(
-      path: folder.path + "/card", lock: CardLock(path: folder.path + "/card", name: "", wait: 0))
+      path: folder.path + "/card")
     try store.create(Registry(profile, serial: []))
     let card = try store.load(randomness: Randomness { _ in Bytes(answer[13..<21]) })
     if recording.scp == "02" {

@@ -33,6 +33,7 @@ final class TestCard {
 
   var wired: Terminal { get throws { try #require(opened).wired } }
   var field: Terminal { get throws { try #require(opened).field } }
+  var element: VirtualCard { get throws { try #require(opened).card } }
   var diagnostic: String { opened?.card.diagnostic ?? "" }
 
   func close() { opened = nil }

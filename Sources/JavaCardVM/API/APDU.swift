@@ -6,9 +6,19 @@ extension API {
 
   static let apdu = Package.framework.declareClass(10, "APDU", statics: apduStatics, virtuals: apduMethods)
 
+  static let apduUtil = Package.apduUtil.declareClass(
+    0, "APDUUtil",
+    statics: [
+      .function(0, "getCLAChannel", cells: 1) { .short(ClassByte(try $0.byte(0)).channel) },
+      .function(1, "isSecureMessagingCLA", cells: 1) { .boolean(ClassByte(try $0.byte(0)).isSecure) },
+      .function(2, "isCommandChainingCLA", cells: 1) { .boolean(ClassByte(try $0.byte(0)).isChaining) },
+      .function(3, "isISOInterindustryCLA", cells: 1) { .boolean(ClassByte(try $0.byte(0)).isInterindustry) },
+      .function(4, "isValidCLA", cells: 1) { .boolean(ClassByte(try $0.byte(0)).isValid) },
+    ])
+
   private static let apduStatics: [NativeMethod] = [
     .function(0, "getInBlockSize", cells: 0) { .short($0.isT0 ? 1 : 254) },
-    .function(1, "getOutBlockSize", cells: 0) { .short($0.isT0 ? 258 : 254) },
+    .function(1, "getOutBlockSize", cells: 0) { .short(APDUExchange.outBlockSize(isT0: $0.isT0)) },
     .function(2, "getProtocol", cells: 0) { call in
       .byte((call.machine.activity.channel?.isContactless == true ? 0x80 : 0) | (call.isT0 ? 0 : 1))
     },
@@ -16,9 +26,7 @@ extension API {
     .procedure(3, "waitExtension", cells: 0) { _ in },
     .function(4, "getCurrentAPDU", cells: 0) { try $0.whileProcessing(SystemObject.apdu) },
     .function(5, "getCurrentAPDUBuffer", cells: 0) { try $0.whileProcessing(SystemObject.apduBuffer) },
-    .function(6, "getCLAChannel", cells: 0) {
-      .short($0.machine.activity.exchange?.command.logicalChannel ?? 0)
-    },
+    .function(6, "getCLAChannel", cells: 0) { .short($0.machine.commandChannel) },
   ]
 
   private static let apduMethods: [NativeMethod] = [
@@ -37,11 +45,13 @@ extension API {
       try call.exchange.send(bufferRange(call))
     },
     .procedure(9, "setOutgoingLength", cells: 2) { try $0.exchange.announce($0.short(1)) },
-    .function(10, "setOutgoingNoChaining", cells: 1) { .short(try $0.exchange.beginSending()) },
+    .function(10, "setOutgoingNoChaining", cells: 1) {
+      .short(try $0.exchange.beginSending(chaining: false))
+    },
     .function(11, "getCurrentState", cells: 1) { .short(try $0.exchange.state.rawValue) },
-    classTest(12, "isCommandChainingCLA") { isValid($0) && $0 & 0x10 != 0 },
-    classTest(13, "isSecureMessagingCLA") { isValid($0) && $0 & ($0 & 0x40 == 0 ? 0x0C : 0x20) != 0 },
-    classTest(14, "isISOInterindustryCLA") { $0 & 0x80 == 0 },
+    classTest(12, "isCommandChainingCLA", \.isChaining),
+    classTest(13, "isSecureMessagingCLA", \.isSecure),
+    classTest(14, "isISOInterindustryCLA", \.isInterindustry),
     .function(15, "getIncomingLength", cells: 1) { call in
       try call.exchange.requireIncoming()
       return .short(try call.exchange.command.data.count)
@@ -50,16 +60,16 @@ extension API {
       try call.exchange.requireIncoming()
       return .short(try call.exchange.dataOffset)
     },
-    classTest(17, "isValidCLA") { isValid($0) },
+    classTest(17, "isValidCLA", \.isValid),
   ]
 
-  private static func classTest(_ token: UInt8, _ name: String, _ test: @escaping @Sendable (UInt8) -> Bool)
+  private static func classTest(
+    _ token: UInt8, _ name: String, _ test: @escaping @Sendable (ClassByte) -> Bool
+  )
     -> NativeMethod
   {
-    .function(token, name, cells: 1) { .boolean(test(try $0.exchange.command.cla)) }
+    .function(token, name, cells: 1) { .boolean(test(ClassByte(try $0.exchange.command.cla))) }
   }
-
-  private static func isValid(_ cla: UInt8) -> Bool { cla != 0xFF && cla & 0xE0 != 0x20 }
 
   private static func bufferRange(_ call: Call) throws -> Bytes {
     let (offset, count) = try (call.short(1), call.short(2))
@@ -68,6 +78,19 @@ extension API {
     }
     return bytes
   }
+}
+
+/// What the API reads in a command's class byte (Java Card runtime specification, 4.3).
+private struct ClassByte {
+  private let value: UInt8
+
+  init(_ value: UInt8) { self.value = value }
+
+  var isValid: Bool { value != 0xFF && value & 0xE0 != 0x20 }
+  var isInterindustry: Bool { value & 0x80 == 0 }
+  var isChaining: Bool { isValid && value & 0x10 != 0 }
+  var isSecure: Bool { isValid && value & (value & 0x40 == 0 ? 0x0C : 0x20) != 0 }
+  var channel: Int { isValid ? (try? CommandAPDU(cla: value, ins: 0))?.logicalChannel ?? 0 : 0 }
 }
 
 extension Call {

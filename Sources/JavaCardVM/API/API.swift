@@ -15,9 +15,10 @@ enum API {
     static let security = Package(name: "javacard.security", aid: AID(rid: 0xA0_0000_0062, pix: [1, 2]))
     static let crypto = Package(name: "javacardx.crypto", aid: AID(rid: 0xA0_0000_0062, pix: [2, 1]))
     static let apdu = Package(name: "javacardx.apdu", aid: AID(rid: 0xA0_0000_0062, pix: [2, 9]))
+    static let apduUtil = Package(name: "javacardx.apdu.util", aid: AID(rid: 0xA0_0000_0062, pix: [2, 9, 1]))
     static let globalPlatform = Package(name: "org.globalplatform", aid: AID(rid: 0xA0_0000_0151, pix: [0]))
 
-    static let all = [lang, framework, security, crypto, apdu, globalPlatform]
+    static let all = [lang, framework, security, crypto, apdu, apduUtil, globalPlatform]
 
     func declareClass(
       _ key: Int, _ name: String, extends superclass: JavaClass? = API.object,

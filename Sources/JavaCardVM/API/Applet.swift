@@ -10,9 +10,11 @@ extension API {
     static let process: UInt8 = 7
   }
 
-  static let appletClasses = [
-    Package.framework.declareInterface(0, "ISO7816"), shareable, multiSelectable, appletEvent, applet,
-  ]
+  static let appletClasses =
+    [
+      Package.framework.declareInterface(0, "ISO7816"), shareable, multiSelectable, appletEvent, applet,
+      sensitiveArrays, apduUtil,
+    ] + extendedPINClasses
 
   static let shareable = Package.framework.declareInterface(2, "Shareable")
   static let multiSelectable = Package.framework.declareInterface(17, "MultiSelectable")

@@ -7,6 +7,8 @@ extension API {
     apduException, systemException, transactionException, userException, cryptoException,
   ]
 
+  static let getReasonToken: UInt8 = 1
+
   static let throwable = plain(1, "Throwable", extends: object)
   static let exception = plain(2, "Exception", extends: throwable)
   static let runtimeException = plain(3, "RuntimeException", extends: exception)
@@ -46,7 +48,7 @@ extension API {
       key, name, extends: superclass ?? cardRuntimeException, cells: superclass == nil ? 0 : 1,
       statics: [.constructor(0, cells: 2, setReason), throwIt(1, class: key, in: package)],
       virtuals: [
-        .function(1, "getReason", cells: 1) { .short(Int(try $0.cell(0))) },
+        .function(getReasonToken, "getReason", cells: 1) { .short(Int(try $0.cell(0))) },
         .procedure(2, "setReason", cells: 2, setReason),
       ])
   }

@@ -22,6 +22,7 @@ extension API {
     },
     .procedure(2, "commitTransaction", cells: 0) { call in
       guard call.heap.transaction != nil else { throw JavaException.transaction(.notInProgress) }
+      try call.heap.countWrite()
       call.heap.transaction = nil
     },
     .function(5, "getMaxCommitCapacity", cells: 0) { _ in .short(Transaction.capacity) },
@@ -43,6 +44,9 @@ extension API {
     .function(16, "getAvailableMemory", cells: 1) { .short(min(try availableMemory($0, 0), Int(Int16.max))) },
     .function(17, "isObjectDeletionSupported", cells: 0) { _ in .boolean(true) },
     .procedure(18, "requestObjectDeletion", cells: 0) { $0.machine.isCollectionRequested = true },
+    .function(21, "makeGlobalArray", cells: 2) { call in
+      try call.newArray(typeAt: 0, length: call.short(1), in: .clearOnReset, as: .globalArray)
+    },
     .procedure(22, "getAvailableMemory", cells: 3) { call in
       let amount = try availableMemory(call, 2).bigEndianBytes(4)
       try call.heap.write(amount, to: call.array(0, of: .shorts), at: call.short(1) * 2)
@@ -72,10 +76,13 @@ extension API {
     .function(6, "getPreviousContextAID", cells: 0) {
       aidObject(of: $0.machine.owners.dropLast().last ?? .system, $0)
     },
-    .function(9, "getVersion", cells: 0) { _ in .short(0x0300) },
+    .function(9, "getVersion", cells: 0) { .short($0.machine.platform == .jcop3 ? 0x0300 : 0x0305) },
     .function(11, "lookupAID", cells: 3) { call in
       let wanted = try call.bytes(0)
-      return .reference(call.machine.applets.first { $0.aid.bytes == wanted }?.aidObject ?? 0)
+      try call.machine.charge(call.machine.applets.count)
+      // One that is being installed has its AID object once it has registered.
+      let known = call.machine.applets + [call.machine.activity.installing].compactMap { $0 }
+      return .reference(known.first { $0.aid.bytes == wanted }?.aidObject ?? 0)
     },
     .function(19, "getAssignedChannel", cells: 0) { .short($0.machine.activity.channel?.number ?? 0) },
     .function(20, "isAppletActive", cells: 1) { call in
@@ -104,5 +111,19 @@ extension API {
 
   private static func aidObject(of owner: Owner, _ call: Call) -> Slot {
     .reference(call.machine.applet(owner)?.aidObject ?? 0)
+  }
+}
+
+extension Call {
+  /// A new array of the `ARRAY_TYPE_` constant at a position.
+  func newArray(typeAt index: Int, length: Int, in memory: ObjectHeader.Memory, as role: ObjectHeader.Role)
+    throws
+    -> Slot
+  {
+    let kinds: [UInt8: ObjectHeader.Kind] = [1: .booleans, 2: .bytes, 3: .shorts, 4: .ints, 5: .references]
+    guard let kind = kinds[try byte(index)] else { throw JavaException.system(.illegalValue) }
+    let array = try machine.newArray(kind, length, of: kind == .references ? API.object : nil, in: memory)
+    heap.headers[Int(array)].role = role
+    return .reference(array)
   }
 }

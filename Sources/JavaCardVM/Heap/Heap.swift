@@ -10,7 +10,7 @@ final class Heap {
   /// The persistent bytes that an object costs beyond its contents.
   static let objectOverhead = 8
   private static let handleLimit = 1 << 16
-  private static let systemBytes = 2048
+  private static let systemBytes = 4096
 
   let headers: UnsafeMutablePointer<ObjectHeader>
   let bytes: UnsafeMutablePointer<UInt8>
@@ -19,24 +19,35 @@ final class Heap {
   var used = MemorySize(persistent: 0, transient: 0)
   /// The objects made, changed or freed since the card was last stored.
   var dirty: [Handle] = []
-  var transaction: Transaction?
+  var transaction: Transaction? { didSet { updateWatch() } }
+  /// Counts down to the persistent write that the power cut interrupts.
+  var writesUntilCut: Int? { didSet { updateWatch() } }
+  /// Whether a persistent write must go through `prepareWrite`. The interpreter asks at every one.
+  @exclusivity(unchecked) private(set) var isWatchingWrites = false
+  private let blockSize: Int
   private(set) var handleEnd = firstStoredHandle
   private var byteEnd = 0
   private var lowestFree = firstStoredHandle
 
   init(capacity: MemorySize) throws(SeshellError) {
     self.capacity = capacity
-    // calloc leaves untouched pages unmapped, so opening a card costs what it holds and not what it could.
+    // Untouched pages stay unmapped, so opening a card costs what it holds and not what it could. calloc would
+    // clear them all once it reuses a closed card's block.
     let tableSize = Self.handleLimit * MemoryLayout<ObjectHeader>.stride
     let byteCount = capacity.persistent + capacity.transient + Self.systemBytes
-    guard let block = calloc(tableSize + byteCount, 1) else {
+    blockSize = tableSize + byteCount
+    guard let block = mmap(nil, blockSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+      block != MAP_FAILED
+    else {
       throw SeshellError(.internalError, "There is no memory for the virtual card. Close other programs.")
     }
     headers = block.bindMemory(to: ObjectHeader.self, capacity: Self.handleLimit)
     bytes = (block + tableSize).bindMemory(to: UInt8.self, capacity: byteCount)
   }
 
-  deinit { free(headers) }
+  deinit { munmap(headers, blockSize) }
+
+  private func updateWatch() { isWatchingWrites = transaction != nil || writesUntilCut != nil }
 
   subscript(handle: Handle) -> ObjectHeader { headers[Int(handle)] }
 
@@ -55,6 +66,7 @@ final class Heap {
     while lowestFree < handleEnd, headers[lowestFree].kind != .free { lowestFree += 1 }
     guard lowestFree < Self.handleLimit else { throw JavaException.system(.noResource) }
     let handle = Handle(lowestFree)
+    try countWrite()
     try place(header, at: handle)
     markDirty(handle)
     transaction?.created.insert(handle)
@@ -114,7 +126,7 @@ final class Heap {
     }
   }
 
-  private static func cost(of header: ObjectHeader) -> MemorySize {
+  static func cost(of header: ObjectHeader) -> MemorySize {
     header.memory == .persistent
       ? MemorySize(persistent: objectOverhead + header.size, transient: 0)
       : MemorySize(persistent: objectOverhead, transient: header.size)
@@ -130,12 +142,16 @@ final class Heap {
     Bytes(UnsafeBufferPointer(start: bytes + (try address(in: handle, offset, count)), count: count))
   }
 
-  /// An open transaction covers the write unless `isAtomic` is false.
+  /// With `isAtomic` false, an open transaction does not cover the write, and a power cut leaves half of it.
   func write(_ data: Bytes, to handle: Handle, at offset: Int, isAtomic: Bool = true) throws {
     let start = try address(in: handle, offset, data.count)
     guard !data.isEmpty else { return }
     if self[handle].memory == .persistent {
-      if isAtomic { try journal(handle, address: start, count: data.count) }
+      if !isAtomic, writesUntilCut == 1 {
+        (bytes + start).update(from: data, count: data.count / 2)
+        markDirty(handle)
+      }
+      if isAtomic { try prepareWrite(handle, address: start, count: data.count) } else { try countWrite() }
       if memcmp(bytes + start, data, data.count) != 0 { markDirty(handle) }
     }
     (bytes + start).update(from: data, count: data.count)
@@ -150,6 +166,8 @@ final class Heap {
   func setCell(_ index: Int, of handle: Handle, to value: some FixedWidthInteger, isAtomic: Bool = true)
     throws
   {
+    // A cell is never torn, even where no transaction covers it.
+    if !isAtomic, self[handle].memory == .persistent, writesUntilCut == 1 { try countWrite() }
     try write(Int(value).bigEndianBytes(2), to: handle, at: index * 2, isAtomic: isAtomic)
   }
 

@@ -2,7 +2,7 @@
 typealias Handle = UInt16
 
 /// Whom an object belongs to, or on whose behalf code runs (Java Card runtime specification, 6.1.3).
-struct Owner: Equatable {
+struct Owner: Hashable {
   /// The number of the applet's package; the firewall stands between contexts.
   var context: UInt16
   /// The applet instance's number, or 0 for what a package owns by itself.
@@ -40,12 +40,16 @@ struct ObjectHeader {
     case clearOnDeselect = 2
   }
 
-  /// The ways through the firewall that the system's own objects have (runtime specification, 6.2).
+  /// What sets an object apart: mostly its way through the firewall (runtime specification, 6.2).
   enum Role: UInt8 {
     case ordinary = 0
     case permanentEntryPoint = 1
     case temporaryEntryPoint = 2
     case globalArray = 3
+    /// An array from `SensitiveArrays`, which is behind the firewall like any other.
+    case integritySensitive = 4
+
+    var passesFirewall: Bool { self != .ordinary && self != .integritySensitive }
   }
 
   var kind = Kind.free

@@ -11,8 +11,16 @@ struct Transaction {
 }
 
 extension Heap {
-  /// Keeps the old value of persistent bytes that are about to change, if a transaction is open.
-  func journal(_ handle: Handle, address: Int, count: Int) throws {
+  /// Counts a persistent write, and throws `PowerCut` in place of the one that is to be interrupted.
+  func countWrite() throws {
+    guard let left = writesUntilCut else { return }
+    writesUntilCut = left > 1 ? left - 1 : nil
+    if left <= 1 { throw PowerCut() }
+  }
+
+  /// Counts an atomic write to persistent bytes, and keeps their old value if a transaction is open.
+  func prepareWrite(_ handle: Handle, address: Int, count: Int) throws {
+    try countWrite()
     guard let size = transaction?.size, transaction?.created.contains(handle) == false else { return }
     guard size + count <= Transaction.capacity else { throw JavaException.transaction(.bufferFull) }
     transaction?.size += count

@@ -62,7 +62,7 @@ extension Interpreter {
     try store(value, width: max(type.width, 2), in: object, at: address)
   }
 
-  mutating func arrayLength() throws {
+  @inline(__always) mutating func arrayLength() throws {
     let array = try accessible(popReference()).pointee
     guard array.kind != .instance else { throw Fault.wrongType }
     try pushShort(array.length)
@@ -70,9 +70,11 @@ extension Interpreter {
 
   @inline(__always) private func accessible(_ handle: Handle) throws -> UnsafeMutablePointer<ObjectHeader> {
     let header = headers + Int(handle)
-    if header.pointee.owner.context != context || header.pointee.memory == .clearOnDeselect {
-      try machine.checkAccess(to: handle)
-    }
+    let context = frame.owner.context
+    let isOwn =
+      header.pointee.owner.context == context
+      && (header.pointee.memory != .clearOnDeselect || context == selectedContext)
+    if !isOwn, header.pointee.role != .globalArray { try machine.checkAccess(to: handle) }
     return header
   }
 
@@ -126,11 +128,13 @@ extension Interpreter {
 
   @inline(__always) private func store(_ value: Int, width: Int, in object: Handle, at address: Int) throws {
     let isPersistent = headers[Int(object)].memory == .persistent
-    if isPersistent { try heap.journal(object, address: address, count: width) }
+    if isPersistent, heap.isWatchingWrites { try heap.prepareWrite(object, address: address, count: width) }
     var index = 0
     while index < width {
       let byte = UInt8(value &>> ((width &- 1 &- index) &* 8) & 0xFF)
-      if isPersistent, memory[address &+ index] != byte { heap.markDirty(object) }
+      if isPersistent, !headers[Int(object)].isDirty, memory[address &+ index] != byte {
+        heap.markDirty(object)
+      }
       memory[address &+ index] = byte
       index &+= 1
     }
@@ -138,14 +142,13 @@ extension Interpreter {
 
   // MARK: Creation and casts
 
-  mutating func constantOperand() throws -> LoadedPackage.Constant {
-    let index = try unsignedShort()
+  func constant(_ index: Int) throws -> LoadedPackage.Constant {
     guard index < frame.package.constants.count else { throw Fault.wrongConstant }
     return frame.package.constants[index]
   }
 
   mutating func typeOperand() throws -> JavaClass {
-    guard case .type(let type) = try constantOperand() else { throw Fault.wrongConstant }
+    guard case .type(let type) = try constant(unsignedShort()) else { throw Fault.wrongConstant }
     return type
   }
 

@@ -1,6 +1,6 @@
 // Instructions that touch only the stack, the local variables and the flow of control.
 extension Interpreter {
-  mutating func storeReference(_ index: Int) throws {
+  @inline(__always) mutating func storeReference(_ index: Int) throws {
     let slot = try pop()
     guard slot.isReferenceOrAddress else { throw Fault.wrongType }
     try local(index).pointee = slot

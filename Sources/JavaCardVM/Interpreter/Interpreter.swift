@@ -5,28 +5,34 @@ struct Interpreter {
   /// The stack's size in words, for all frames together.
   static let stackSize = 2048
   static let frameLimit = 128
+  /// The steps that throwing costs, besides one for each frame.
+  private static let exceptionCost = 50
 
   /// One running method. Its local variables lie in `locals..<operands`, and its operand stack above them.
+  /// It holds no counted reference, so that calls are cheap.
   struct Frame {
-    unowned(unsafe) let package: LoadedPackage
+    let packageReference: Unmanaged<LoadedPackage>
     let code: UnsafeMutableBufferPointer<UInt8>
     let fields: UnsafeMutableBufferPointer<LoadedPackage.Field>
+    let callSites: UnsafeMutableBufferPointer<CallSite>
     let locals: Int
     let operands: Int
-    /// Whether the call crossed the firewall, so that leaving must switch back.
-    let switchedContext: Bool
+    /// On whose behalf the method runs.
+    let owner: Owner
     /// Where the current instruction starts.
     var start: Int
     var next: Int
 
-    init(_ package: LoadedPackage, _ header: MethodHeader, locals: Int, switchedContext: Bool) {
-      self.package = package
-      (code, fields) = (package.code, package.fields)
-      self.locals = locals
-      operands = locals + header.argumentCells + header.localCells
-      self.switchedContext = switchedContext
-      (start, next) = (header.codeStart, header.codeStart)
+    @inline(__always) init(_ target: CallTarget, locals: Int, owner: Owner) {
+      packageReference = target.package
+      (code, fields, callSites) = (target.code, target.fields, target.callSites)
+      (self.locals, self.owner) = (locals, owner)
+      operands = locals &+ target.header.argumentCells &+ target.header.localCells
+      (start, next) = (target.header.codeStart, target.header.codeStart)
     }
+
+    var package: LoadedPackage { packageReference.takeUnretainedValue() }
+    var position: CodePosition { .bytecode(package: package.aid, offset: start) }
   }
 
   let machine: VirtualMachine
@@ -34,25 +40,32 @@ struct Interpreter {
   let headers: UnsafeMutablePointer<ObjectHeader>
   let memory: UnsafeMutablePointer<UInt8>
   let stack: UnsafeMutablePointer<Slot>
+  /// The context that may use its `CLEAR_ON_DESELECT` memory, or 0.
+  let selectedContext: UInt16
   var frame: Frame
-  var callers: [Frame] = []
+  /// The frames that wait for `frame`, outermost first.
+  let callers: UnsafeMutablePointer<Frame>
+  var depth = 0
   /// The first free word of the stack.
   var top: Int
-  var context: UInt16
   var stepsLeft: Int
   var isFinished = false
   /// What the outermost method returned.
   var result: Slot?
+  /// The last exception that a handler took, so that a `finally` which throws it again keeps its trace.
+  var caught: JavaException?
+  /// The depth of the frame that took it, or -1 once that has ended.
+  var caughtDepth = -1
 
-  /// The method's arguments must be on top of the machine's stack.
-  init(_ machine: VirtualMachine, package: LoadedPackage, offset: Int) throws {
-    self.machine = machine
+  /// The method's arguments must be on top of the machine's stack. `callers` has room for `frameLimit` frames.
+  init(_ machine: VirtualMachine, target: CallTarget, callers: UnsafeMutablePointer<Frame>) throws {
+    (self.machine, self.callers) = (machine, callers)
     heap = machine.heap
     (headers, memory, stack) = (heap.headers, heap.bytes, machine.stack)
-    (top, context, stepsLeft) = (machine.stackTop, machine.owner.context, machine.stepsLeft)
-    let header = try MethodHeader(at: offset, in: package.code)
-    frame = Frame(package, header, locals: top - header.argumentCells, switchedContext: false)
-    try openFrame(header)
+    (top, stepsLeft) = (machine.stackTop, machine.stepsLeft)
+    selectedContext = machine.activity.selected?.context ?? 0
+    frame = Frame(target, locals: top - target.header.argumentCells, owner: machine.owner)
+    try openFrame(target.header)
   }
 
   mutating func run() throws -> Slot? {
@@ -61,15 +74,13 @@ struct Interpreter {
       do {
         try executeUntilFinished()
       } catch let exception as JavaException {
-        try unwind(exception)
-      } catch let fault as Fault {
-        throw machine.nesting > 1 ? fault : Fault("\(fault.reason), \(position)")
+        try unwind(traced(exception))
+      } catch let error as any TracedError {
+        throw traced(error)
       }
     }
     return result
   }
-
-  var position: CodePosition { CodePosition(package: frame.package.aid, offset: frame.start) }
 
   private mutating func executeUntilFinished() throws {
     let (table, observer) = (Opcode.table, machine.observer)
@@ -84,10 +95,19 @@ struct Interpreter {
     }
   }
 
+  /// The error with these frames added to its trace.
+  private func traced<Failure: TracedError>(_ error: Failure) -> Failure {
+    guard machine.nesting < error.trace.nesting else { return error }
+    var error = error
+    error.trace.nesting = machine.nesting
+    error.trace.positions.append(frame.position)
+    for index in (0..<depth).reversed() { error.trace.positions.append(callers[index].position) }
+    return error
+  }
+
   /// Continues at the nearest handler, or throws the exception on if these frames have none.
-  private mutating func unwind(_ thrown: JavaException) throws {
-    var exception = thrown
-    if exception.origin == nil { exception.origin = position }
+  private mutating func unwind(_ exception: JavaException) throws {
+    stepsLeft -= Self.exceptionCost + depth
     while true {
       stepsLeft -= frame.package.handlers.count
       let start = frame.start
@@ -97,12 +117,22 @@ struct Interpreter {
       if let handler {
         top = frame.operands
         try push(.reference(machine.object(for: exception)))
-        frame.next = handler.target
+        (frame.next, caught, caughtDepth) = (handler.target, exception, depth)
         return
       }
       closeFrame()
       if isFinished { throw exception }
     }
+  }
+
+  mutating func throwOperand() throws {
+    var exception = try machine.exception(throwing: popReference())
+    if caughtDepth == depth, let caught,
+      exception.object == (caught.object == 0 ? SystemObject.exception(caught.type) : caught.object)
+    {
+      exception.trace = caught.trace
+    }
+    throw exception
   }
 
   // MARK: Operands in the code

@@ -78,6 +78,12 @@ final class JavaClass: @unchecked Sendable {
     return tokens?.dropFirst(Int(token)).first.flatMap { method($0) }
   }
 
+  /// Whether this class itself has the method.
+  func declares(_ native: NativeMethod) -> Bool {
+    if case .native(let own) = virtualMethods[native.token], own === native { return true }
+    return staticMethods[native.token] === native
+  }
+
   /// The first answer from this class or a superclass.
   private func firstResult<Result>(_ ask: (JavaClass) -> Result?) -> Result? {
     var next: JavaClass? = self

@@ -16,20 +16,24 @@ struct Linker {
 
   init(_ package: LoadedPackage, among loaded: [LoadedPackage]) throws {
     self.package = package
-    imports = try package.file.imports.map { wanted in
+    var (imports, missing) = ([Imported](), [String]())
+    for wanted in package.file.imports {
+      let found = loaded.first { $0.aid == wanted.aid }
       // Any minor version of the API will do, since each member that the package uses is looked up.
       if let api = API.Package.all.first(where: { $0.aid == wanted.aid }), wanted.version.major == 1 {
-        return .api(api)
+        imports.append(.api(api))
+      } else if let found, wanted.isSatisfied(by: found.file) {
+        imports.append(.loaded(found))
+      } else {
+        missing.append(
+          "\(wanted), "
+            + (found.map { "and the card has \($0.file.packageVersion)" } ?? "which is not on the card"))
       }
-      guard let found = loaded.first(where: { $0.aid == wanted.aid }),
-        found.file.packageVersion.major == wanted.version.major, found.file.packageVersion >= wanted.version
-      else {
-        throw Refusal(
-          StatusWord(0x6438),
-          "Package \(package.aid) imports \(wanted.aid) \(wanted.version), which is not on the card.")
-      }
-      return .loaded(found)
     }
+    guard missing.isEmpty else {
+      throw Refusal(StatusWord(0x6438), "Package \(package.aid) imports \(missing.joined(separator: "; ")).")
+    }
+    self.imports = imports
   }
 
   /// The package's static fields must be in place.
@@ -98,6 +102,9 @@ struct Linker {
     package.fields.deallocate()
     package.fields = .allocate(capacity: count)
     package.fields.initialize(repeating: LoadedPackage.Field())
+    package.callSites.deallocate()
+    package.callSites = .allocate(capacity: count)
+    package.callSites.initialize(repeating: CallSite())
     for index in 0..<count {
       let (tag, reference, token) = (try reader.byte(), try reader.uint16(), try reader.byte())
       var constant = LoadedPackage.Constant.field

@@ -48,6 +48,8 @@ final class LoadedPackage {
   /// The Method component.
   let code: UnsafeMutableBufferPointer<UInt8>
   var fields = UnsafeMutableBufferPointer<Field>.allocate(capacity: 0)
+  /// By constant, like `fields`.
+  var callSites = UnsafeMutableBufferPointer<CallSite>.allocate(capacity: 0)
   var constants: [Constant] = []
   /// By offset in the Class component.
   var classes: [Int: JavaClass] = [:]
@@ -70,6 +72,7 @@ final class LoadedPackage {
   deinit {
     code.deallocate()
     fields.deallocate()
+    callSites.deallocate()
   }
 
   var aid: AID { file.packageAID }

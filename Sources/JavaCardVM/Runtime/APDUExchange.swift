@@ -13,7 +13,7 @@ final class APDUExchange {
   private(set) var state = State.initial
   private(set) var output = Bytes()
   private let isT0: Bool
-  private let outputLimit: Int
+  private var outputLimit: Int
   private var receivedCount = 0
   private var announcedCount = 0
 
@@ -30,6 +30,9 @@ final class APDUExchange {
     let length = command.data.isEmpty ? command.expectedLength ?? 0 : command.data.count
     return command.header + (command.isExtended ? [0] + length.bigEndianBytes(2) : length.bigEndianBytes(1))
   }
+
+  /// The most that one block of an answer holds, with the status word.
+  static func outBlockSize(isT0: Bool) -> Int { isT0 ? 258 : 254 }
 
   var dataOffset: Int { command.isExtended ? 7 : 5 }
 
@@ -53,12 +56,14 @@ final class APDUExchange {
     return part
   }
 
-  /// Turns the exchange around and returns Le. T=0 carries no Le beside data, and then 256 is assumed.
-  func beginSending() throws -> Int {
+  /// Turns the exchange around and returns Le. Without data a missing Le reads as `00`, which is 256. T=0 carries
+  /// no Le beside data, and then 256 is assumed too. Without `chaining`, the answer must fit in one block.
+  func beginSending(chaining: Bool = true) throws -> Int {
     try require(.initial, .partialIncoming, .fullIncoming)
     state = .outgoing
-    if isT0 { return command.data.isEmpty ? command.expectedLength ?? 256 : 256 }
-    return min(command.expectedLength ?? 0, Int(Int16.max))
+    if !chaining { outputLimit = Self.outBlockSize(isT0: isT0) - 2 }
+    if isT0, !command.data.isEmpty { return 256 }
+    return min(command.expectedLength ?? (command.data.isEmpty ? 256 : 0), Int(Int16.max))
   }
 
   func announce(_ count: Int) throws {

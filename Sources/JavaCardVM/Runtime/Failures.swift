@@ -13,18 +13,27 @@ package struct Refusal: Error {
 }
 
 /// Bytecode that a verifier would have rejected, or that passed a limit. No handler can catch it.
-struct Fault: Error {
-  var reason: String
+struct Fault: TracedError {
+  let reason: String
+  var trace = CallTrace()
 
   init(_ reason: String) { self.reason = reason }
 
   static let wrongType = Fault("a value has the wrong type")
   static let stepLimit = Fault("the step limit was reached")
   static let stackOverflow = Fault("the stack overflowed")
+
+  var diagnostic: String { "The applet was stopped: \(reason)\(trace.origin.map { ", \($0)" } ?? "")." }
+}
+
+/// The power went, as `VirtualMachine.writesUntilPowerCut` asked. Persistent memory is as a card would find it at
+/// the next power-up, with any open transaction undone; the machine must not run again.
+package struct PowerCut: TracedError {
+  var trace = CallTrace()
 }
 
 /// A Java exception on its way to a handler.
-struct JavaException: Error {
+struct JavaException: TracedError {
   enum APDUReason: UInt16 {
     case illegalUse = 1
     case bufferBounds = 2
@@ -54,11 +63,10 @@ struct JavaException: Error {
   }
 
   let type: JavaClass
-  let reason: UInt16
+  var reason: UInt16
   /// The object thrown, or 0 for the system's own instance of `type`.
   let object: Handle
-  /// Where it was thrown, once it has left a method.
-  var origin: CodePosition?
+  var trace = CallTrace()
 
   init(_ type: JavaClass, reason: UInt16 = 0, object: Handle = 0) {
     self.type = type
@@ -86,14 +94,6 @@ struct JavaException: Error {
 
   var diagnostic: String {
     "Uncaught \(type.name)" + (type.hasReason ? " with reason \(reason.hex)" : "")
-      + (origin.map { " \($0)" } ?? "") + "."
+      + (trace.origin.map { " \($0)" } ?? "") + "."
   }
-}
-
-/// A place in a package's Method component.
-struct CodePosition: CustomStringConvertible {
-  let package: AID
-  let offset: Int
-
-  var description: String { "at offset \(offset) of package \(package)" }
 }

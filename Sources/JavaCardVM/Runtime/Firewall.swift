@@ -13,7 +13,7 @@ extension VirtualMachine {
   /// Throws unless the running context may invoke, throw or cast the object, through `type` if that is given.
   func checkUse(of object: Handle, as type: JavaClass?) throws {
     let header = heap[object]
-    if header.role != .ordinary { return }
+    if header.role.passesFirewall { return }
     if type?.isShareableInterface == true, header.isInstance(of: API.shareable) { return }
     try checkAccess(to: object)
   }

@@ -5,6 +5,9 @@ import Support
 // Loading, installing and deleting (Java Card runtime specification, chapter 11).
 // Each throws a `Refusal` and leaves nothing behind if it cannot be done.
 extension VirtualMachine {
+  /// Whether the card's own API has the package.
+  package static func provides(_ package: AID) -> Bool { API.Package.all.contains { $0.aid == package } }
+
   package func load(_ file: CAPFile) throws {
     guard !isTaken(file.packageAID) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
     try platform.checkVersion(of: file)
@@ -56,10 +59,12 @@ extension VirtualMachine {
         })
       isContentDirty = true
     } catch let exception as JavaException {
+      record(exception)
       let refused = exception.status.flatMap { $0.isCompleted || $0.sw1 == 0x61 ? nil : $0 }
       throw Refusal(exception.isOutOfMemory ? .notEnoughMemory : refused ?? .wrongData, exception.diagnostic)
     } catch let fault as Fault {
-      throw Refusal(.wrongData, "The applet was stopped: \(fault.reason).")
+      record(fault)
+      throw Refusal(.wrongData, fault.diagnostic)
     }
   }
 
@@ -152,6 +157,8 @@ extension VirtualMachine {
     sweep(keeping: survivors)
     heap.used.persistent -= package?.size ?? 0
     (applets, packages, isContentDirty) = (keptApplets, keptPackages, true)
+    // A later class may get the address of one that has gone.
+    for kept in packages { kept.callSites.update(repeating: CallSite()) }
   }
 
   private func sweep(keeping survivors: Set<Handle>) {
@@ -165,7 +172,6 @@ extension VirtualMachine {
   }
 
   private func isTaken(_ aid: AID) -> Bool {
-    applets.contains { $0.aid == aid } || packages.contains { $0.aid == aid }
-      || API.Package.all.contains { $0.aid == aid }
+    applets.contains { $0.aid == aid } || packages.contains { $0.aid == aid } || Self.provides(aid)
   }
 }

@@ -37,6 +37,10 @@ package final class VirtualMachine {
   package var stepLimit = 100_000_000
   /// Why an applet last failed in a way that its status word cannot tell. The card clears it.
   package var diagnostic: String?
+  /// The same with its call stack, if applet code was running. The card clears it.
+  package var failure: AppletFailure?
+  /// The logical channel that the current command names, which MANAGE CHANNEL does not act on.
+  package var commandChannel = 0
 
   package var platform = Platform.generic
 
@@ -56,6 +60,9 @@ package final class VirtualMachine {
   var observer: ((Opcode) -> Void)?
 
   let stack = UnsafeMutablePointer<Slot>.allocate(capacity: Interpreter.stackSize)
+  /// Room for the frames of each level of nesting.
+  private let frames = UnsafeMutablePointer<Interpreter.Frame>.allocate(
+    capacity: nestingLimit * Interpreter.frameLimit)
   var stackTop = 0
   var stepsLeft = 0
   /// One entry for each crossing of the firewall that has not yet returned.
@@ -70,12 +77,24 @@ package final class VirtualMachine {
     try SystemObject.place(in: heap)
   }
 
-  deinit { stack.deallocate() }
+  deinit {
+    stack.deallocate()
+    frames.deallocate()
+  }
 
   package var availableMemory: MemorySize { heap.available }
   /// The packages on the card, in load order.
   package var loadFiles: [CAPFile] { packages.map(\.file) }
   package var appletAIDs: [AID] { applets.map(\.aid) }
+
+  /// Set to N, it makes the Nth persistent write from now throw `PowerCut` in place of happening.
+  package var writesUntilPowerCut: Int? {
+    get { heap.writesUntilCut }
+    set { heap.writesUntilCut = newValue }
+  }
+
+  /// Counts a persistent write that the card makes outside the heap.
+  package func countWrite() throws { try heap.countWrite() }
 
   /// On whose behalf code is running.
   var owner: Owner { owners.last ?? .system }
@@ -103,8 +122,13 @@ package final class VirtualMachine {
       self.activity = Activity()
       owners = []
     }
-    let result = try body()
-    guard heap.transaction == nil else { throw JavaException.transaction(.inProgress) }
+    let result: Result
+    do {
+      result = try body()
+    } catch let exception as JavaException {
+      throw try settled(exception)
+    }
+    guard heap.transaction == nil else { throw Fault("it returned with a transaction open") }
     return result
   }
 
@@ -113,11 +137,22 @@ package final class VirtualMachine {
     do {
       return try body()
     } catch let exception as JavaException {
-      diagnostic = exception.diagnostic
+      record(exception)
     } catch let fault as Fault {
-      diagnostic = "The applet was stopped: \(fault.reason)."
+      record(fault)
     }
     return nil
+  }
+
+  /// Gives an exception that reached the runtime the reason that its own `getReason` tells.
+  func settled(_ exception: JavaException) throws -> JavaException {
+    guard exception.type.hasReason, case .bytecode = exception.type.method(API.getReasonToken) else {
+      return exception
+    }
+    var exception = exception
+    let reason = try call(exception.type.method(API.getReasonToken), .reference(exception.object)).short()
+    exception.reason = UInt16(reason & 0xFFFF)
+    return exception
   }
 
   /// Runs a method to its end.
@@ -137,7 +172,9 @@ package final class VirtualMachine {
     switch method {
     case .native(let native): return try runNative(native) ?? .unset
     case .bytecode(let package, let offset):
-      var interpreter = try Interpreter(self, package: package.takeUnretainedValue(), offset: offset)
+      var interpreter = try Interpreter(
+        self, target: CallTarget(package, offset: offset),
+        callers: frames + (nesting - 1) * Interpreter.frameLimit)
       return try interpreter.run() ?? .unset
     }
   }
@@ -148,7 +185,10 @@ package final class VirtualMachine {
     do {
       return try method.body(Call(machine: self, arguments: stack + (stackTop - method.argumentCells)))
     } catch let refusal as Refusal {
-      throw JavaException.iso(refusal.status)
+      diagnostic = refusal.reason ?? diagnostic
+      throw JavaException.iso(refusal.status).passing(method)
+    } catch let error as any TracedError {
+      throw error.passing(method)
     }
   }
 

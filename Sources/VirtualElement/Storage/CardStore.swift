@@ -35,15 +35,13 @@ final class CardStore {
     ])
 
   let database: Database
-  private let lock: CardLock
   /// What the file holds, so that only differences are written.
-  private var registry: Registry?
+  private(set) var registry: Registry?
+  private var writesUntilCut: Int?
   private var content: (packages: [StoredState.Package], applets: [StoredState.Applet]) = ([], [])
 
-  init(path: String, lock: CardLock) throws {
-    self.lock = lock
-    database = try Database(path: path, format: Self.format)
-  }
+  /// The caller holds the card's lock.
+  init(path: String) throws { database = try Database(path: path, format: Self.format) }
 
   var damaged: SeshellError {
     SeshellError(
@@ -64,6 +62,9 @@ final class CardStore {
       registry.applications.allSatisfy({ registry.entry($0.domain.bytes)?.isDomain == true })
     else { throw damaged }
     machine.platform = registry.hardware.platform
+    writesUntilCut = try database.run("SELECT value FROM settings WHERE name = 'writes_until_cut'").first?
+      .integer(0)
+    machine.writesUntilPowerCut = writesUntilCut
     (self.registry, content) = (registry, state.content ?? ([], []))
     return Card(registry: registry, machine: machine, randomness: randomness)
   }
@@ -71,12 +72,23 @@ final class CardStore {
   /// Stores what changed, in one transaction. If that fails, the card must be loaded again.
   func save(_ card: Card) throws {
     let changes = card.machine.takeChanges()
-    guard !changes.isEmpty || card.registry != registry else { return }
+    let countdown = card.machine.writesUntilPowerCut
+    guard !changes.isEmpty || card.registry != registry || countdown != writesUntilCut else { return }
     try database.transaction {
       if card.registry != registry { try write(card.registry, over: registry) }
       try write(changes)
+      if countdown != writesUntilCut { try write(writesUntilCut: countdown) }
     }
+    writesUntilCut = countdown
     (registry, content) = (card.registry, changes.content ?? content)
+  }
+
+  func write(writesUntilCut count: Int?) throws {
+    if let count {
+      try database.run("INSERT OR REPLACE INTO settings VALUES ('writes_until_cut', ?)", .integer(count))
+    } else {
+      try database.run("DELETE FROM settings WHERE name = 'writes_until_cut'")
+    }
   }
 
   private func readMachine() throws -> StoredState {

@@ -1,0 +1,105 @@
+import CAPFile
+import ISO7816
+import Support
+
+/// What ended an applet's code, and where. A physical card says only `6F00`.
+package struct AppletFailure: Sendable {
+  /// The failure in words. Names and lines are there as far as symbols were.
+  package struct Explanation: Sendable {
+    package let summary: String
+    /// The class of an uncaught exception.
+    package let exception: String?
+    package let reason: UInt16?
+    /// Innermost first, each starting with "at".
+    package let stack: [String]
+  }
+
+  fileprivate enum Cause {
+    case exception(JavaException)
+    case fault(Fault)
+    case powerCut
+  }
+
+  /// The names of the API's reason codes, from 1 up.
+  private static let reasonNames: [String: [String]] = [
+    API.apduException.name: ["ILLEGAL_USE", "BUFFER_BOUNDS", "BAD_LENGTH", "IO_ERROR"],
+    API.pinException.name: ["ILLEGAL_VALUE", "ILLEGAL_STATE"],
+    API.systemException.name: [
+      "ILLEGAL_VALUE", "NO_TRANSIENT_SPACE", "ILLEGAL_TRANSIENT", "ILLEGAL_AID", "NO_RESOURCE", "ILLEGAL_USE",
+    ],
+    API.transactionException.name: [
+      "IN_PROGRESS", "NOT_IN_PROGRESS", "BUFFER_FULL", "INTERNAL_FAILURE", "ILLEGAL_USE",
+    ],
+    API.cryptoException.name: [
+      "ILLEGAL_VALUE", "UNINITIALIZED_KEY", "NO_SUCH_ALGORITHM", "INVALID_INIT", "ILLEGAL_USE",
+    ],
+  ]
+
+  fileprivate let cause: Cause
+  fileprivate let trace: CallTrace
+  /// The card's packages at the time.
+  fileprivate let files: [CAPFile]
+
+  /// `debugBuild` is asked once for each package in the stack, for a file with the same bytecode and a Debug
+  /// component.
+  package func explanation(debugBuild: (CAPFile) -> CAPFile?) -> Explanation {
+    var known: [AID: (symbols: DebugSymbols, hasSameClasses: Bool)?] = [:]
+    func lookUp(_ package: AID) -> (symbols: DebugSymbols, hasSameClasses: Bool)? {
+      if let found = known[package] { return found }
+      var found: (DebugSymbols, Bool)?
+      if let file = files.first(where: { $0.packageAID == package }), let build = debugBuild(file),
+        let symbols = try? DebugSymbols(build)
+      {
+        found = (symbols, build[.classes] == file[.classes])
+      }
+      known[package] = found
+      return found
+    }
+    let stack = trace.positions.map { position in
+      guard case .bytecode(let package, let offset) = position,
+        let (method, source, line) = lookUp(package)?.symbols.place(at: offset)
+      else { return position.description }
+      return "at \(method)(\(source)\(line.map { ":\($0)" } ?? ""))"
+    }
+    switch cause {
+    case .powerCut:
+      return Explanation(summary: "The power was cut", exception: nil, reason: nil, stack: stack)
+    case .fault(let fault):
+      return Explanation(
+        summary: "The applet was stopped: \(fault.reason)", exception: nil, reason: nil, stack: stack)
+    case .exception(let exception):
+      let (type, home) = (exception.type, lookUp(exception.type.identifier.package))
+      let symbol = home?.hasSameClasses == true ? home?.symbols.className(at: type.identifier.key) : nil
+      var summary = "Uncaught \(symbol ?? type.name)"
+      let ancestor = sequence(first: type, next: \.superclass).first { API.classes[$0.identifier] != nil }
+      if let ancestor, ancestor !== type { summary += ", a \(ancestor.name)," }
+      if type.hasReason {
+        let names = Self.reasonNames[type.name] ?? []
+        let name =
+          names.indices.contains(Int(exception.reason) - 1) ? " (\(names[Int(exception.reason) - 1]))" : ""
+        summary += " with reason \(exception.reason.hex)\(name)"
+      }
+      return Explanation(
+        summary: summary.hasSuffix(",") ? String(summary.dropLast()) : summary,
+        exception: symbol ?? type.name,
+        reason: type.hasReason ? exception.reason : nil, stack: stack)
+    }
+  }
+}
+
+extension VirtualMachine {
+  func record(_ exception: JavaException) {
+    diagnostic = exception.diagnostic
+    failure = AppletFailure(cause: .exception(exception), trace: exception.trace, files: loadFiles)
+  }
+
+  func record(_ fault: Fault) {
+    diagnostic = fault.diagnostic
+    failure = AppletFailure(cause: .fault(fault), trace: fault.trace, files: loadFiles)
+  }
+
+  /// Where the power went, if applet code was running.
+  package func failure(for cut: PowerCut) -> AppletFailure? {
+    cut.trace.positions.isEmpty ? nil : AppletFailure(cause: .powerCut, trace: cut.trace, files: loadFiles)
+  }
+}

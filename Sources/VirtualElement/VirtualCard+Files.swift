@@ -1,0 +1,89 @@
+import Cryptography
+import Glibc
+import Support
+
+// Deleting a card, and copying one to and from a snapshot. A snapshot is a card's file like any other.
+extension VirtualCard {
+  /// Removes a card's files, even damaged ones. Throws `resourceUnavailable` while the card is open anywhere.
+  package static func delete(path: String, name: String) throws {
+    let lock = try CardLock(path: path, name: name, wait: 0)
+    defer { withExtendedLifetime(lock) {} }
+    try remove(path + draftSuffix)
+    try remove(path)
+  }
+
+  /// Copies the card's persistent state to `path`. A file there is replaced whole or not at all.
+  package func saveSnapshot(to path: String) throws {
+    let lock = try CardLock(path: path, name: "the snapshot", wait: 10)
+    try Self.replace(lock) { draft in
+      // An empty file keeps its mode, where SQLite would make one that others can read.
+      guard mknod(draft, S_IFREG | 0o600, 0) == 0 else { throw Self.storageFailure("create", draft) }
+      _ = try perform { try $1.database.run("VACUUM INTO ?", .text(draft)) }
+    }
+  }
+
+  /// Makes this card what the snapshot holds, just powered up. A damaged snapshot leaves its state as it was.
+  package func restore(snapshot: String) throws { try whileClosed { try Self.restore(snapshot, over: $0) } }
+
+  /// The same for a card that is not open, and may be missing or damaged.
+  package static func restore(snapshot: String, to path: String, name: String) throws {
+    try restore(snapshot, over: CardLock(path: path, name: name, wait: 10))
+  }
+
+  private static let draftSuffix = ".draft"
+  /// More than any card's file, whose memory ends at 16 MiB.
+  private static let snapshotLimit = 64 << 20
+
+  private static func restore(_ snapshot: String, over lock: CardLock) throws {
+    let contents = try Files.read(snapshot, limit: snapshotLimit)
+    do {
+      try replace(lock) { draft in
+        let descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
+        defer { close(descriptor) }
+        guard descriptor >= 0, Files.write(contents, toDescriptor: descriptor), fsync(descriptor) == 0 else {
+          throw storageFailure("write", draft)
+        }
+      }
+    } catch ErrorCode.invalidFile {
+      throw SeshellError(
+        .invalidFile,
+        "The snapshot \(snapshot) is damaged, or from a later release. The card was not changed; use another."
+      )
+    }
+  }
+
+  /// Has `fill` write a card under a passing name, checks it, and puts it in place of the locked, closed one.
+  private static func replace(_ lock: CardLock, with fill: (String) throws -> Void) throws {
+    let (path, draft) = (lock.cardPath, lock.cardPath + draftSuffix)
+    defer { withExtendedLifetime(lock) { try? remove(draft) } }
+    try remove(draft)
+    try fill(draft)
+    do {
+      let store = try CardStore(path: draft)
+      if try store.load(randomness: .system).machine.writesUntilPowerCut != nil {
+        try store.write(writesUntilCut: nil)
+      }
+    }
+    // Opening and closing folds a killed process's log into the old file, which is then whole without it.
+    if Files.exists(path + "-wal") { _ = try? CardStore(path: path) }
+    try removeLog(of: path)
+    guard rename(draft, path) == 0 else { throw storageFailure("replace", path) }
+  }
+
+  /// The log goes first: left behind, it would be replayed into the next card of this name.
+  private static func remove(_ path: String) throws {
+    try removeLog(of: path)
+    if unlink(path) != 0 && errno != ENOENT { throw storageFailure("delete", path) }
+  }
+
+  private static func removeLog(of path: String) throws {
+    for file in ["-wal", "-shm", "-journal"].map({ path + $0 }) where unlink(file) != 0 && errno != ENOENT {
+      throw storageFailure("delete", file)
+    }
+  }
+
+  private static func storageFailure(_ action: String, _ path: String) -> SeshellError {
+    SeshellError(
+      .storageFailure, "Cannot \(action) \(path): \(Files.lastError). Check permissions and free space.")
+  }
+}
