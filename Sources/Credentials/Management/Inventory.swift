@@ -51,6 +51,18 @@ struct Inventory {
 
   func contains(_ application: AID) -> Bool { applications.contains(application) }
 
+  /// The load file of a record's instance, if the record brought it and the card's listing shows that nothing
+  /// else was installed from it.
+  func exclusivePackage(of instance: AID, in record: CredentialRecord) -> AID? {
+    guard let package = record.instances.first(where: { $0.aid == instance })?.package,
+      record.loadFiles.contains(where: { $0.aid == package && !$0.wasPresent })
+    else { return nil }
+    let foreign = applications.entries.filter {
+      !record.applications.contains($0.aid) && !$0.privileges.contains(.securityDomain)
+    }
+    return foreign.allSatisfy { $0.loadFile != nil && $0.loadFile != package } ? package : nil
+  }
+
   /// Whether every instance was installed and made selectable. A locked one still counts.
   func isComplete(_ record: CredentialRecord) -> Bool {
     record.applications.allSatisfy { aid in

@@ -147,13 +147,23 @@ struct Provisioner {
 
   /// Deletes what is on the card of a record, and the load files that nothing else needs.
   private func remove(_ record: CredentialRecord, from inventory: Inventory, action: String) throws {
-    for aid in record.applications.reversed() where inventory.contains(aid) {
-      try domain.perform(.delete(aid))
+    var gone: [AID] = []
+    for aid in record.applications.reversed() where inventory.contains(aid) && !gone.contains(aid) {
+      do {
+        try domain.perform(.delete(aid))
+      } catch let error as SeshellError where error.statusWord == StatusWord.conditionsNotSatisfied.value {
+        // An applet whose objects a static field holds goes only with its package (Java Card runtime
+        // specification, 11.3.4).
+        guard let package = inventory.exclusivePackage(of: aid, in: record) else { throw error }
+        try access.authenticateAgain(to: card)
+        try domain.perform(.delete(package, withDependants: true))
+        gone += record.instances.filter { $0.package == package }.map(\.aid) + [package]
+      }
     }
     try removeSharedInstances(of: record, inventory: inventory)
     let others = inventory.records.filter { $0.identifier != record.identifier }.flatMap(\.loadFiles).map(
       \.aid)
-    for file in record.loadFiles.reversed() where !file.wasPresent && !others.contains(file.aid) {
+    for file in record.loadFiles.reversed() where !file.wasPresent && !(others + gone).contains(file.aid) {
       do {
         try domain.perform(.delete(file.aid))
       } catch let error as SeshellError where error.statusWord != nil {
