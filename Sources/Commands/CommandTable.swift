@@ -80,8 +80,12 @@ struct CommandTable {
       ("Logical channels", bound(OpenChannel.self, UseChannel.self, CloseChannel.self)),
       (
         "Virtual cards",
-        bound(ListVirtualCards.self, CreateVirtualCard.self, DeleteVirtualCard.self, ServeVirtualCard.self)
+        bound(
+          ListVirtualCards.self, CreateVirtualCard.self, DeleteVirtualCard.self, ServeVirtualCard.self,
+          SnapshotVirtualCard.self, RestoreVirtualCard.self, ShowVirtualMemory.self, TearVirtualCard.self,
+          TestTearing.self, AddSymbols.self)
       ),
+      ("Making bundles", bound(NewBundle.self, CheckBundle.self)),
       (
         "Batches",
         bound(

@@ -105,9 +105,10 @@ package final class Program {
       try Output.flush()
       return 0
     } catch {
-      let failure = SeshellError(error)
+      let asJSON = takeJSONChoice()
+      let failure = workspace.user.virtualCards.explain(SeshellError(error), withStack: asJSON)
       mustStop =
-        !Output.show(failure, asJSON: takeJSONChoice())
+        !Output.show(failure, asJSON: asJSON)
         || [.outputFailed, .cancelled, .abandoned].contains(failure.code)
       return failure.exitCode
     }
@@ -123,6 +124,9 @@ package final class Program {
       table: CommandTable.statements(for: workspace) { [unowned self] in
         lastAskedForJSON = lastAskedForJSON || $0.printsJSON
       }, functions: workspace.functions,
-      onReport: { [unowned self] in try Output.show($0, asJSON: takeJSONChoice()) })
+      onReport: { [unowned self] report in
+        let explained = workspace.user.virtualCards.explain(report, atPrompt: interpreter.isAtPrompt)
+        try Output.show(explained, asJSON: takeJSONChoice())
+      })
   }
 }

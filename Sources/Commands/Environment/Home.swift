@@ -26,20 +26,33 @@ struct Home: Sendable {
   /// The user's bundles, then those that come with the program.
   var catalogFolders: [String] { [addedBundles] + Self.shippedBundles }
 
-  var virtualCards: [String] {
-    Files.names(in: path + "/virtual").filter { $0.hasSuffix(Self.cardSuffix) }.map {
+  var virtualCards: [String] { cards(in: "virtual") }
+  var snapshots: [String] { cards(in: "virtual/snapshots") }
+  /// CAP files with a Debug component, for the virtual cards' call stacks.
+  var symbols: String { path + "/virtual/symbols" }
+
+  func virtualCard(_ name: String) throws(SeshellError) -> String {
+    try card(name, in: "virtual", called: "virtual card")
+  }
+
+  func snapshot(_ name: String) throws(SeshellError) -> String {
+    try card(name, in: "virtual/snapshots", called: "snapshot")
+  }
+
+  private func cards(in folder: String) -> [String] {
+    Files.names(in: "\(path)/\(folder)").filter { $0.hasSuffix(Self.cardSuffix) }.map {
       String($0.dropLast(Self.cardSuffix.count))
     }
   }
 
-  func virtualCard(_ name: String) throws(SeshellError) -> String {
+  private func card(_ name: String, in folder: String, called kind: String) throws(SeshellError) -> String {
     guard (1...64).contains(name.count), name.first != ".",
       name.allSatisfy({ $0.isASCII && ($0.isLetter || $0.isNumber || "-_.".contains($0)) })
     else {
       throw SeshellError(
-        .invalidInput, "A virtual card's name is 1 to 64 letters, digits, dots, dashes or underscores.")
+        .invalidInput, "A \(kind)'s name is 1 to 64 letters, digits, dots, dashes or underscores.")
     }
-    return "\(path)/virtual/\(name)\(Self.cardSuffix)"
+    return "\(path)/\(folder)/\(name)\(Self.cardSuffix)"
   }
 
   /// `share/seshell/Applets` beside the program's `bin`, or `Applets` in the checkout that it was built in.

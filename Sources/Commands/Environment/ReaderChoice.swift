@@ -50,14 +50,21 @@ enum ReaderChoice: Equatable, Sendable {
     }
   }
 
+  static func traced(_ transport: any CardTransport, for user: User, isField: Bool = false)
+    -> any CardTransport
+  {
+    TracingTransport(
+      transport, prefix: isField ? "field " : "", isOn: { user.settings.traces },
+      showsSecrets: { user.settings.showsSecrets }, write: Output.diagnostic)
+  }
+
   /// Opens the card, with each interface traced whenever the user's settings say so.
   func open(home: Home, user: User, lockWait: Double = 10) throws -> SecureElement.Interfaces {
     let settings = user.settings
     func traced(_ transport: any CardTransport, isField: Bool = false) throws -> any CardTransport {
-      TracingTransport(
+      Self.traced(
         try (settings.tape as? Recorder)?.record(transport, in: name, isField: isField) ?? transport,
-        prefix: isField ? "field " : "", isOn: { user.settings.traces },
-        showsSecrets: { user.settings.showsSecrets }, write: Output.diagnostic)
+        for: user, isField: isField)
     }
     // Recorded challenges and verdicts must never meet a real card.
     if let replay = settings.tape as? Replay {
@@ -78,7 +85,7 @@ enum ReaderChoice: Equatable, Sendable {
           try PCSCTransport(
             reader: reader, protocol: settings.transmissionProtocol, timeout: settings.timeout)))
     case .virtual(let card):
-      let element = try VirtualCard(path: home.virtualCard(card), name: name, lockWait: lockWait)
+      let element = try user.virtualCards.open(card, in: home, lockWait: lockWait)
       if let wanted = settings.transmissionProtocol, wanted != element.wired.transmissionProtocol {
         throw SeshellError(
           .transportFailure, "\(name) does not offer \(wanted.rawValue). Leave out --protocol.")

@@ -2,11 +2,13 @@ import FoundationEssentials
 import Glibc
 import Support
 
-/// Where a replay or a rehearsal writes: an empty registry and a copy of the encrypted keystore, which go when it ends.
+/// Where a replay or a rehearsal writes: an empty registry and a copy of the encrypted keystore, which go when it
+/// ends.
 struct ScratchHome {
   let home: Home
 
-  init(copying real: Home) throws {
+  /// With `nil`, it starts with no keystore.
+  init(copying real: Home?) throws {
     var template = Array("\(Settings.environment("TMPDIR") ?? "/tmp")/seshell-scratch-XXXXXX".utf8CString)
     guard
       let path = template.withUnsafeMutableBufferPointer({
@@ -17,7 +19,7 @@ struct ScratchHome {
         .storageFailure, "Cannot make a temporary folder: \(Files.lastError). Set TMPDIR.")
     }
     home = try Home(path)
-    guard Files.exists(real.keystore) else { return }
+    guard let real, Files.exists(real.keystore) else { return }
     do {
       try Data(contentsOf: URL(filePath: real.keystore)).write(to: URL(filePath: home.keystore))
     } catch {

@@ -16,6 +16,8 @@ final class User: Sendable {
   private static let secretLimit = 4096
 
   let source: Source
+  /// The virtual cards that this run has open.
+  let virtualCards = VirtualCards()
   private let current: Mutex<Settings>
   /// By path. A file with a passphrase may be a pipe, which can be read only once.
   private let secretFiles = Mutex<[String: Secret]>([:])

@@ -13,16 +13,45 @@ extension Workspace {
     }
     return path
   }
+
+  /// The virtual card that the run works on, or would if a reader had to be chosen.
+  var ownVirtualCard: String? {
+    guard let reader = user.settings.reader else { return Home.defaultVirtualCard }
+    guard reader.hasPrefix("virtual"), case .virtual(let name) = try? ReaderChoice(reader) else { return nil }
+    return name
+  }
+
+  /// The card that a command names, or else the run's own.
+  func virtualCardName(_ given: String?) throws -> String {
+    guard let name = given ?? ownVirtualCard else {
+      throw SeshellError(.invalidInput, "The reader is no virtual card. Name one; `virtual list` shows them.")
+    }
+    return name
+  }
+
+  /// That card, opened. Only one that `--reader` names is made if it is missing.
+  func virtualCard(_ given: String?) throws -> (name: String, card: VirtualCard) {
+    let name = try virtualCardName(given)
+    if user.settings.reader == nil || name != ownVirtualCard { _ = try existingVirtualCard(name) }
+    return (name, try user.virtualCards.find(name, in: home) ?? user.virtualCards.open(name, in: home))
+  }
+}
+
+extension Signature.Option {
+  static let virtualCard = Self("card", "CARD", "The virtual card, if it is not the one in --reader")
 }
 
 struct ListVirtualCards: PlainCommand {
-  static let signature = Signature("virtual list", summary: "List the virtual cards in this home")
+  static let signature = Signature(
+    "virtual list", summary: "List the virtual cards and snapshots in this home")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let names = workspace.home.virtualCards
+    let (names, snapshots) = (workspace.home.virtualCards, workspace.home.snapshots)
+    let list = { (names: [String]) in JSON.array(names.map { .object(["name": .text($0)]) }) }
     return Report(
-      ["cards": .array(names.map { .object(["name": .text($0)]) })],
-      lines: names.isEmpty ? ["No virtual cards. `--reader virtual` makes one on first use."] : names)
+      ["cards": list(names), "snapshots": list(snapshots)],
+      lines: (names.isEmpty ? ["No virtual cards. `--reader virtual` makes one on first use."] : names)
+        + snapshots.map { "\($0) (snapshot)" })
   }
 }
 
@@ -85,10 +114,9 @@ struct CreateVirtualCard: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let path = try workspace.home.virtualCard(name)
-    guard !Files.exists(path) else {
-      throw SeshellError(
-        .invalidInput, "The virtual card \(name) exists. Choose another name, or `virtual delete` it.")
-    }
+    let exists = SeshellError(
+      .invalidInput, "The virtual card \(name) exists. Choose another name, or `virtual delete` it.")
+    let wasThere = Files.exists(path)
     // Among the program's arguments, --protocol is taken as a setting.
     var profile = profile
     profile.transmissionProtocol = transmissionProtocol ?? workspace.user.settings.transmissionProtocol ?? .t1
@@ -102,7 +130,14 @@ struct CreateVirtualCard: Command {
       profile.keys = [set.enc, set.mac, set.dek].map { $0.withBytes { Bytes($0[...]) } }
       profile.diversification = profile.diversification ?? set.diversification
     }
-    _ = try VirtualCard(path: path, name: name, profile: profile)
+    // A file that a killed process left blank is no card yet.
+    do {
+      guard try VirtualCard(path: path, name: name, profile: profile, lockWait: 0).isNew else { throw exists }
+    } catch let error as SeshellError
+      where wasThere && [.resourceUnavailable, .invalidFile].contains(error.code)
+    {
+      throw exists
+    }
     return Report(
       ["name": .text(name)], lines: ["Made \(name). Use it with --reader \(ReaderChoice.virtual(name).name)."]
     )
@@ -111,17 +146,24 @@ struct CreateVirtualCard: Command {
 
 struct DeleteVirtualCard: Command {
   static let signature = Signature(
-    "virtual delete", ["CARD"], summary: "Delete a virtual card and all that is on it")
+    "virtual delete", ["CARD"], summary: "Delete a virtual card and all that is on it",
+    options: [.init("snapshot", nil, "Delete the snapshot of that name instead")])
 
   let name: String
+  let isSnapshot: Bool
 
-  init(_ invocation: Invocation) { name = invocation[0] }
+  init(_ invocation: Invocation) { (name, isSnapshot) = (invocation[0], invocation.has("snapshot")) }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let path = try workspace.existingVirtualCard(name)
-    try workspace.user.requireConsent(to: "delete the virtual card \(name) and all that is on it")
+    let path = try isSnapshot ? workspace.existingSnapshot(name) : workspace.existingVirtualCard(name)
+    let kind = isSnapshot ? "snapshot" : "virtual card"
+    if workspace.user.virtualCards.find(path: path) != nil {
+      throw SeshellError(
+        .resourceUnavailable, "This run is using \(name). Delete it from another, afterwards.")
+    }
+    try workspace.user.requireConsent(to: "delete the \(kind) \(name) and all that is on it")
     try VirtualCard.delete(path: path, name: name)
-    return Report(["name": .text(name)], lines: ["Deleted the virtual card \(name)."])
+    return Report(["name": .text(name)], lines: ["Deleted the \(kind) \(name)."])
   }
 }
 
@@ -154,8 +196,11 @@ struct ServeVirtualCard: Command {
     let served = try Interrupt.catching {
       Output.notice("\(choice.name) is in the reader at \(endpoint). Ctrl-C takes it out.")
       // A card in a reader has no other power, so losing the field resets all of it.
-      return try link.serve(isContactless ? card.field ?? card.wire : card.wire, powerCycle: card.wire.reset)
-      { Interrupt.isPending }
+      return try workspace.user.virtualCards.showing(.everything) {
+        try link.serve(isContactless ? card.field ?? card.wire : card.wire, powerCycle: card.wire.reset) {
+          Interrupt.isPending
+        }
+      }
     }
     return Report(["apdus": .number(served)], lines: ["\(choice.name) answered \(served) APDUs."])
   }

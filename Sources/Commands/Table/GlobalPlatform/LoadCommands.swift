@@ -51,6 +51,7 @@ struct LoadArguments {
     cap: CAPFile, request: (AID) -> ContentRequest
   ) {
     let cap = try CAPFile(path: path)
+    workspace.keepSymbols(of: cap)
     let key = try dapKey.map(workspace.secretKey)
     // The digests' names sort by strength.
     let needed = [key, run.tokenKey].compactMap { $0?.loadFileDigest }.max { $0.rawValue < $1.rawValue }

@@ -1,0 +1,108 @@
+import CAPFile
+import Credentials
+import ISO7816
+import JavaCardVM
+import Scripting
+import Support
+import VirtualElement
+
+struct NewBundle: Command {
+  static let signature = Signature(
+    "bundle new", ["CAP..."],
+    summary: "Make a bundle, with script templates, from CAP files and their libraries",
+    options: [
+      .init("out", "DIR", "The folder to make"),
+      .init("name", "NAME", "The bundle's name; by default that of the applet's file"),
+      .init("module", "AID", "Install only this applet; by default all of them"),
+      .init("instance", "AID", "The AID for its instance; by default the applet's own"),
+      .init("prefix", "HEX", "Instead, start each instance's AID so, to allow many on a card"),
+      .init("params", "HEX", "The install parameters, without the C9 tag"),
+      .init("on-card", "LIST", "The AIDs, with commas, of imported packages that the cards have already"),
+    ], example: "bundle new MyApplet.cap MyLibrary.cap --out MyBundle")
+
+  let paths: [String]
+  let folder: String
+  var choices = BundleDraft.Choices()
+
+  init(_ invocation: Invocation) throws {
+    guard let folder = invocation.options["out"] else { throw Self.signature.misuse("--out is missing.") }
+    (paths, self.folder) = (invocation.operands.map(\.text), folder)
+    (choices.name, choices.module) = (invocation.options["name"], try invocation.aid("module"))
+    (choices.instance, choices.prefix) = try (invocation.aid("instance"), invocation.hex(option: "prefix"))
+    choices.parameters = try invocation.hex(option: "params") ?? []
+    choices.preloaded =
+      try invocation.options["on-card"]?.split(separator: ",").map { try AID(hex: $0.trimmed) } ?? []
+    guard choices.instance == nil || choices.prefix == nil else {
+      throw Self.signature.misuse("Give --instance or --prefix, not both.")
+    }
+    guard (5...10).contains(choices.prefix?.count ?? 5) else {
+      throw Self.signature.misuse("--prefix has 5 to 10 bytes.")
+    }
+    guard choices.parameters.count <= 127 else {
+      throw Self.signature.misuse("An applet takes at most 127 bytes of parameters.")
+    }
+  }
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let draft = try BundleDraft(paths: paths, choices)
+    let bundle = try draft.write(to: folder)
+    for lacking in draft.expectedImports where !VirtualMachine.provides(lacking.aid) {
+      Output.notice("The bundle needs a card that has \(lacking). A new virtual card does not.")
+    }
+    let configuration = bundle.manifest.configuration.text
+    return Report(
+      ["configuration": .text(configuration), "name": .text(bundle.manifest.name), "folder": .text(folder)],
+      lines: [
+        "Made the bundle \(bundle.manifest.name) in \(folder).",
+        "Rehearse it with `bundle check`, add it with `catalog add`, then `provision \(configuration)`.",
+      ])
+  }
+}
+
+struct CheckBundle: Command {
+  static let signature = Signature(
+    "bundle check", ["DIR", "[FIELD=VALUE...]"],
+    summary: "Validate a bundle, and rehearse a credential's whole life on a throw-away virtual card",
+    options: [
+      .init("profile", "jcop3|jcop4", "Model that card"),
+      .init("with-keys", nil, "Give the scripts a copy of the keystore; by default their keys are new ones"),
+    ], example: "bundle check MyBundle pin=123456")
+
+  let folder: String
+  let fields: FieldArguments
+  let profile: VirtualCard.Profile
+  let usesKeys: Bool
+
+  init(_ invocation: Invocation) throws {
+    (folder, usesKeys) = (invocation[0], invocation.has("with-keys"))
+    fields = try FieldArguments(invocation, from: 1)
+    profile = try invocation.choice("profile") { ["jcop3": .jcop3, "jcop4": .jcop4][$0] } ?? .init()
+  }
+
+  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    let bundle = try AppletBundle(folder: folder)
+    try workspace.bundleRunner.check(bundle)
+    let values = try bundle.rehearsalValues(given: fields.read(from: workspace.user))
+    var profile = profile
+    profile.transmissionProtocol = workspace.user.settings.transmissionProtocol ?? .t1
+    let rehearsal = try Rehearsal(
+      of: bundle, values: values, profile: profile, keysOf: usesKeys ? workspace.home : nil,
+      user: workspace.user)
+    let (steps, memory) = try rehearsal.run()
+    let items = steps.map {
+      JSON.object(["name": .text($0.name), "result": .text($0.result), "note": .optional($0.note)])
+    }
+    let verdict =
+      steps.allSatisfy(\.hasPassed) ? "passed" : "is valid, and passed the steps that could be run"
+    return Report(
+      [
+        "configuration": .text(bundle.manifest.configuration.text), "name": .text(bundle.manifest.name),
+        "steps": .array(items),
+        "memory": .object(["persistent": .number(memory.persistent), "transient": .number(memory.transient)]),
+      ],
+      lines: Output.table(steps.map { [$0.name, $0.result, $0.note ?? ""] }) + [
+        "\(bundle.manifest.name) \(verdict). With its code, a credential takes \(memory.persistent) persistent "
+          + "bytes and \(memory.transient) transient."
+      ])
+  }
+}

@@ -1,0 +1,186 @@
+import CAPFile
+import Cryptography
+import FoundationEssentials
+import Glibc
+import ISO7816
+import Scripting
+import Support
+
+/// A new bundle for CAP files that came without one.
+package struct BundleDraft {
+  /// What the user can decide. The default installs every applet under its own AID, where its clients look for it.
+  package struct Choices {
+    package var name: String?
+    package var module: AID?
+    package var instance: AID?
+    package var prefix: Bytes?
+    package var parameters = Bytes()
+    /// Imported packages that need no file, since the cards have them.
+    package var preloaded: [AID] = []
+
+    package init() {}
+  }
+
+  private struct Source {
+    let path: String
+    let archive: Bytes
+    let file: CAPFile
+
+    /// The file's name without folder and extension.
+    var stem: String {
+      let name = path.split(separator: "/").last ?? ""
+      return String(name[..<(name.dropFirst().lastIndex(of: ".") ?? name.endIndex)])
+    }
+  }
+
+  /// What a manifest holds of load files, and of instances.
+  private static let listLimit = 16
+
+  /// What the files import from the card and not from each other.
+  package let expectedImports: [CAPFile.Import]
+  /// In load order.
+  private let sources: [Source]
+  private let modules: [AID]
+  private let choices: Choices
+
+  /// Reads the files, which may come in any order. Throws if they do not make up a whole.
+  package init(paths: [String], _ choices: Choices) throws {
+    guard paths.count <= Self.listLimit else {
+      throw SeshellError(.invalidInput, "A bundle has at most \(Self.listLimit) load files.")
+    }
+    let given = try paths.map { path in
+      let archive = try Files.read(path, limit: CAPFile.sizeLimit)
+      return Source(path: path, archive: archive, file: try CAPFile(archive: archive, name: path))
+    }
+    self.choices = choices
+    expectedImports = try Self.outsideImports(of: given, preloaded: choices.preloaded)
+    sources = try Self.inLoadOrder(given)
+    // `wired` selects the first instance, so the files' own order counts here.
+    let applets = given.flatMap(\.file.appletAIDs)
+    modules = applets.filter { $0 == choices.module ?? $0 }
+    guard !applets.isEmpty else {
+      throw SeshellError(
+        .invalidInput, "Those files are libraries with no applet. Add the applet's CAP file.")
+    }
+    let needsOne = choices.instance != nil || choices.prefix != nil
+    guard (1...(needsOne ? 1 : Self.listLimit)).contains(modules.count) else {
+      throw SeshellError(
+        .invalidInput,
+        "--module must name one of the applets: \(applets.map(\.description).joined(separator: ", ")).")
+    }
+  }
+
+  /// Makes the folder, whole or not at all. One that exists must be empty.
+  package func write(to folder: String) throws -> AppletBundle {
+    let manager = FileManager.default
+    guard !Files.exists(folder) || (try? manager.contentsOfDirectory(atPath: folder))?.isEmpty == true else {
+      throw SeshellError(.invalidInput, "\(folder) exists and is not an empty folder. Choose another --out.")
+    }
+    let names = fileNames()
+    let text = try manifest(fileNames: names)
+    _ = try Manifest(json: text)
+    // The manifest goes last: without it, what a killed process leaves is no bundle.
+    let files =
+      zip(names, sources).map { ($0, $1.archive) } + Self.templates.map { ($0.fileName, Bytes($1.utf8)) }
+      + [(AppletBundle.manifestName, Bytes(text.utf8))]
+    let existed = Files.exists(folder)
+    do {
+      try manager.createDirectory(atPath: folder, withIntermediateDirectories: true)
+      for (name, contents) in files { try Data(contents).write(to: URL(filePath: "\(folder)/\(name)")) }
+    } catch {
+      for (name, _) in files { unlink("\(folder)/\(name)") }
+      if !existed { rmdir(folder) }
+      throw SeshellError(
+        .storageFailure, "Cannot write the bundle to \(folder). Check permissions and free space.")
+    }
+    return try AppletBundle(folder: folder)
+  }
+
+  private static func outsideImports(of sources: [Source], preloaded: [AID]) throws -> [CAPFile.Import] {
+    var outside: [CAPFile.Import] = []
+    for (index, source) in sources.enumerated() {
+      if let twin = sources[..<index].first(where: { $0.file.packageAID == source.file.packageAID }) {
+        throw SeshellError(
+          .invalidInput, "\(twin.path) and \(source.path) both hold \(source.file.packageAID). Leave one out."
+        )
+      }
+      for wanted in source.file.imports {
+        if let library = sources.first(where: { $0.file.packageAID == wanted.aid }) {
+          guard !wanted.isSatisfied(by: library.file) else { continue }
+          throw SeshellError(
+            .invalidInput,
+            "\(source.path) imports \(wanted), and \(library.path) is \(library.file.packageVersion). Use the "
+              + "library that it was built with.")
+        }
+        guard wanted.name != nil || preloaded.contains(wanted.aid) else {
+          throw SeshellError(
+            .invalidInput,
+            "\(source.path) imports the package \(wanted). Add its CAP file or, if your cards have it, "
+              + "--on-card \(wanted.aid).")
+        }
+        if !outside.contains(where: { $0.aid == wanted.aid }) { outside.append(wanted) }
+      }
+    }
+    return outside
+  }
+
+  private static func inLoadOrder(_ sources: [Source]) throws -> [Source] {
+    var (ordered, waiting) = ([Source](), sources)
+    while let first = waiting.first {
+      let unloaded = waiting.map(\.file.packageAID)
+      guard let next = waiting.firstIndex(where: { !$0.file.imports.contains { unloaded.contains($0.aid) } })
+      else {
+        throw SeshellError(
+          .invalidFile, "The imports of \(first.path) form a circle, which no card can load.")
+      }
+      ordered.append(waiting.remove(at: next))
+    }
+    return ordered
+  }
+
+  /// Names that any system can store, and that differ.
+  private func fileNames() -> [String] {
+    var names: [String] = []
+    for source in sources {
+      let plain = String(
+        source.stem.filter { $0.isASCII && ($0.isLetter || $0.isNumber || "-_.".contains($0)) })
+      let suffix = source.archive.starts(with: "PK".utf8) ? ".cap" : ".ijc"
+      let name = plain.drop { $0 == "." }.prefix(64) + suffix
+      let isUsable = name != suffix && !names.contains { $0.lowercased() == name.lowercased() }
+      names.append(isUsable ? String(name) : source.file.packageAID.description + suffix)
+    }
+    return names
+  }
+
+  /// Laid out by hand, since people go on to edit it.
+  private func manifest(fileNames: [String]) throws -> String {
+    func quoted(_ text: String) -> String { JSON.text(text).encoded }
+    func list(_ objects: [String]) -> String {
+      "[\n" + objects.map { "    { \($0) }" }.joined(separator: ",\n") + "\n  ]"
+    }
+    let main = sources.first { $0.file.appletAIDs.contains(modules[0]) }
+    let stem = String((main?.stem ?? "").printable.prefix(48)).trimmed
+    let files = try zip(fileNames, sources).map {
+      "\"file\": \(quoted($0)), \"sha256\": \"\(try Digest.sha256.hash($1.archive).hex.lowercased())\""
+    }
+    let stems = modules.map { choices.prefix?.hex ?? (choices.instance ?? $0).description }
+    let instances = zip(modules, stems).map {
+      "\"module\": \"\($0)\", \"\(choices.prefix == nil ? "aid" : "aidPrefix")\": \"\($1)\", "
+        + "\"parameters\": \"\(choices.parameters.hex)\""
+    }
+    return """
+      {
+        "format": 1,
+        "configuration": "\(UUID().text)",
+        "name": \(quoted(choices.name ?? (stem.isEmpty ? "Applet" : stem))),
+        "description": "",
+        "loadFiles": \(list(files)),
+        "instances": \(list(instances)),
+        "securityDomain": "issuer",
+        "contactlessPrefixes": [\(stems.map(quoted).joined(separator: ", "))],
+        "fields": []
+      }
+
+      """
+  }
+}
