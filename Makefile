@@ -37,6 +37,7 @@ bench: build test-packages
 	python3 Benchmarks/startup.py
 	Scripts/isolate python3 Benchmarks/apdus.py
 	Scripts/isolate python3 Benchmarks/batch.py
+	Scripts/isolate python3 Benchmarks/element.py
 
 build-packages:
 	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev libp11-kit-dev \
