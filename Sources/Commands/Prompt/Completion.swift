@@ -50,7 +50,8 @@ extension Program {
         \.description)
     case "READER": (try? Reader.all().map(\.name)) ?? []
     case "CARD": workspace.home.virtualCards
-    case "FILE", "FILE|URL", "ROWS", "DIR", "CAP", "SCRIPT": nil
+    case "SNAPSHOT": workspace.home.snapshots
+    case "FILE", "FILE|URL", "ROWS", "DIR", "CAP", "SCRIPT", "CHECK": nil
     default: placeholder.contains("|") ? placeholder.split(separator: "|").map(String.init) : []
     }
   }
