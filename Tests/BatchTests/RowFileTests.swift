@@ -14,7 +14,7 @@ struct RowFileTests {
   private func cells(_ bytes: Bytes) throws -> [[String]] {
     let file = try read(bytes)
     #expect(file.rows.allSatisfy { $0.flaw == nil })
-    return try file.rows.map { row in try Self.wanted.map { row[try #require(file.index(of: $0))] } }
+    return try file.rows.map { row in try Self.wanted.map { row[try #require(file.index(of: $0))] ?? "absent" } }
   }
 
   @Test(arguments: [
@@ -22,8 +22,9 @@ struct RowFileTests {
     "\u{FEFF}Holder;Staff Number\r\n\"Zoë, \"\"Z\"\"\";007\r\n\"B; €\";0042",
     " HOLDER \t Staff-Number\u{A0}\t\t\rZoë, \"Z\"\t007\t\t\r\t\t\rB; € \t 0042\r\u{1A}",
     "\"Staff\" list, 2026\nHolder\n,,\n,staff number,holder\n,007, \"Zoë, \"\"Z\"\"\" \n\n,0042,B; €\n",
+    "```csv\nholder\tstaff_number\nZoë, \"Z\"\t007\nB; €\t0042\n```\n",
     "sep=|\nholder|staff_number\nZoë, \"Z\"|007\nHolder|Staff number\nB; €|0042\n",
-    "{\"holder\":\"Zo\\u00EB, \\\"Z\\\"\",\"staff_number\":\"007\"}\n\n"
+    "# Staff\n{\"holder\":\"Zo\\u00EB, \\\"Z\\\"\",\"staff_number\":\"007\"}\n\n"
       + "{ \"x\": {\"a\": [1, \"}\"]}, \"Staff Number\": 0042, \"y\": null, \"holder\": \"B; €\" }\n",
   ])
   func rowsAsPeopleSaveThem(text: String) throws {

@@ -53,7 +53,8 @@ def test_every_bad_row_is_listed_before_any_card_is_touched(batch: Batch) -> Non
     rules = 'column number --unique\nif kind == "guest" { expect len(number) == 4 else "Give 4 digits." }\n'
     batch.write(
         "holder,number,kind\n"
-        'Good,1,staff\n"Two\nlines",2,staff\n\nA,1.23457E+15,staff\n,12a,staff\nB,1,staff\nC,5,guest\nD,E,6,staff\n',
+        'Good,1,staff\n"Two\nlines",2,staff\n\nA,1.23457E+15,staff\n,12a,staff\nB,1,staff\nC,5,guest\nD,E,6,staff\n'
+        'Total,7\n',
         rules + SCRIPT,
     )
     details = batch.run(code=2)["error"]["details"]
@@ -65,6 +66,7 @@ def test_every_bad_row_is_listed_before_any_card_is_touched(batch: Batch) -> Non
         "line 8, column number",
         "line 9, column number",
         "line 10, column 4",
+        "line 11, column kind",
     ]
     assert "spreadsheet" in details[1] and "Line 2" in details[4] and "4 digits" in details[5]
     assert not batch.seshell.home.exists()

@@ -31,7 +31,7 @@ package struct Job: @unchecked Sendable {
   /// The values of row `number`, from 1, in the order of `columns`.
   func cells(of number: Int) -> [String] {
     columns.map { column, index in
-      let text = index.map { file.rows[number - 1][$0] } ?? ""
+      let text = index.flatMap { file.rows[number - 1][$0] } ?? ""
       return text.isEmpty ? column.defaultText ?? column.fieldDefault ?? "" : Self.withoutFormula(text)
     }
   }
@@ -39,7 +39,7 @@ package struct Job: @unchecked Sendable {
   /// The row's cells by name, with those of the columns that the script does not use.
   func everyCell(of number: Int) -> [(name: String, text: String)] {
     let used = zip(columns, cells(of: number)).map { (name: RowFile.name(of: $0.column.name), text: $1) }
-    let others = file.columns.enumerated().map { (name: $1, text: file.rows[number - 1][$0]) }
+    let others = file.columns.enumerated().map { (name: $1, text: file.rows[number - 1][$0] ?? "") }
     return used + others.filter { cell in !cell.name.isEmpty && !used.contains { $0.name == cell.name } }
   }
 
@@ -64,8 +64,10 @@ package struct Job: @unchecked Sendable {
       let cells = cells(of: offset + 1)
       var faults: [(columns: [String], text: String)] = []
       for (index, text) in cells.enumerated() {
-        let name = columns[index].column.name
-        if Self.isScientific(text) {
+        let (name, place) = (columns[index].column.name, columns[index].index)
+        if let place, row[place] == nil, (columns[index].column.defaultText ?? columns[index].column.fieldDefault) == nil {
+          faults.append(([name], "The line has no such cell. Complete it, or remove it if it is no row."))
+        } else if Self.isScientific(text) {
           faults.append(([name], Self.scientificAdvice))
         } else if text.utf8.count > Self.cellLimit {
           faults.append(([name], "A cell holds at most \(Self.cellLimit) bytes. Shorten it."))
@@ -123,7 +125,7 @@ package struct Job: @unchecked Sendable {
   }
 
   private func firstRepeatedRow() -> (Int, Int)? {
-    var lines: [[String]: Int] = [:]
+    var lines: [[String?]: Int] = [:]
     for row in file.rows where !columns.isEmpty {
       if let first = lines.updateValue(row.line, forKey: row.cells) { return (first, row.line) }
     }

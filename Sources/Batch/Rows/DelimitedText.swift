@@ -7,6 +7,8 @@ struct DelimitedText {
     let line: Int
     /// Without the empty ones at its end.
     var cells: [String] = []
+    /// How many cells it has, with those.
+    var width = 0
     /// The index of a cell that goes on after its closing quote.
     var strayQuote: Int?
   }
@@ -37,7 +39,7 @@ struct DelimitedText {
           emptyCells = 0
           if hasStrayQuote { record.strayQuote = record.cells.count - 1 }
         }
-        position += 1
+        (position, record.width) = (position + 1, record.width + 1)
       } while position <= bytes.count && bytes[position - 1] == delimiter
       line += 1
       if !record.cells.isEmpty { return record }

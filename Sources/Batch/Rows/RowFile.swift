@@ -5,11 +5,12 @@ package struct RowFile: Sendable {
   package struct Row: Sendable {
     /// The line of the file that it starts on.
     let line: Int
-    let cells: [String]
+    /// `nil`, or none at all, where the line leaves a column out.
+    let cells: [String?]
     /// Why its cells may not be where they seem, with the column's number from 1.
     var flaw: (column: Int?, text: String)?
 
-    subscript(column: Int) -> String { column < cells.count ? cells[column] : "" }
+    subscript(column: Int) -> String? { column < cells.count ? cells[column] : nil }
   }
 
   static let sizeLimit = 64 << 20
@@ -35,10 +36,11 @@ package struct RowFile: Sendable {
     let text = try SpreadsheetText.decode(contents, name: path, notice: notice)
     let wanted = wanted.map(Self.name(of:))
     do {
-      let start = text.lazy.filter { $0 > 0x20 }.prefix(2)
-      if start.elementsEqual("[{".utf8) {
-        throw SeshellError(
-          .invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
+      // Comments may stand above JSON Lines, as a title may above a header.
+      let starts = text.prefix(1 << 16).split(separator: 0x0A).map { Bytes($0.lazy.filter { $0 > 0x20 }.prefix(2)) }
+      let start = starts.first { !$0.isEmpty && $0.first != UInt8(ascii: "#") && $0 != Bytes("//".utf8) } ?? []
+      guard start != Bytes("[{".utf8), start != Bytes("[".utf8) else {
+        throw SeshellError(.invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
       }
       if start.first == UInt8(ascii: "{") { try readJSONLines(text) } else { try readDelimited(text, wanted) }
       guard !columns.isEmpty else { throw SeshellError(.invalidFile, "The file is empty. Check the path.") }
@@ -116,7 +118,8 @@ package struct RowFile: Sendable {
       {
         continue
       }
-      var row = Row(line: record.line, cells: record.cells)
+      let emptyCells = max(0, min(record.width, columns.count) - record.cells.count)
+      var row = Row(line: record.line, cells: record.cells + repeatElement("", count: emptyCells))
       if let index = record.strayQuote {
         row.flaw = (index + 1, "Text follows the closing quote. Write a quote inside quotes as \"\".")
       } else if record.cells.count > columns.count {
@@ -131,7 +134,7 @@ package struct RowFile: Sendable {
   private mutating func readJSONLines(_ text: Bytes) throws {
     var indices: [String: Int] = [:]
     for (offset, line) in text.split(separator: 0x0A, omittingEmptySubsequences: false).enumerated() {
-      guard line.contains(where: { $0 > 0x20 }) else { continue }
+      guard let first = line.first(where: { $0 > 0x20 }), !"#/".utf8.contains(first) else { continue }
       guard let object = JSONLine(line) else {
         let flaw = "This is not a JSON object. Each row is one, on one line."
         if columns.isEmpty { throw SeshellError(.invalidFile, flaw).at("Line \(offset + 1)") }
@@ -149,7 +152,7 @@ package struct RowFile: Sendable {
         if value.utf8.contains(0) { flaw = (index + 1, "It holds a NUL character. Remove that.") }
         cells[index] = value
       }
-      if !cells.isEmpty { try append(Row(line: offset + 1, cells: cells.map { $0 ?? "" }, flaw: flaw)) }
+      if !cells.isEmpty { try append(Row(line: offset + 1, cells: cells, flaw: flaw)) }
     }
   }
 }

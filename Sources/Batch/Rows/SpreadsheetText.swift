@@ -21,7 +21,14 @@ enum SpreadsheetText {
     }
     // DOS programs end a file with Ctrl-Z.
     if text.utf8.last == 0x1A { text.unicodeScalars.removeLast() }
-    return Bytes(text.utf8)
+    return withoutFence(Bytes(text.utf8))
+  }
+
+  /// Rows that were copied from Markdown keep its fence, whose lines become empty here.
+  private static func withoutFence(_ text: Bytes) -> Bytes {
+    guard text.starts(with: "```".utf8) else { return text }
+    let lines = text.split(separator: 0x0A, omittingEmptySubsequences: false)
+    return Bytes(lines.map { $0.starts(with: "```".utf8) ? [] : $0 }.joined(separator: [0x0A]))
   }
 
   private static func fromWindows1252(_ bytes: Bytes, name: String) throws(SeshellError) -> Bytes {
