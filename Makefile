@@ -3,12 +3,15 @@
 # Flags for the Swift compiler; CI passes -warnings-as-errors.
 SWIFTC_FLAGS ?=
 SWIFT_FLAGS := $(addprefix -Xswiftc ,$(SWIFTC_FLAGS))
+PREFIX ?= /usr/local
+# Debian keeps packages' completions apart from local ones.
+ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 VENV := .build/venv
 EMV_VENV := .build/venv-emv
 SWIFT_SOURCES := Package.swift Sources Tests Examples
 PYTHON_SOURCES := Tests/EndToEnd Benchmarks Examples
 
-.PHONY: build demo test lint format bench build-packages test-packages
+.PHONY: build demo install uninstall deb docs test test-install lint format bench build-packages test-packages
 
 build: build-packages
 	swift build -c release --static-swift-stdlib --product seshell $(SWIFT_FLAGS)
@@ -16,6 +19,34 @@ build: build-packages
 demo: build
 	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
 	  SESHELL_PASSPHRASE=demo .build/release/seshell --home "$$home" --reader virtual --yes run Examples/main-job.sesh
+
+# After `make`, `sudo make install` needs no toolchain on root's PATH.
+install: SHARE = $(DESTDIR)$(PREFIX)/share
+install: $(if $(shell command -v swift),build)
+	install -D --strip .build/release/seshell "$(DESTDIR)$(PREFIX)/bin/seshell"
+	find Applets -name src -prune -o -type f ! -name sources.sha256 -print | xargs -I{} install -Dm 644 {} "$(SHARE)/seshell/{}"
+	find README.md LICENSE docs Examples Keys/README.md Keys/*-test*.key -name '.*' -prune -o -type f -print | \
+	  xargs -I{} install -Dm 644 {} "$(SHARE)/doc/seshell/{}"
+	.build/release/seshell --home /nonexistent help --format man | install -Dm 644 /dev/stdin "$(SHARE)/man/man1/seshell.1"
+	install -Dm 644 Packaging/seshell.bash "$(SHARE)/bash-completion/completions/seshell"
+	install -Dm 644 Packaging/_seshell "$(SHARE)/zsh/$(ZSH_FOLDER)/_seshell"
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/seshell share/seshell share/doc/seshell share/man/man1/seshell.1 \
+	  share/bash-completion/completions/seshell share/zsh/$(ZSH_FOLDER)/_seshell
+
+deb: build
+	@Scripts/install-packages dpkg-dev
+	rm -rf .build/deb .build/seshell_*.deb
+	$(MAKE) install PREFIX=/usr DESTDIR=.build/deb
+	Packaging/build-deb .build/deb .build
+
+docs: build-packages
+	swift build --product seshell $(SWIFT_FLAGS)
+	.build/debug/seshell help --format markdown >docs/commands.md
+
+test-install: test-packages
+	Scripts/test-install
 
 test: test-packages $(VENV)/installed $(EMV_VENV)/installed
 	swift build --build-tests $(SWIFT_FLAGS)
@@ -46,7 +77,7 @@ build-packages:
 # gcc, swig and python3-dev build pyscard, which yubikit needs.
 test-packages: build-packages
 	@Scripts/install-packages pcscd vsmartcard-vpcd iproute2 openssl python3-venv python3-dev gcc swig softhsm2 opensc \
-	  postgresql zbar-tools
+	  postgresql zbar-tools zsh man-db
 
 $(VENV)/installed: Tests/EndToEnd/requirements.txt
 $(EMV_VENV)/installed: Tests/EndToEnd/requirements-emv.txt

@@ -92,7 +92,8 @@ struct CommandTable {
           RunBatch.self, ShowBatchStatus.self, NameCardsRow.self, ReleaseRow.self, ReissueRow.self,
           WriteBatchReport.self, SyncRevocations.self) + BatchStatements.all
       ),
-      ("Scripts and the shell", bound(RunScript.self) + ScriptStatements.all + bound(Help.self)),
+      ("Scripts and the shell", bound(RunScript.self) + ScriptStatements.all),
+      ("The program", bound(Help.self, Doctor.self, ShowVersion.self, CompleteWords.self)),
     ]
   }
 

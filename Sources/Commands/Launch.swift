@@ -35,7 +35,10 @@ struct Launch {
     try settings.apply(given.options)
     settings.readers = given.repeated["reader"] ?? settings.readers
 
-    if command.contains("--help") || command.contains("-h") {
+    let asked = command.prefix { $0 != "--" }
+    if command == ["--version"] {
+      script = Script(arguments: ["version"])
+    } else if asked.contains("--help") || asked.contains("-h") {
       script = Script(arguments: ["help"] + command.prefix(3).prefix { !$0.hasPrefix("-") })
     } else if let text {
       guard command.isEmpty else {

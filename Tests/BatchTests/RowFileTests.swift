@@ -14,7 +14,9 @@ struct RowFileTests {
   private func cells(_ bytes: Bytes) throws -> [[String]] {
     let file = try read(bytes)
     #expect(file.rows.allSatisfy { $0.flaw == nil })
-    return try file.rows.map { row in try Self.wanted.map { row[try #require(file.index(of: $0))] ?? "absent" } }
+    return try file.rows.map { row in
+      try Self.wanted.map { row[try #require(file.index(of: $0))] ?? "absent" }
+    }
   }
 
   @Test(arguments: [

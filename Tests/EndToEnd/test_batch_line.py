@@ -54,7 +54,7 @@ def test_every_bad_row_is_listed_before_any_card_is_touched(batch: Batch) -> Non
     batch.write(
         "holder,number,kind\n"
         'Good,1,staff\n"Two\nlines",2,staff\n\nA,1.23457E+15,staff\n,12a,staff\nB,1,staff\nC,5,guest\nD,E,6,staff\n'
-        'Total,7\n',
+        "Total,7\n",
         rules + SCRIPT,
     )
     details = batch.run(code=2)["error"]["details"]

@@ -65,7 +65,9 @@ package struct Job: @unchecked Sendable {
       var faults: [(columns: [String], text: String)] = []
       for (index, text) in cells.enumerated() {
         let (name, place) = (columns[index].column.name, columns[index].index)
-        if let place, row[place] == nil, (columns[index].column.defaultText ?? columns[index].column.fieldDefault) == nil {
+        if let place, row[place] == nil,
+          (columns[index].column.defaultText ?? columns[index].column.fieldDefault) == nil
+        {
           faults.append(([name], "The line has no such cell. Complete it, or remove it if it is no row."))
         } else if Self.isScientific(text) {
           faults.append(([name], Self.scientificAdvice))

@@ -37,10 +37,14 @@ package struct RowFile: Sendable {
     let wanted = wanted.map(Self.name(of:))
     do {
       // Comments may stand above JSON Lines, as a title may above a header.
-      let starts = text.prefix(1 << 16).split(separator: 0x0A).map { Bytes($0.lazy.filter { $0 > 0x20 }.prefix(2)) }
-      let start = starts.first { !$0.isEmpty && $0.first != UInt8(ascii: "#") && $0 != Bytes("//".utf8) } ?? []
+      let starts = text.prefix(1 << 16).split(separator: 0x0A).map {
+        Bytes($0.lazy.filter { $0 > 0x20 }.prefix(2))
+      }
+      let start =
+        starts.first { !$0.isEmpty && $0.first != UInt8(ascii: "#") && $0 != Bytes("//".utf8) } ?? []
       guard start != Bytes("[{".utf8), start != Bytes("[".utf8) else {
-        throw SeshellError(.invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
+        throw SeshellError(
+          .invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
       }
       if start.first == UInt8(ascii: "{") { try readJSONLines(text) } else { try readDelimited(text, wanted) }
       guard !columns.isEmpty else { throw SeshellError(.invalidFile, "The file is empty. Check the path.") }

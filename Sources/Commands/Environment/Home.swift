@@ -60,11 +60,9 @@ struct Home: Sendable {
     guard let program = try? FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe") else {
       return []
     }
+    let installed = Files.parent(of: Files.parent(of: program)) + "/share/seshell/Applets"
+    guard !Files.exists(installed) else { return [installed] }
     let folders = sequence(first: Files.parent(of: program), next: Files.parent(of:)).prefix(4)
-    let checkout = folders.first { Files.exists($0 + "/Package.swift") }
-    return [
-      checkout.map { $0 + "/Applets" } ?? Files.parent(of: Files.parent(of: program))
-        + "/share/seshell/Applets"
-    ]
+    return [folders.first { Files.exists($0 + "/Package.swift") }.map { $0 + "/Applets" } ?? installed]
   }
 }

@@ -5,20 +5,30 @@ struct Help: Command {
   static let signature = Signature(
     "help", ["[COMMAND...]"],
     summary: "List the commands, or explain one; `help functions` lists the script functions",
+    options: [.init("format", "markdown|man", "Print the whole reference as a document")],
     example: "help key import")
 
   let topic: String
+  let manual: Manual?
 
-  init(_ invocation: Invocation) { topic = invocation.operands.map(\.text).joined(separator: " ") }
+  init(_ invocation: Invocation) throws {
+    topic = invocation.operands.map(\.text).joined(separator: " ")
+    manual = try invocation.choice("format", Manual.init)
+  }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
+    if let lines = manual?.lines(functions: interpreter.functions.all) { return Self.report(lines) }
     let lines =
       switch topic {
       case "": overview
       case "functions": Output.table(interpreter.functions.all.map { [$0.usage, $0.summary] })
       default: try details
       }
-    return Report(["help": .text(lines.joined(separator: "\n"))], lines: lines)
+    return Self.report(lines)
+  }
+
+  private static func report(_ lines: [String]) -> Report {
+    Report(["help": .text(lines.joined(separator: "\n"))], lines: lines)
   }
 
   private var overview: [String] {

@@ -122,6 +122,12 @@ package final class Registry {
     } ?? []
   }
 
+  package func cardsWithUnfinishedWork() throws -> [String] {
+    try existing()?.run("SELECT DISTINCT card FROM credentials WHERE unfinished IS NOT NULL").map {
+      try $0.text(0)
+    } ?? []
+  }
+
   /// The credential names of one card, or of any, for completion.
   func names(card: String?) throws -> [String] {
     try existing()?.run(
