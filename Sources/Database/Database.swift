@@ -22,6 +22,10 @@ package final class Database: SQLStore {
       self.migrations = migrations
     }
 
+    package func missing(at place: String) -> SeshellError {
+      SeshellError(.storeNotFound, "There is no \(name) at \(place). Check --\(name) and --home.")
+    }
+
     func require(readable version: Int, in place: String) throws {
       guard version > migrations.count else { return }
       throw SeshellError(

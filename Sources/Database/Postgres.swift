@@ -35,7 +35,7 @@ package final class Postgres: SQLStore {
   package static func holdsPassword(_ url: String) -> Bool { !passwords(in: url).isEmpty }
 
   /// Connects, and creates or upgrades the tables. Those of a newer version are refused and left untouched.
-  package init(url: String, format: Database.Format) throws {
+  package init(url: String, format: Database.Format, creating: Bool) throws {
     (self.url, self.format) = (url, format)
     let library = try Libpq.shared.get()
     self.library = library
@@ -45,7 +45,7 @@ package final class Postgres: SQLStore {
     }
     guard library.status(connection) == 0 else { throw failure }
     try script(Self.sessionSettings)
-    try transaction(migrate)
+    try transaction { try migrate(creating: creating) }
   }
 
   deinit { library.finish(connection) }
@@ -74,10 +74,11 @@ package final class Postgres: SQLStore {
     return try committing(after: { try script(begin) }, body)
   }
 
-  private func migrate() throws {
+  private func migrate(creating: Bool) throws {
     let table = "seshell_\(format.name)_format"
     // CREATE TABLE IF NOT EXISTS would need a right that a station's own account may lack.
     if try run("SELECT 1 WHERE to_regclass(?1) IS NOT NULL", .text(table)).isEmpty {
+      guard creating else { throw format.missing(at: Self.description(of: url)) }
       try script("CREATE TABLE \(table) (version INTEGER NOT NULL); INSERT INTO \(table) VALUES (0)")
     }
     let version = try run("SELECT version FROM \(table)").first?.integer(0) ?? 0

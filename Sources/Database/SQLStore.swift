@@ -1,3 +1,5 @@
+import Support
+
 /// A database that takes the SQL which SQLite and PostgreSQL share. One thread at a time may use it.
 package protocol SQLStore: AnyObject {
   /// Runs one statement with the parameters `?1`, `?2` and so on, and returns its rows.
@@ -24,4 +26,9 @@ extension SQLStore {
       throw error
     }
   }
+}
+
+extension ErrorCode {
+  /// The file or the tables have not been made yet.
+  package static let storeNotFound = ErrorCode("storeNotFound", .usage)
 }

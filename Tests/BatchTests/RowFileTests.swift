@@ -49,6 +49,17 @@ struct RowFileTests {
     #expect(error?.message.contains("1024 columns") == true)
   }
 
+  @Test(arguments: [
+    ("Anna,2\nholder,staff_number\nMia,4\n", 1, "above the header"),
+    ("holder,staff_number,room\nB,2,\"\nC,3,\"\n", 2, "ditto"),
+    ("holder,staff_number,room\nA,001001,B2\nB,0010", 3, "ends in the middle"),
+  ])
+  func aRowIsNeverLostOrCutInSilence(text: String, line: Int, cause: String) throws {
+    let flawed = try read(Bytes(text.utf8)).rows.filter { $0.flaw != nil }
+    #expect(flawed.map(\.line) == [line])
+    #expect(flawed.first?.flaw?.text.contains(cause) == true)
+  }
+
   @Test func aRowKeepsTheLineThatItStartsOn() throws {
     let file = try read(Bytes("holder,staff_number\r\n\"a\r\nb\",1\r\n\r\n\"c\"d,2\r\ne,3,4\r\n".utf8))
     #expect(file.rows.map(\.line) == [2, 5, 6])

@@ -16,6 +16,7 @@ struct ScrubberTests {
 
   @Test func secretsLeaveMessagesInEveryForm() {
     #expect(scrubber.message("Expected 1234, not 2031323334.") == "Expected ****, not 20****.")
+    #expect(scrubber.message("> 8010000004261234FF") == "> 801000000426****FF")
     #expect(scrubber.message("4000000000000001D2912") == "****-****-****-0001D2912")
   }
 
@@ -30,7 +31,9 @@ struct ScrubberTests {
   }
 
   @Test func namesSayWhatIsSecret() {
-    let secret = ["PIN", "admin_pin", "pin2", "PinCode", "enc_key"]
-    #expect((secret + ["public_key", "shipping", "keynote"]).filter(Concealment.soundsSecret) == secret)
+    let secret = ["PIN", "admin_pin", "pin2", "PinCode", "enc_key", "AdminPIN", "transportKey", "adm1"]
+    #expect(
+      (secret + ["public_key", "publicKey", "shipping", "keynote"]).filter(Concealment.soundsSecret) == secret
+    )
   }
 }

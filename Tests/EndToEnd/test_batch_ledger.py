@@ -8,7 +8,7 @@ from pathlib import Path
 
 import postgres
 from batches import SCRIPT, Batch, badges, cards, holders, named, table
-from harness import Seshell
+from harness import ISSUE, Seshell
 
 # It fails after everything has been written, and only the card can tell.
 FAILING = SCRIPT + 'wired Badge; apdu 80CA010100; expect text(data) != "Wrong" else "Misprint"\n'
@@ -116,6 +116,7 @@ def test_the_ledger_and_reports_hold_no_secret_and_no_formula(
 ) -> None:
     batch = any_batch
     script = SCRIPT + (
+        "raw; apdu 80100000 --data ${utf8(code)} --expect any; end\n"
         "column code --secret\nlet unused = pin + account\n"
         'export note="${pin}/${code}/${account}" badge=${number}\nprint "PIN ${pin}"\n'
         'wired Badge; apdu 80CA010100; expect text(data) != "Wrong" else "${pin} ${code} ${account}"\n'
@@ -123,7 +124,7 @@ def test_the_ledger_and_reports_hold_no_secret_and_no_formula(
     rest = "73914,open-sesame,4111 1111 1111 1111"
     holder = "=1+1;@A1 '); DROP TABLE seshell_cards; --"
     batch.write(f'holder,number,PIN,code,account\n"{holder}",0042,{rest}\nWrong,0043,{rest}\n', script)
-    done = batch.seshell.run(*batch.command("--report", str(batch.folder / "report.json")), code=1)
+    done = batch.seshell.run(*batch.command("--trace", "--report", str(batch.folder / "report.json")), code=1)
 
     first = json.loads((batch.folder / "report.json").read_text())["rows"][0]
     assert first["values"] == {
@@ -143,7 +144,11 @@ def test_the_ledger_and_reports_hold_no_secret_and_no_formula(
         stored = "".join(path.read_text("latin-1") for path in batch.seshell.home.glob("ledger.db*"))
     assert "DROP TABLE" in stored
     everything = stored + done.stdout + done.stderr + str(batch.report())
-    assert not [secret for secret in ('"73914', " 73914", "open-sesame", "4111 1111") if secret in everything]
+    assert not [
+        secret
+        for secret in ('"73914', " 73914", "open-sesame", "6F70656E2D", "4111 1111")
+        if secret in everything
+    ]
 
 
 def test_a_newer_ledger_is_refused(any_batch: Batch, database_server: postgres.Server) -> None:
@@ -175,3 +180,52 @@ def test_a_station_with_other_keys_is_warned(batch: Batch, tmp_path: Path) -> No
     batch.write(table(2))
     assert "other keys" not in batch.seshell.run(*batch.command("--limit", "1")).stderr
     assert "station's issuer-ca, issuer-ecdh" in Seshell(tmp_path / "second").run(*batch.command()).stderr
+
+
+def test_another_key_set_is_refused_before_any_card(batch: Batch, tmp_path: Path) -> None:
+    batch.ledger = str(tmp_path / "shared.db")
+    batch.write(table(2), "gp put-keys site\n")
+    second = replace(batch, seshell=Seshell(tmp_path / "second"))
+    for station in (batch, second):
+        station.seshell.run("key", "generate", "site", "--type", "scp", "--diversify", "kdf3")
+    batch.run("--limit", "1")
+    assert "another site" in second.run(code=4)["error"]["message"]
+    assert cards(second.seshell) == {}
+
+
+def test_rows_and_cards_of_another_batch_are_refused(batch: Batch) -> None:
+    batch.write(table(2))
+    batch.run()
+    more = batch.folder / "more.csv"
+    more.write_text("holder,number\nNew,7\nHolder 1,000001\n")
+    command = ["batch", str(batch.script), str(more), "--reader", "virtual:tray-00002"]
+    assert "line 3: this is row 1 of staff" in batch.seshell.error(*command, code=2)["details"][0]
+    more.write_text("holder,number\nHolder 1,7\n")
+    assert "--reuse-cards" in batch.seshell.error(*command, code=1)["message"]
+    assert holders(batch.seshell) == named(1, 2)
+
+
+def test_an_unfinished_row_stays_in_its_place_and_its_undo_spares_others(batch: Batch) -> None:
+    batch.write(table(1).replace("Holder 1", "Wrong"), FAILING)
+    batch.run(code=1)
+    batch.rows.write_text("holder,number\nNew,7\nWrong,000001\n")
+    assert "line 3: this was row 1" in batch.run(code=2)["error"]["details"][0]
+
+    replace(batch.seshell, reader="virtual:tray-00001").run("-c", ISSUE)
+    batch.rows.write_text(table(1))
+    batch.run()
+    assert sorted(badges(batch.seshell, "tray-00001")) == ["Holder 1", "Test Holder"]
+
+
+def test_a_credential_that_was_there_before_is_revoked_too(batch: Batch) -> None:
+    batch.seshell.run("-c", ISSUE)
+    batch.write(table(1), "personalize --credential Office holder=${holder} number=1 activation=always\n")
+    batch.run(reader="virtual")
+    batch.seshell.run("tap")
+    batch.ask("reissue", "1")
+    assert "revoked" in batch.seshell.error("tap", code=1)["message"]
+
+
+def test_only_a_batch_makes_a_ledger(any_batch: Batch) -> None:
+    for command in ("status", "sync"):
+        assert "There is no ledger" in any_batch.ask(command, code=2)["error"]["message"]

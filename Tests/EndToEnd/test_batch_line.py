@@ -171,6 +171,10 @@ def test_physical_cards_come_and_go(batch: Batch, host: Seshell) -> None:
     batch.seshell = host
     batch.write(table(3))
     assert "--allow-test-key" in batch.run(reader="0", code=2)["error"]["message"]
+    host.run(*SITE)
+    batch.write(table(3), "gp create-domain A000000151000077; gp put-keys site --sd A000000151000077")
+    assert "--allow-test-key" in batch.run(reader="0", code=2)["error"]["message"]
+    batch.write(table(3))
     with host.start(*batch.command("--allow-test-key", "--reader", "1", reader="0")) as line:
         try:
             for name, slot, verdict in [

@@ -1,4 +1,5 @@
 import Credentials
+import Cryptography
 import FoundationEssentials
 import Scripting
 import Support
@@ -33,8 +34,8 @@ package struct BatchScript {
   /// The steps that end with `identity`, if there is one.
   let prologue: Script?
   let body: Script
-  /// The script's lines and then its includes', for the ledger.
-  let lines: [String]
+  /// The script's lines and then its includes' and the hashes of its load files, for the ledger.
+  private(set) var lines: [String]
   let foresight: Foresight
   private(set) var columns: [Column] = []
   /// The bundles that it provisions.
@@ -67,20 +68,26 @@ package struct BatchScript {
       }
     }
     try matchFields(in: catalog)
+    for call in calls(to: ["gp install", "gp load"]) where call.operands[0].isLiteral {
+      let hash = try Digest.sha256.hash(Files.read(call[0], limit: Script.sizeLimit))
+      lines.append("# The SHA-256 of \(call[0]) starts with \(hash.prefix(6).hex).")
+    }
   }
 
   /// The columns that the rows must have.
   package var requiredColumns: [String] { columns.filter { $0.defaultText == nil }.map(\.name) }
+
+  package var optionalColumns: [String] { columns.filter { $0.defaultText != nil }.map(\.name) }
 
   /// Whether it puts applications or load files on the card, which an undo must take off.
   var addsContent: Bool { !calls(to: Self.addingContent).isEmpty }
 
   /// The key sets that replace the card's.
   package var newKeys: [String] {
-    calls(to: ["gp put-keys"]).filter { !$0.has("add") && $0.operands[0].isLiteral }.map { $0[0] }
+    calls(to: ["gp put-keys"]).filter { $0.replacesCardKeys && $0.operands[0].isLiteral }.map { $0[0] }
   }
 
-  package var replacesKeys: Bool { calls(to: ["gp put-keys"]).contains { !$0.has("add") } }
+  package var replacesKeys: Bool { calls(to: ["gp put-keys"]).contains(where: \.replacesCardKeys) }
 
   /// Every key set that it names, and so any that a card may hold partway through.
   package var keySets: [String] {
@@ -190,4 +197,9 @@ package struct BatchScript {
       _ = try field.value(from: nil)
     }
   }
+}
+
+extension Invocation {
+  /// For `gp put-keys`: whether the keys that manage the whole card go.
+  var replacesCardKeys: Bool { !has("add") && !has("sd") }
 }

@@ -33,18 +33,21 @@ package struct Concealment: Sendable {
   /// Whether a name such as `admin_pin` says that its values are secret.
   static func soundsSecret(_ name: String) -> Bool {
     let words = RowFile.name(of: name).split { !$0.isLetter }
-    let secret = [
-      "pin", "puk", "password", "passphrase", "passcode", "secret", "key", "cvv", "cvc", "ki", "opc",
+    let endings = [
+      "pin", "pincode", "puk", "password", "passphrase", "passcode", "pwd", "secret", "key", "cvv", "cvc",
     ]
-    return !words.contains("public")
-      && words.contains { word in secret.contains { word == $0 || word == $0 + "code" } }
+    // A SIM's codes and keys.
+    let names: [Substring] = ["adm", "chv", "ki", "opc"]
+    return !words.contains { $0.contains("public") }
+      && words.contains { names.contains($0) || endings.contains(where: $0.hasSuffix) }
   }
 
-  func cells(of number: Int) throws -> [String: Recorded] {
+  /// Fingerprints differ from row to row. With `place`, they are those that the cells would have in that row.
+  func cells(of number: Int, placedAt place: Int? = nil) throws -> [String: Recorded] {
     var cells: [String: Recorded] = [:]
     let texts = zip(job.cells(of: number), job.scrubber(for: number).shownCells)
     for ((column, _), (text, shown)) in zip(job.columns, texts) {
-      cells[column.name] = try record(text, as: shown, context: "\(number) \(column.name)")
+      cells[column.name] = try record(text, as: shown, context: "\(place ?? number) \(column.name)")
     }
     return cells
   }

@@ -58,6 +58,7 @@ package struct Job: @unchecked Sendable {
 
   private func check() throws {
     var (details, badRows) = ([String](), 0)
+    let used = Set(columns.compactMap(\.index))
     var firstLines = columns.map { _ in [String: Int]() }
     for (offset, row) in file.rows.enumerated() {
       if offset.isMultiple(of: 1024) { try Interrupt.check() }
@@ -69,7 +70,7 @@ package struct Job: @unchecked Sendable {
           (columns[index].column.defaultText ?? columns[index].column.fieldDefault) == nil
         {
           faults.append(([name], "The line has no such cell. Complete it, or remove it if it is no row."))
-        } else if Self.isScientific(text) {
+        } else if Self.exponent(of: text) != nil {
           faults.append(([name], Self.scientificAdvice))
         } else if text.utf8.count > Self.cellLimit {
           faults.append(([name], "A cell holds at most \(Self.cellLimit) bytes. Shorten it."))
@@ -80,6 +81,11 @@ package struct Job: @unchecked Sendable {
             firstLines[index][text] = row.line
           }
         }
+      }
+      // A hook may print any column. From 12 digits on, a spreadsheet rewrites a number unasked.
+      for (index, text) in row.cells.enumerated()
+      where !used.contains(index) && Self.exponent(of: text ?? "") ?? 0 >= 11 {
+        faults.append((Array(file.columns.dropFirst(index).prefix(1)), Self.scientificAdvice))
       }
       let foreseen = script.foresight.faults(with: variables(of: offset + 1, card: "")) { call, name, value in
         _ = try script.fields[call]?[name]?.value(from: value)
@@ -109,11 +115,11 @@ package struct Job: @unchecked Sendable {
     "A spreadsheet turned this number into scientific notation, and its last digits are lost. "
     + "Format the column as text, and enter or import it again."
 
-  /// Whether it looks like `1.23457E+15`. Without a sign or a separator, it may well be hex.
-  private static func isScientific(_ text: String) -> Bool {
+  /// The exponent of text that looks like `1.23457E+15`. Without a sign or a separator, it may well be hex.
+  private static func exponent(of text: String) -> Int? {
     let bytes = text.utf8
     guard bytes.count <= 32, let mark = bytes.firstIndex(where: { $0 | 0x20 == UInt8(ascii: "e") }) else {
-      return false
+      return nil
     }
     let (mantissa, exponent) = (bytes[..<mark], bytes[mark...].dropFirst())
     let (hasSign, hasPoint) = (
@@ -122,8 +128,9 @@ package struct Job: @unchecked Sendable {
     let digits = [
       mantissa.prefix(1), mantissa.dropFirst(hasPoint ? 2 : 1), exponent.dropFirst(hasSign ? 1 : 0),
     ]
-    return (hasSign || hasPoint) && !digits[0].isEmpty && !digits[2].isEmpty
-      && digits.joined().allSatisfy { (0x30...0x39).contains($0) }
+    let isNumber =
+      (hasSign || hasPoint) && !digits[0].isEmpty && digits.joined().allSatisfy { (0x30...0x39).contains($0) }
+    return isNumber ? Int(String(decoding: digits[2], as: UTF8.self)) : nil
   }
 
   private func firstRepeatedRow() -> (Int, Int)? {

@@ -2,16 +2,19 @@ import Support
 
 /// Takes one row's secrets, and any payment card's number, out of what is stored or shown.
 struct Scrubber {
+  private typealias Hidden = (text: String, shown: String, isExportable: Bool)
+
   static let mask = "****"
-  /// Shorter text occurs by chance in keys and certificates, so it is replaced only where it stands alone.
+  /// Shorter text occurs by chance in keys and certificates, so exports lose it only where it stands alone.
   private static let distinctiveLength = 8
+  private static let shortestPIN = 4
 
   /// The cells as the ledger shows them.
   let shownCells: [String]
-  private let hidden: [(text: String, shown: String, isExportable: Bool)]
+  private let hidden: [Hidden]
 
   init(columns: [BatchScript.Column], cells: [String]) {
-    var hidden: [(text: String, shown: String, isExportable: Bool)] = []
+    var hidden: [Hidden] = []
     shownCells = zip(columns, cells).map { column, text in
       guard !text.isEmpty else { return text }
       let masked = Self.maskingCardNumbers(in: text, checksDigit: RowFile.name(of: column.name) != "pan")
@@ -22,17 +25,18 @@ struct Scrubber {
     self.hidden = hidden
   }
 
-  /// An error or a printed line. Values of one or two characters would take line numbers with them.
-  func message(_ text: String) -> String { replacing(hidden.filter { $0.text.count > 2 }, in: text) }
+  /// An error, a printed line or a trace. Values of one or two characters would take line numbers with them.
+  func message(_ text: String) -> String {
+    replacing(hidden.filter { $0.text.count > 2 }, in: text, anywhereFrom: Self.shortestPIN)
+  }
 
   /// - Parameter isDeliberate: Whether the batch's own script exported it.
   func export(_ text: String, isDeliberate: Bool) -> String {
-    replacing(hidden.filter { !isDeliberate || !$0.isExportable }, in: text)
+    replacing(
+      hidden.filter { !isDeliberate || !$0.isExportable }, in: text, anywhereFrom: Self.distinctiveLength)
   }
 
-  private func replacing(_ secrets: [(text: String, shown: String, isExportable: Bool)], in text: String)
-    -> String
-  {
+  private func replacing(_ secrets: [Hidden], in text: String, anywhereFrom length: Int) -> String {
     var bytes = Bytes(text.utf8)
     for (secret, shown, _) in secrets {
       let forms = [
@@ -40,7 +44,7 @@ struct Scrubber {
       ]
       for form in forms.map({ Bytes($0.utf8) }) where !form.isEmpty {
         for range in bytes.ranges(of: form).reversed()
-        where form.count >= Self.distinctiveLength || Self.standsAlone(range, in: bytes) {
+        where form.count >= length || Self.standsAlone(range, in: bytes) {
           bytes.replaceSubrange(range, with: shown.utf8)
         }
       }

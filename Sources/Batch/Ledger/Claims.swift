@@ -54,10 +54,23 @@ package struct Claims: Sendable {
     }
   }
 
+  /// Puts a message in the report of a row that is issued.
+  func remark(_ message: String, on entry: LedgerEntry) throws {
+    try ledger.writing { store in
+      guard var current = try store.current(entry), current.state == .issued else { return }
+      current.details.message = message
+      try store.update(current)
+    }
+  }
+
   /// Notes the check values of this station's keys, and returns the labels for which another station had others.
   package func disagreements(about keys: [(label: String, checkValues: String)]) throws -> [String] {
     try ledger.writing { store in
-      try keys.filter { label, values in
+      // Keys are binding only once a card has them.
+      if try store.run("SELECT 1 FROM seshell_cards WHERE batch = ?1 LIMIT 1", .text(batch)).isEmpty {
+        try store.run("DELETE FROM seshell_keys WHERE batch = ?1", .text(batch))
+      }
+      return try keys.filter { label, values in
         try store.run(
           "INSERT INTO seshell_keys VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING", .text(batch), .text(label),
           .text(values))

@@ -37,22 +37,24 @@ package final class Ledger: Sendable {
   package let description: String
   private let store: Mutex<any SQLStore>
 
-  /// `location` is a path or a `postgresql://` URL. The file or the tables are made if they are missing.
-  package init(at location: String) throws {
+  /// `location` is a path or a `postgresql://` URL. With `creating`, a missing file or tables are made.
+  package init(at location: String, creating: Bool) throws {
     let isURL = Postgres.isURL(location)
     guard isURL || !location.contains("://") else {
       throw SeshellError(.invalidInput, "--ledger takes a file, or a URL that starts with postgresql://.")
     }
+    guard isURL || creating || Files.exists(location) else { throw Self.format.missing(at: location) }
     description = isURL ? Postgres.description(of: location) : location
     store = Mutex(
       isURL
-        ? try Postgres(url: location, format: Self.format) : try Database(path: location, format: Self.format)
+        ? try Postgres(url: location, format: Self.format, creating: creating)
+        : try Database(path: location, format: Self.format)
     )
   }
 
-  /// Whether opening it would leave nothing new on this machine.
-  package static func exists(at location: String) -> Bool {
-    location.contains("://") || Files.exists(location)
+  /// `nil` if there is none yet.
+  package static func existing(at location: String) throws -> Ledger? {
+    do { return try Ledger(at: location, creating: false) } catch ErrorCode.storeNotFound { return nil }
   }
 
   package func batches() throws -> [Summary] {

@@ -39,5 +39,7 @@ package protocol Bench: AnyObject {
   func withSession<Result>(_ body: (SessionCore) throws -> Result) throws -> Result
   /// From now on, the card is known by `identity`.
   func assume(identity: String)
+  /// From now on, each line of `--trace` passes through `filter`.
+  func filterTrace(with filter: @escaping @Sendable (String) -> String)
   func close() throws
 }

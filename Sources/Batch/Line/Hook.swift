@@ -8,7 +8,8 @@ struct Hook {
   /// The program's own secrets, which a printer has no use for.
   private static func isSecret(_ assignment: String) -> Bool {
     let name = assignment.prefix { $0 != "=" }
-    return name.hasPrefix("SESHELL_") && ["PASSPHRASE", "PASSWORD", "PIN"].contains { name.contains($0) }
+    return name == "PGPASSWORD"
+      || name.hasPrefix("SESHELL_") && ["PASSPHRASE", "PASSWORD", "PIN"].contains { name.contains($0) }
   }
 
   /// Returns how it failed, if it did. Each name is put in upper case, after `SESHELL_`.

@@ -14,6 +14,8 @@ package final class Line: Sendable {
     package var onFailure: String?
     /// Fails a row that leaves the card's keys as they were.
     package var mustReplaceKeys = false
+    /// Whether a card that another batch has issued may get a row.
+    package var takesIssuedCards = false
     /// Whether the line waits for a card that failed in this run to be put in again.
     package var isAttended = false
 
@@ -172,14 +174,12 @@ package final class Line: Sendable {
         + entry.exports.map { ("export_" + $0, $1) }
     }
     guard let failure = Hook(command: command).run(with: values) else { return }
-    let subject = outcome.entry.map {
-      "row \($0.number), which is \(isIssued ? "issued" : outcome.result.rawValue)"
-    }
+    let remark = "The --on-\(isIssued ? "success" : "failure") command \(failure)"
+    if isIssued, let entry = outcome.entry { try? claims.remark(remark + ".", on: entry) }
+    let subject = outcome.entry.map { "row \($0.number), which is \(outcome.result.rawValue)" }
     stop(
       SeshellError(
-        .batchIncomplete,
-        "The --on-\(isIssued ? "success" : "failure") command \(failure) for \(subject ?? "a card"). It is not run again for that card."
-      ))
+        .batchIncomplete, "\(remark) for \(subject ?? "a card"). It is not run again for that card."))
   }
 
   private func stop(_ reason: SeshellError) { tally.withLock { $0.stop = $0.stop ?? reason } }

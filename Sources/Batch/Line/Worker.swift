@@ -90,6 +90,12 @@ final class Worker {
       )
     }
     let known = entries.first { $0.batch == claims.batch }
+    if known == nil, let other = entries.first, !line.options.takesIssuedCards {
+      throw SeshellError(
+        .ineligible,
+        "This card is somebody's: row \(other.number) of \(other.batch). If it is meant to get a row here too, add --reuse-cards."
+      )
+    }
     if let known, known.state == .issued {
       let applications = try known.details.applications.map(AID.init(hex:))
       guard try applications.isEmpty || bench.withSession({ try $0.holdsAny(of: applications) }) else {
@@ -111,11 +117,14 @@ final class Worker {
 
   private func issue(_ entry: LedgerEntry, on bench: any Bench, variables: [String: Value]) throws {
     scrubber = job.scrubber(for: entry.number)
+    bench.filterTrace(with: scrubber.message)
     if entry.attempt > 1, let baseline = try entry.baseline {
-      try bench.withSession { try $0.restore(baseline, undoing: job.script.configurations) }
+      try bench.withSession {
+        try $0.restore(baseline, undoing: entry.details.credentials, of: job.script.configurations)
+      }
     }
     let variables = job.variables(of: entry.number, card: entry.card).merging(variables) { $1 }
-    try Interpreter(table: observed(bench.commands), functions: bench.functions, variables: variables) { _ in
+    try Interpreter(table: observed(on: bench), functions: bench.functions, variables: variables) { _ in
     }
     .run(job.script.body)
     try bench.withSession { try $0.returnToManagement() }
@@ -139,11 +148,17 @@ final class Worker {
   }
 
   /// The commands, each of which also tells this worker its result.
-  private func observed(_ table: StatementTable) -> StatementTable {
+  private func observed(on bench: any Bench) -> StatementTable {
+    let table = bench.commands
     let statements = table.statements.map { statement in
       Statement(statement.signature) { invocation in
         let action = try statement.prepare(invocation)
         return { [unowned self] interpreter in
+          if let name = invocation.options["credential"] {
+            try note(
+              credential: bench.withSession { try $0.credential(named: name, acceptingPrefix: false) }
+                .identifier)
+          }
           let report = try action(interpreter)
           try note(report, of: invocation)
           return report
@@ -153,24 +168,25 @@ final class Worker {
     return StatementTable(statements, commonOptions: table.commonOptions)
   }
 
+  /// Stored before the credential gets any keys, so that releasing the row can revoke whatever it may hold.
+  private func note(credential: UUID) throws {
+    guard var entry = outcome.entry, !entry.details.credentials.contains(credential) else { return }
+    entry.details.credentials.append(credential)
+    try claims.record(entry)
+    outcome.entry = entry
+  }
+
   private func note(_ report: Report, of invocation: Invocation) throws {
     let name = invocation.signature.name
     func texts(_ field: String) -> [String] { JSON.members(report.fields).texts(named: field) }
     switch name {
     case "print": outcome.lines += report.lines.map(scrubber.message)
-    case "gp put-keys": hasReplacedKeys = hasReplacedKeys || !invocation.has("add")
+    case "gp put-keys": hasReplacedKeys = hasReplacedKeys || invocation.replacesCardKeys
     case "gp install", "gp instantiate":
       outcome.entry?.details.applications += texts("applications") + texts("aid")
     case "provision", "wired":
       outcome.entry?.details.applications += texts("instanceAID")
-      // Stored before the credential gets any keys, so that releasing the row can revoke whatever it may hold.
-      guard var entry = outcome.entry,
-        let identifier = texts("identifier").first.flatMap(UUID.init(uuidString:)),
-        !entry.details.credentials.contains(identifier)
-      else { return }
-      entry.details.credentials.append(identifier)
-      try claims.record(entry)
-      outcome.entry = entry
+      try texts("identifier").compactMap(UUID.init(uuidString:)).forEach(note(credential:))
     case _ where name == "export" || Self.exporting.contains(name):
       for case (let field, .text(let text)) in report.fields {
         let isSecret = Concealment.soundsSecret(field) && !field.lowercased().hasSuffix("key")

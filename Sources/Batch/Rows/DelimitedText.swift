@@ -9,8 +9,10 @@ struct DelimitedText {
     var cells: [String] = []
     /// How many cells it has, with those.
     var width = 0
-    /// The index of a cell that goes on after its closing quote.
-    var strayQuote: Int?
+    /// What is wrong with its quotes, with the column's number from 1.
+    var flaw: (column: Int?, text: String)?
+    /// Whether the file ends before the line does.
+    var isUnended = false
   }
 
   private static let (quote, newline, space) = (UInt8(ascii: "\""), UInt8(ascii: "\n"), UInt8(ascii: " "))
@@ -28,7 +30,7 @@ struct DelimitedText {
     while position < bytes.count {
       var (record, emptyCells) = (Record(line: line), 0)
       repeat {
-        let (text, hasStrayQuote) = try cell()
+        let (text, flaw) = try cell()
         if text.isEmpty {
           emptyCells += 1
         } else {
@@ -37,20 +39,20 @@ struct DelimitedText {
           }
           record.cells += repeatElement("", count: emptyCells) + [text]
           emptyCells = 0
-          if hasStrayQuote { record.strayQuote = record.cells.count - 1 }
+          if let flaw { record.flaw = (record.cells.count, flaw) }
         }
         (position, record.width) = (position + 1, record.width + 1)
       } while position <= bytes.count && bytes[position - 1] == delimiter
-      line += 1
+      (line, record.isUnended) = (line + 1, position > bytes.count)
       if !record.cells.isEmpty { return record }
     }
     return nil
   }
 
   /// Leaves the position at the delimiter or line ending after the cell.
-  private mutating func cell() throws(SeshellError) -> (text: String, hasStrayQuote: Bool) {
+  private mutating func cell() throws(SeshellError) -> (text: String, flaw: String?) {
     while position < bytes.count, bytes[position] == Self.space { position += 1 }
-    guard position < bytes.count, bytes[position] == Self.quote else { return (plainText(), false) }
+    guard position < bytes.count, bytes[position] == Self.quote else { return (plainText(), nil) }
     var (text, opening) = (Bytes(), line)
     while true {
       guard let end = bytes[(position + 1)...].firstIndex(of: Self.quote) else {
@@ -63,7 +65,14 @@ struct DelimitedText {
     }
     line += text.count { $0 == Self.newline }
     let rest = plainText()
-    return (String(decoding: text, as: UTF8.self).trimmed + rest, !rest.isEmpty)
+    let isDitto = line > opening && [delimiter, Self.newline].contains(text.first) && text.last == delimiter
+    let flaw: String? =
+      if isDitto {
+        "A lone quote here and on line \(line) joins the lines into one cell. Write the value, not a ditto mark."
+      } else {
+        rest.isEmpty ? nil : "Text follows the closing quote. Write a quote inside quotes as \"\"."
+      }
+    return (String(decoding: text, as: UTF8.self).trimmed + rest, flaw)
   }
 
   private mutating func plainText() -> String {

@@ -16,8 +16,6 @@ package struct RowFile: Sendable {
   static let sizeLimit = 64 << 20
   static let rowLimit = 1_000_000
   static let columnLimit = 1024
-  /// How many lines of titles may stand above the header.
-  private static let titleLimit = 50
 
   package let path: String
   /// The headers as variables' names.
@@ -25,13 +23,17 @@ package struct RowFile: Sendable {
   package private(set) var rows: [Row] = []
 
   /// The header is the first line that has all the `wanted` columns.
-  package init(path: String, wanted: [String], notice: (String) -> Void) throws(SeshellError) {
+  package init(path: String, wanted: [String], optional: [String] = [], notice: (String) -> Void)
+    throws(SeshellError)
+  {
     try self.init(
-      contents: Files.read(path, limit: Self.sizeLimit), path: path, wanted: wanted, notice: notice)
+      contents: Files.read(path, limit: Self.sizeLimit), path: path, wanted: wanted, optional: optional,
+      notice: notice)
   }
 
-  package init(contents: Bytes, path: String, wanted: [String], notice: (String) -> Void) throws(SeshellError)
-  {
+  package init(
+    contents: Bytes, path: String, wanted: [String], optional: [String] = [], notice: (String) -> Void
+  ) throws(SeshellError) {
     self.path = path
     let text = try SpreadsheetText.decode(contents, name: path, notice: notice)
     let wanted = wanted.map(Self.name(of:))
@@ -46,9 +48,17 @@ package struct RowFile: Sendable {
         throw SeshellError(
           .invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
       }
-      if start.first == UInt8(ascii: "{") { try readJSONLines(text) } else { try readDelimited(text, wanted) }
+      if start.first == UInt8(ascii: "{") {
+        try readJSONLines(text)
+      } else {
+        try readDelimited(text, wanted + optional.map(Self.name(of:)))
+      }
       guard !columns.isEmpty else { throw SeshellError(.invalidFile, "The file is empty. Check the path.") }
       try require(wanted)
+      for name in optional where index(of: name) == nil {
+        notice(
+          "\(path) has no column \(name), so every row gets its default.\(columns.suggestion(for: name))")
+      }
       guard !rows.isEmpty else {
         throw SeshellError(.invalidFile, "There are no rows below the header. Add some.")
       }
@@ -92,29 +102,9 @@ package struct RowFile: Sendable {
   }
 
   private mutating func readDelimited(_ text: Bytes, _ wanted: [String]) throws {
-    var best: (score: (Int, Int), header: DelimitedText.Record, rest: DelimitedText)?
-    var failure: SeshellError?
-    // Excel's own way to name the delimiter is a first line such as `sep=|`.
-    let named = text.starts(with: "sep=".utf8) && text.dropFirst(5).first == 0x0A ? [text[4]] : nil
-    for delimiter in named ?? Bytes(",;\t".utf8) {
-      var reader = DelimitedText(text, delimiter: delimiter)
-      if named != nil { _ = try reader.next() }
-      do {
-        for _ in 0...Self.titleLimit {
-          guard let record = try reader.next() else { break }
-          let names = Set(record.cells.map(Self.name(of:)))
-          let matches = wanted.count(where: names.contains)
-          // The wider line wins, because a title may be one of the columns' names.
-          let score = (matches, record.cells.count)
-          if best.map({ score > $0.score }) ?? true { best = (score, record, reader) }
-          if matches == wanted.count, record.cells.count > 1 { break }
-        }
-      } catch {
-        failure = failure ?? error
-      }
-    }
-    guard case (_, let header, var reader)? = best else { return try failure.map { throw $0 } ?? () }
-    columns = header.cells.map(Self.name(of:))
+    guard let header = try Header(in: text, wanted: wanted) else { return }
+    var reader = header.rest
+    columns = header.record.cells.map(Self.name(of:))
     while let record = try reader.next() {
       // Files that were joined repeat their header.
       if record.cells.count == columns.count,
@@ -124,15 +114,21 @@ package struct RowFile: Sendable {
       }
       let emptyCells = max(0, min(record.width, columns.count) - record.cells.count)
       var row = Row(line: record.line, cells: record.cells + repeatElement("", count: emptyCells))
-      if let index = record.strayQuote {
-        row.flaw = (index + 1, "Text follows the closing quote. Write a quote inside quotes as \"\".")
-      } else if record.cells.count > columns.count {
+      row.flaw = record.flaw
+      if row.flaw == nil, record.cells.count > columns.count {
         row.flaw = (
           record.cells.count, "This cell has no header. Put quotes around a cell that holds the delimiter."
+        )
+      } else if record.width < columns.count, record.isUnended {
+        row.flaw = (
+          record.width, "The file ends in the middle of this row. Copy it again, or complete the row."
         )
       }
       try append(row)
     }
+    let advice = "This row stands above the header. Move the header up, or remove the line if it is a title."
+    let strays = rows.first.map { header.titles(like: $0.cells) } ?? []
+    rows.insert(contentsOf: strays.map { Row(line: $0.line, cells: $0.cells, flaw: (nil, advice)) }, at: 0)
   }
 
   private mutating func readJSONLines(_ text: Bytes) throws {

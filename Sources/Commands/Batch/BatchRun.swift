@@ -40,6 +40,12 @@ struct BatchRun {
     let claims = try ledger.join(
       job, named: command.ledger.name, concealment: concealment, station: Self.hostName, notice: Output.notice
     )
+    if let label = try Self.disagreements(about: job.script.newKeys, at: station, claims).first {
+      throw SeshellError(
+        .wrongKey,
+        "Other cards of \(claims.batch) got another \(label) than this keystore's. Give every station the same `key backup`."
+      )
+    }
     try workspace.takeRevocations(from: ledger)
     // The shell's own session may hold one of the cards.
     try workspace.endSession()
@@ -76,15 +82,16 @@ struct BatchRun {
     let station = station(in: scratch.home, with: settings) { [user] in
       hasKeystore ? try user.passphrase(for: $0) : Secret(anyPassphrase)
     }
+    station.silence()
     let concealment = try prepareKeys(at: station, named: user.settings.access.keys)
-    if Ledger.exists(at: command.ledger.location(in: workspace.home)) {
-      _ = try command.ledger.open(in: workspace).join(
+    if let ledger = try Ledger.existing(at: command.ledger.location(in: workspace.home)) {
+      _ = try ledger.join(
         job, named: command.ledger.name, concealment: concealment, station: "", onlyChecks: true,
         notice: Output.notice)
     }
-    let claims = try Ledger(at: scratch.home.ledger).join(
-      job, named: command.ledger.name, concealment: concealment, station: Self.hostName, notice: Output.notice
-    )
+    let claims = try Ledger(at: scratch.home.ledger, creating: true).join(
+      job, named: command.ledger.name, concealment: concealment, station: Self.hostName
+    ) { _ in }
     options.limit = command.options.limit == .max ? Self.rehearsedRows : command.options.limit
     options.failureLimit = command.options.failureLimit
     let tally = try runLine([Hopper("rehearsal", unfinished: [], at: station)], at: station, claims, options)
@@ -164,14 +171,18 @@ struct BatchRun {
   private static func compareKeys(of card: String, at station: Station, _ claims: Claims) {
     let labels =
       (try? Registry(path: station.home.registry, now: SessionClock.system.date).labels(of: card)) ?? []
-    let keys = labels.compactMap { try? station.keystore.record($0) }.map {
-      ($0.label, $0.checkValues.joined(separator: " "))
-    }
-    guard let others = try? claims.disagreements(about: keys), !others.isEmpty else { return }
+    guard let others = try? disagreements(about: labels, at: station, claims), !others.isEmpty else { return }
     Output.diagnostic(
       "Earlier cards of this batch were issued under other keys than this station's \(others.joined(separator: ", ")). "
         + "Stop with Ctrl-C unless that is meant, and give every station the same `key backup`.",
       label: "warning:", in: .red)
+  }
+
+  private static func disagreements(about keys: [String], at station: Station, _ claims: Claims) throws
+    -> [String]
+  {
+    let records = keys.compactMap { try? station.keystore.record(String($0.prefix { $0 != ":" })) }
+    return try claims.disagreements(about: records.map { ($0.label, $0.checkValues.joined(separator: " ")) })
   }
 
   /// Once a card has been written to, the exit code is never one that promises that nothing was sent.

@@ -28,10 +28,7 @@ struct LedgerChoice {
       Output.notice(
         "Other users of this machine can see a password in --ledger. Put it in ~/.pgpass or PGPASSWORD.")
     }
-    guard creating || Ledger.exists(at: place) else {
-      throw SeshellError(.invalidFile, "There is no ledger at \(place). Check --ledger and --home.")
-    }
-    return try Ledger(at: place)
+    return try Ledger(at: place, creating: creating)
   }
 }
 

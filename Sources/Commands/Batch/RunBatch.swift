@@ -23,6 +23,7 @@ struct RunBatch: Command {
       .init(
         "on-success", "COMMAND", "A shell command for each issued card; its values are in the environment"),
       .init("on-failure", "COMMAND", "The same for every other card"),
+      .init("reuse-cards", nil, "Take cards that another batch in the ledger has issued"),
       .init("allow-test-key", nil, "Let physical cards keep the public test key"),
     ],
     example: "batch Examples/badges.sesh Examples/badges.csv --reader hopper:demo --report report.csv --yes")
@@ -44,6 +45,7 @@ struct RunBatch: Command {
     (isDryRun, allowsTestKey) = (invocation.has("dry-run"), invocation.has("allow-test-key"))
     ledger = try LedgerChoice(invocation)
     uniqueColumns = (invocation.repeated["unique"] ?? []).flatMap { $0.split(separator: ",").map(\.trimmed) }
+    options.takesIssuedCards = invocation.has("reuse-cards")
     options.limit = try invocation.number("limit") ?? options.limit
     options.failureLimit = try invocation.number("max-failures") ?? options.failureLimit
     guard options.failureLimit > 0 else { throw Self.signature.misuse("--max-failures is at least 1.") }
@@ -63,7 +65,8 @@ struct RunBatch: Command {
     where script.configurations.contains(bundle.manifest.configuration) {
       try workspace.bundleRunner.check(bundle)
     }
-    let rows = try RowFile(path: rowsPath, wanted: script.requiredColumns, notice: Output.notice)
+    let rows = try RowFile(
+      path: rowsPath, wanted: script.requiredColumns, optional: script.optionalColumns, notice: Output.notice)
     let run = BatchRun(
       command: self, job: try Job(script: script, file: rows, notice: Output.notice), workspace: workspace,
       filter: SecretFilter(catalog: workspace.catalog, table: interpreter.table))

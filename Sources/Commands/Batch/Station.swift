@@ -12,7 +12,7 @@ final class Station: Sendable {
   let keystore: Keystore
   private let catalog: Catalog
   private let settings: Settings
-  private let shownNotices = Mutex<Set<String>>([])
+  private let shownNotices = Mutex<Set<String>?>([])
 
   /// `passphrase` is asked once for the keystore, and once for each token.
   init(
@@ -33,8 +33,11 @@ final class Station: Sendable {
 
   /// Shows each notice once, since most would come for every card.
   func notice(_ text: String) {
-    if shownNotices.withLock({ $0.count < 1000 && $0.insert(text).inserted }) { Output.notice(text) }
+    if shownNotices.withLock({ $0?.insert(text).inserted == true }) { Output.notice(text) }
   }
+
+  /// For a rehearsal, whose notices are about cards and keys that are thrown away.
+  func silence() { shownNotices.withLock { $0 = nil } }
 
   /// - Parameter openingNow: Throws `resourceUnavailable` at once for a virtual card that another program has.
   func card(in reader: ReaderChoice, openingNow: Bool = false) throws -> FedCard {
@@ -64,5 +67,8 @@ final class CardBench: Bench {
     try workspace.withSession(body)
   }
   func assume(identity: String) { workspace.user.settings.access.assumedIdentity = identity }
+  func filterTrace(with filter: @escaping @Sendable (String) -> String) {
+    if !workspace.user.settings.showsSecrets { workspace.user.settings.traceFilter = filter }
+  }
   func close() throws { try workspace.close(hasFailed: false) }
 }

@@ -55,7 +55,8 @@ enum ReaderChoice: Equatable, Sendable {
   {
     TracingTransport(
       transport, prefix: isField ? "field " : "", isOn: { user.settings.traces },
-      showsSecrets: { user.settings.showsSecrets }, write: Output.diagnostic)
+      showsSecrets: { user.settings.showsSecrets },
+      write: { Output.diagnostic(user.settings.traceFilter($0)) })
   }
 
   /// Opens the card, with each interface traced whenever the user's settings say so.

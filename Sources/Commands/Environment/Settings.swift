@@ -21,6 +21,7 @@ struct Settings: Sendable {
   var printsJSON = false
   var traces = false
   var showsSecrets = false
+  var traceFilter: @Sendable (String) -> String = { $0 }
   var recordingPath: String?
   /// What `--record` or `replay:FILE` opened.
   var tape: (any Tape)?

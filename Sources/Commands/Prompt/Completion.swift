@@ -72,7 +72,6 @@ extension Workspace {
     case "READER", "R":
       ((try? Reader.all().map(\.name)) ?? []) + ["virtual"] + home.virtualCards.map { "virtual:" + $0 }
     case "CARD": home.virtualCards
-    case "FILE", "FILE|URL", "ROWS", "DIR", "CAP", "SCRIPT": nil
     case "SNAPSHOT": home.snapshots
     case "FILE", "FILE|URL", "ROWS", "DIR", "CAP", "SCRIPT", "CHECK": nil
     default: placeholder.contains("|") ? placeholder.split(separator: "|").map(String.init) : []

@@ -29,16 +29,26 @@ extension SessionCore {
       || contents().applications.contains(where: applications.contains)
   }
 
-  /// Deletes what has been added since `baseline`, except credentials of other bundles than `configurations`,
-  /// which somebody else has put there. Running it again after an interruption finishes it.
-  package func restore(_ baseline: CardContents, undoing configurations: Set<UUID>) throws {
+  /// Deletes what has been added since `baseline`. Running it again after an interruption finishes it.
+  ///
+  /// Besides `credentials`, only those of `configurations` go, and only if nothing has been done with them: any
+  /// other was put there by somebody else.
+  package func restore(_ baseline: CardContents, undoing credentials: [UUID], of configurations: Set<UUID>)
+    throws
+  {
     let access = try managementAccess(for: "Undoing")
     try access.asOwner { card in
       let inventory = try Inventory(of: card, registry: access.registry, catalog: configuration.catalog)
       let added = inventory.records.filter {
         !$0.applications.contains(where: baseline.applications.contains)
       }
-      let foreign = added.filter { !configurations.contains($0.configuration) }
+      let used = try access.registry.history(card: card.identity.text).filter { $0.action != "provisioned" }
+        .map(\.identifier)
+      func isOwn(_ record: CredentialRecord) -> Bool {
+        credentials.contains(record.identifier)
+          || (configurations.contains(record.configuration) && !used.contains(record.identifier.text))
+      }
+      let foreign = added.filter { !isOwn($0) }
       let kept = baseline.applications + foreign.flatMap { $0.applications + $0.shared.map(\.aid) }
       let keptFiles = baseline.loadFiles + foreign.flatMap(\.loadFiles).map(\.aid)
       let files = try card.domain.completeStatus(of: .loadFile).entries.filter { !keptFiles.contains($0.aid) }
@@ -47,7 +57,7 @@ extension SessionCore {
       for entry in applications where entry.privileges.contains(.securityDomain) {
         try access.forgetDomain(entry.aid, on: card)
       }
-      for record in added where configurations.contains(record.configuration) {
+      for record in added where isOwn(record) {
         try access.registry.remove(record, action: "rolled back")
       }
     }
