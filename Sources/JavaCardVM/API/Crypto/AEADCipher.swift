@@ -29,7 +29,7 @@ extension API {
       call.operation = .authenticated(AuthenticatedMessage(stream, awaiting: (associated, length)))
     },
     .procedure(9, "updateAAD", cells: 4) { call in
-      let (cipher, data) = try (CipherObject(call), call.bytes(1))
+      let (cipher, data) = try (CipherObject(call), call.message())
       guard case .authenticated(var message) = try cipher.takeState(cipher.key()) else {
         throw JavaException.crypto(.illegalUse)
       }

@@ -30,7 +30,9 @@ extension API {
   }
 
   static let cipherMethods: [NativeMethod] = [
-    .function(1, "doFinal", cells: 6) { try $0.put(CipherObject($0).process($0.bytes(1), isFinal: true), 4) },
+    .function(1, "doFinal", cells: 6) {
+      try $0.put(CipherObject($0).process($0.message(), isFinal: true), 4)
+    },
     .function(2, "getAlgorithm", cells: 1) { .byte(try CipherObject($0).algorithm.constant) },
     .procedure(3, "init", cells: 3) {
       try CipherObject($0).start($0.reference(1), mode: $0.byte(2), iv: nil)
@@ -38,7 +40,9 @@ extension API {
     .procedure(4, "init", cells: 6) {
       try CipherObject($0).start($0.reference(1), mode: $0.byte(2), iv: $0.bytes(3))
     },
-    .function(5, "update", cells: 6) { try $0.put(CipherObject($0).process($0.bytes(1), isFinal: false), 4) },
+    .function(5, "update", cells: 6) {
+      try $0.put(CipherObject($0).process($0.message(), isFinal: false), 4)
+    },
     .function(6, "getCipherAlgorithm", cells: 1) { .byte(try CipherObject($0).algorithm.primitive.rawValue) },
     .function(7, "getPaddingAlgorithm", cells: 1) { .byte(try CipherObject($0).algorithm.padding.rawValue) },
   ]

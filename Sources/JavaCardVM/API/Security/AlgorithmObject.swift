@@ -54,6 +54,10 @@ extension AlgorithmObject {
 extension Call: AlgorithmObject {
   var handle: Handle { (try? this) ?? 0 }
 
+  /// The input that the first three arguments describe. Cards take `null` for none, and applets such as PivApplet
+  /// rely on that to end a message.
+  func message() throws -> Bytes { try reference(1) == 0 && short(3) == 0 ? [] : bytes(1) }
+
   /// The table's entry for the algorithm in the receiver's first cell.
   func algorithm<Entry>(in table: [UInt8: Entry]) throws -> Entry {
     try API.offered(table[UInt8(cell(0) & 0xFF)])

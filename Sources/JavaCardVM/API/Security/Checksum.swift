@@ -39,7 +39,7 @@ extension API {
   ]
 
   private static func advanceChecksum(_ call: Call) throws -> UInt32 {
-    let (crc, input) = try (call.algorithm(in: checksums), call.bytes(1))
+    let (crc, input) = try (call.algorithm(in: checksums), call.message())
     try call.machine.charge(8 * input.count)
     guard case .checksum(let register) = call.takeOperation() else { return crc.advance(0, over: input) }
     return crc.advance(register, over: input)

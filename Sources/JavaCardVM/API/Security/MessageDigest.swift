@@ -48,14 +48,14 @@ extension API {
 
   private static let digestMethods: [NativeMethod] = [
     .function(1, "doFinal", cells: 6) { call in
-      let (input, digest) = try (call.bytes(1), runningDigest(call))
+      let (input, digest) = try (call.message(), runningDigest(call))
       call.operation = nil
       return try call.put(digest.finish(input), 4)
     },
     getAlgorithm(2),
     .function(3, "getLength", cells: 1) { .short(try $0.algorithm(in: hashes).size) },
     .procedure(4, "reset", cells: 1) { $0.operation = nil },
-    .procedure(5, "update", cells: 4) { try runningDigest($0).update($0.bytes(1)) },
+    .procedure(5, "update", cells: 4) { try runningDigest($0).update($0.message()) },
   ]
 
   private static let setInitialDigest = NativeMethod.procedure(6, "setInitialDigest", cells: 7) {

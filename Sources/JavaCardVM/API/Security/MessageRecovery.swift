@@ -22,7 +22,7 @@ extension API {
       .function(15, "sign", cells: 8) { call in
         let object = try SignatureObject(call)
         let key = try object.key(isSigning: true)
-        let (hash, head) = try object.finish(call.bytes(1), key)
+        let (hash, head) = try object.finish(call.message(), key)
         let (signature, held) = try ISO9796(key.rsa(), hashSize: hash.count).sign(head, hash: hash)
         try call.heap.setCell(call.short(7), of: call.array(6, of: .shorts), to: held)
         return try call.put(signature, 4)
@@ -30,7 +30,7 @@ extension API {
       .function(16, "verify", cells: 4) { call in
         let object = try SignatureObject(call)
         _ = try object.key(isSigning: false)
-        let ((digest, expected), rest) = try (object.pendingRecovery(), call.bytes(1))
+        let ((digest, expected), rest) = try (object.pendingRecovery(), call.message())
         call.operation = nil
         return .boolean(try digest.finish(rest) == expected)
       },

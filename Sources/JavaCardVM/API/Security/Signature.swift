@@ -39,10 +39,10 @@ extension API {
     .procedure(4, "init", cells: 6) {
       try withoutRecovery($0).start($0.reference(1), mode: $0.byte(2), parameter: $0.bytes(3))
     },
-    .function(5, "sign", cells: 6) { try $0.put(withoutRecovery($0).sign($0.bytes(1)), 4) },
-    .procedure(6, "update", cells: 4) { try SignatureObject($0).update($0.bytes(1)) },
+    .function(5, "sign", cells: 6) { try $0.put(withoutRecovery($0).sign($0.message()), 4) },
+    .procedure(6, "update", cells: 4) { try SignatureObject($0).update($0.message()) },
     .function(7, "verify", cells: 7) {
-      .boolean(try withoutRecovery($0).verify($0.bytes(4), of: $0.bytes(1)))
+      .boolean(try withoutRecovery($0).verify($0.bytes(4), of: $0.message()))
     },
     .procedure(8, "setInitialDigest", cells: 7) { call in
       guard let hash = try withSeparateHash(call).algorithm.hash else {

@@ -16,6 +16,8 @@ public class Toolbox extends Applet implements ExtendedLength {
   private final Object[] slots = new Object[8];
   private final byte[] in = new byte[1400];
   private final byte[] out = new byte[1400];
+  /** The input of an algorithm: `in`, or null if P2 is 6. */
+  private byte[] message;
   private final short[] starts = new short[5];
   private final short[] lengths = new short[5];
 
@@ -28,6 +30,7 @@ public class Toolbox extends Applet implements ExtendedLength {
     byte[] buffer = apdu.getBuffer();
     byte ins = buffer[ISO7816.OFFSET_INS], slot = buffer[ISO7816.OFFSET_P1];
     Object other = slots[buffer[ISO7816.OFFSET_P2]];
+    message = buffer[ISO7816.OFFSET_P2] == 6 ? null : in;
     receive(apdu);
     short count = 0;
     try {
@@ -106,9 +109,9 @@ public class Toolbox extends Applet implements ExtendedLength {
     } else if (object instanceof Checksum) {
       Checksum checksum = (Checksum) object;
       if (ins == ALGORITHM) return put(checksum.getAlgorithm());
-      if (ins == FINISH) return checksum.doFinal(in, at, count, out, (short) 0);
+      if (ins == FINISH) return checksum.doFinal(message, at, count, out, (short) 0);
       if (ins == INIT) checksum.init(in, at, count);
-      else checksum.update(in, at, count);
+      else checksum.update(message, at, count);
     } else {
       RandomData random = (RandomData) object;
       if (ins == ALGORITHM) return put(random.getAlgorithm());
@@ -127,8 +130,8 @@ public class Toolbox extends Applet implements ExtendedLength {
   private short digest(byte ins, MessageDigest digest) {
     short at = starts[0], count = lengths[0];
     switch (ins) {
-      case UPDATE: digest.update(in, at, count); return 0;
-      case FINISH: return digest.doFinal(in, at, count, out, (short) 0);
+      case UPDATE: digest.update(message, at, count); return 0;
+      case FINISH: return digest.doFinal(message, at, count, out, (short) 0);
       case ALGORITHM: return put(digest.getAlgorithm());
       case LENGTH: return put(digest.getLength());
       case RESUME: ((InitializedMessageDigest) digest).setInitialDigest(in, at, count, in, starts[1], lengths[1]); return 0;
@@ -142,8 +145,8 @@ public class Toolbox extends Applet implements ExtendedLength {
     switch (ins) {
       case INIT: cipher.init(key, mode); return 0;
       case INIT_WITH: cipher.init(key, mode, in, starts[1], lengths[1]); return 0;
-      case UPDATE: return cipher.update(in, at, count, out, (short) 0);
-      case FINISH: return cipher.doFinal(in, at, count, out, (short) 0);
+      case UPDATE: return cipher.update(message, at, count, out, (short) 0);
+      case FINISH: return cipher.doFinal(message, at, count, out, (short) 0);
       case ALGORITHM:
         out[0] = cipher.getAlgorithm();
         out[1] = cipher.getCipherAlgorithm();
@@ -164,9 +167,9 @@ public class Toolbox extends Applet implements ExtendedLength {
     switch (ins) {
       case INIT: signature.init(key, (byte) number((short) 0)); return 0;
       case INIT_WITH: signature.init(key, (byte) number((short) 0), in, starts[1], lengths[1]); return 0;
-      case UPDATE: signature.update(in, at, count); return 0;
-      case FINISH: return signature.sign(in, at, count, out, (short) 0);
-      case VERIFY: return put(signature.verify(in, at, count, in, starts[1], lengths[1]));
+      case UPDATE: signature.update(message, at, count); return 0;
+      case FINISH: return signature.sign(message, at, count, out, (short) 0);
+      case VERIFY: return put(signature.verify(message, at, count, in, starts[1], lengths[1]));
       case LENGTH: return put(signature.getLength());
       case RESUME: signature.setInitialDigest(in, at, count, in, starts[1], lengths[1]); return 0;
       case SIGN_HASH: return signature.signPreComputedHash(in, at, count, out, (short) 0);
@@ -185,12 +188,12 @@ public class Toolbox extends Applet implements ExtendedLength {
     short at = starts[0], count = lengths[0];
     switch (ins) {
       case INIT: signature.init(key, (byte) number((short) 0)); return 0;
-      case UPDATE: signature.update(in, at, count); return 0;
+      case UPDATE: signature.update(message, at, count); return 0;
       case FINISH:
-        count = signature.sign(in, at, count, out, (short) 0, lengths, (short) 4);
+        count = signature.sign(message, at, count, out, (short) 0, lengths, (short) 4);
         return Util.setShort(out, count, lengths[4]);
       case BEGIN_VERIFY: return Util.arrayCopyNonAtomic(in, at, out, (short) 0, signature.beginVerify(in, at, count));
-      case VERIFY: return put(signature.verify(in, at, count));
+      case VERIFY: return put(signature.verify(message, at, count));
       case LENGTH: return put(signature.getLength());
       default: return put(signature.getAlgorithm());
     }
@@ -226,7 +229,7 @@ public class Toolbox extends Applet implements ExtendedLength {
     switch (ins) {
       case 0x71:
         MessageDigest.OneShot digest = MessageDigest.OneShot.open(a);
-        count = digest.doFinal(in, at, count, out, (short) 0);
+        count = digest.doFinal(message, at, count, out, (short) 0);
         digest.close();
         return count;
       case 0x72:
@@ -238,13 +241,13 @@ public class Toolbox extends Applet implements ExtendedLength {
       case 0x73:
         Cipher.OneShot cipher = Cipher.OneShot.open(a, b);
         cipher.init((Key) key, c);
-        count = cipher.doFinal(in, at, count, out, (short) 0);
+        count = cipher.doFinal(message, at, count, out, (short) 0);
         cipher.close();
         return count;
       case 0x74:
         Signature.OneShot signature = Signature.OneShot.open(a, b, c);
         signature.init((Key) key, Signature.MODE_SIGN);
-        count = signature.sign(in, at, count, out, (short) 0);
+        count = signature.sign(message, at, count, out, (short) 0);
         signature.close();
         return count;
       case 0x75:
