@@ -191,6 +191,7 @@ def test_bad_cards_are_refused_by_name(issuer: Issuer) -> None:
         ("given twice", json.dumps(CARD).replace("}", ', "name": "B"}').encode()),
         ("not one JSON object", json.dumps(CARD).encode()[:-1]),
         ("not one JSON object", b"[" * 60000),
+        ("is empty", b"\n"),
         ("larger than the limit", b" " * 70000),
     ]
     for reason, card in cases:
@@ -203,6 +204,7 @@ def test_bad_cards_are_refused_by_name(issuer: Issuer) -> None:
 
 def test_files_as_people_save_them(issuer: Issuer) -> None:
     spaced = json.dumps(CARD | {"primaryAccountNumber": "4111 1111 1111 1111"}, indent=2, ensure_ascii=False)
+    spaced = spaced.replace(" Holder", "\u00a0Holder")
     issuer.put("card", spaced.replace("\n", "\r\n").encode("utf-16"))
     wrapped = base64.encodebytes(base64.b64decode(SUB_CA.der)).decode()
     issuer.put(

@@ -143,6 +143,16 @@ def test_a_reader_gets_the_default_credential(host: Seshell, wallet: Seshell) ->
         assert watch.stdout and watch.stdout.read() == "Presented 2, suppressed 1.\n"
 
 
+def test_a_double_click_presents_to_a_later_reader_once(host: Seshell, wallet: Seshell) -> None:
+    with pcscd.card(wallet, "--yes", *MANUAL, "watch", "--once") as watch:
+        watch.send_signal(signal.SIGUSR1)
+        await_note(watch, "Double click: presenting Office")
+        assert OPENED in host.run("tap").stdout
+        # pcscd takes the power from a card that nobody uses, which ends the presentation.
+        assert watch.wait(timeout=60) == 0
+        assert watch.stdout and watch.stdout.read() == "Presented 1, suppressed 0.\n"
+
+
 def test_the_host_card_example(host: Seshell, tmp_path: Path) -> None:
     command = [str(Path(PROGRAM).with_name("HostCard")), pcscd.address(), str(tmp_path / "registry.db")]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as card:

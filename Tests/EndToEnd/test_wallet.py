@@ -129,6 +129,16 @@ def test_each_bad_answer_is_refused_by_name(phone: Phone) -> None:
     assert phone.refusal(encrypt(other, CARD)).startswith("staleNonce")
 
 
+def test_a_card_that_cannot_be_personalized_is_taken_off_again(phone: Phone) -> None:
+    answer = phone.answer()
+    phone.do("key generate issuer-ac --type ec")
+    assert "personalize.sesh" in phone.refusal(answer)
+    assert [entry["action"] for entry in phone.do("log")["entries"][-2:]] == ["provisioned", "deleted"]
+    phone.do("key delete issuer-ac")
+    assert phone.add(answer)["state"] == "added"
+    assert phone.do("eligible Device-480301")["eligible"] is False
+
+
 def test_the_yellow_path(phone: Phone) -> None:
     request = phone.do("wallet challenge")
     answer = encrypt(request, CARD)

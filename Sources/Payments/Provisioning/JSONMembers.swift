@@ -25,10 +25,15 @@ package struct JSONMembers {
 
   package init(_ bytes: Bytes, source: String) throws(SeshellError) {
     let text = try String(fileContents: bytes, name: source)
+    guard !text.trimmed.isEmpty else {
+      throw SeshellError(.invalidFile, "\(source) is empty. Check that the step that writes it succeeded.")
+    }
     // The decoder's own message may quote the text.
     guard let decoded = try? JSONDecoder().decode([String: Member].self, from: Data(text.utf8)) else {
       throw SeshellError(
-        .invalidFile, "\(source) is not one JSON object. Check its braces, commas and straight quotes.")
+        .invalidFile,
+        "\(source) is not one JSON object. Check its braces, commas and straight quotes, and remove comments and text around it."
+      )
     }
     self.source = source
     members = decoded.filter { if case .null = $1 { false } else { true } }
@@ -46,7 +51,8 @@ package struct JSONMembers {
 
   /// One line of text, without the white space around it.
   func text(_ name: String, limit: Int = 256) throws(SeshellError) -> String {
-    let text = try string(name).trimmed
+    // Web pages and spreadsheets put no-break spaces between words.
+    let text = String(try string(name).trimmed.map { $0 == "\u{A0}" || $0 == "\u{202F}" ? " " : $0 })
     guard (1...limit).contains(text.count), !text.hasControlCharacters else {
       throw problem(name, "must be 1 to \(limit) printable characters")
     }
