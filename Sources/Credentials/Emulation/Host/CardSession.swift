@@ -95,7 +95,11 @@ public actor CardSession {
   /// Ends the session and takes the card out of the reader. Releasing the session does the same.
   public func invalidate() { card.invalidate(reason: .sessionInvalidated) }
 
-  private func respond(_ answer: ResponseAPDU, to number: Int) throws { try card.respond(answer, to: number) }
+  private func respond(_ answer: ResponseAPDU, to number: Int) async throws {
+    try card.respond(answer, to: number)
+    // A program may well exit after its last answer, which must have left by then.
+    await withCheckedContinuation { card.sending = $0 }
+  }
 
   private static func endpoint(of configuration: Configuration) throws -> Endpoint {
     guard !configuration.prefixes.isEmpty else {
@@ -119,7 +123,11 @@ private final class ReaderSide: CardTransport, @unchecked Sendable {
   var isPresent: Bool { queue.sync { !card.isInvalid } }
 
   func serve(_ link: VPCDLink) {
-    _ = try? link.serve(self, powerCycle: reset) { !isPresent }
+    _ = try? link.serve(self, powerCycle: reset) {
+      // The link asks this before each read, and so right after it has written an answer.
+      queue.sync { card.sending.take()?.resume() }
+      return !isPresent
+    }
     queue.sync { card.invalidate(reason: .radioDisabled) }
   }
 

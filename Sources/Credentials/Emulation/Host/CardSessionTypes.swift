@@ -75,6 +75,7 @@ extension CardSession {
     public var payload: Data { Data(command.bytes) }
 
     /// Sends data and a status word, 2 to 65,535 bytes together; other lengths are `invalidInput`.
+    /// It returns once the answer is on its way.
     ///
     /// Throws `transmissionError` if the command has had its answer, and `emulationStopped` or
     /// `sessionInvalidated` if it is too late for one.

@@ -22,6 +22,8 @@ final class HostCard {
   var notice = Presentment.usualNotice {
     didSet { if isEmulating, notice != oldValue { configuration.showPresentmentNotice(notice) } }
   }
+  /// The app's `respond`, while it waits for its answer to be written.
+  var sending: CheckedContinuation<Void, Never>?
   private(set) var isInvalid = false
 
   private let configuration: CardSession.Configuration
