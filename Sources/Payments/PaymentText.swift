@@ -16,7 +16,14 @@ package enum PaymentText {
   /// An error never quotes the text, which holds a card number.
   package static func bytes(in whole: String) throws(SeshellError) -> Bytes {
     var text = whole.trimmed
-    if text.hasPrefix("{") { text = try field(inJSON: text) }
+    guard !text.isEmpty else {
+      throw SeshellError(
+        .invalidInput, "The payment is empty. Check that the command which made it succeeded.")
+    }
+    // Neither hex nor base64 has braces, and what surrounds them is a comment or a fence from a ticket.
+    if let start = text.firstIndex(of: "{"), let end = text.lastIndex(of: "}"), start < end {
+      text = try field(inJSON: String(text[start...end]))
+    }
     text.trimPrefix("QR-Code:")
     guard let bytes = (try? Bytes(hex: text)) ?? Bytes(base64: text), !bytes.isEmpty else {
       throw SeshellError(

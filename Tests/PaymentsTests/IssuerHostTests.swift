@@ -68,6 +68,7 @@ struct IssuerHostTests {
 
   @Test(arguments: [
     "hQVDUFYwMQ==", "QR-Code:hQVDUFYwMQ==\n", "hQVDUF\nYwMQ", "85 05 43 50 56 30 31",
+    "```json\n{\"payload\":\"hQVDUFYwMQ==\"}\n```",
     "{\"ok\":true}\n{\"ok\":true,\"payload\":\"hQVDUFYwMQ==\"}\n",
     "{\n  \"transaction\": \"hQVDUFYwMQ==\"\n}",
   ])

@@ -31,18 +31,18 @@ struct ManifestObject: Decodable {
   }
 
   func allow(_ names: String...) throws(SeshellError) {
-    guard let stray = members.allKeys.map(\.stringValue).sorted().first(where: { !names.contains($0) }) else {
-      return
-    }
+    guard let stray = members.allKeys.map(\.stringValue).filter({ !names.contains($0) }).min() else { return }
     throw problem(stray, "is unknown; the members here are \(names.joined(separator: ", "))")
   }
 
   /// `kind` says what was expected, such as "text".
-  func optional<Value: Decodable>(_ name: String, _ kind: String) throws(SeshellError) -> Value? {
+  func optional<Value: Decodable>(_ name: String, _ kind: @autoclosure () -> String) throws(SeshellError)
+    -> Value?
+  {
     do {
       return try members.decodeIfPresent(Value.self, forKey: Key(stringValue: name))
     } catch {
-      throw problem(name, "must be \(kind)")
+      throw problem(name, "must be \(kind())")
     }
   }
 
@@ -64,7 +64,8 @@ struct ManifestObject: Decodable {
 
   /// A value from a closed set, or `nil` if the member is absent.
   func choice<Value: RawRepresentable<String> & CaseIterable>(_ name: String) throws(SeshellError) -> Value? {
-    let kind = "one of " + Value.allCases.map(\.rawValue).joined(separator: ", ")
+    // Every command reads every manifest, so the list is put together only for an error.
+    var kind: String { "one of " + Value.allCases.map(\.rawValue).joined(separator: ", ") }
     guard let text: String = try optional(name, kind) else { return nil }
     guard let value = Value(rawValue: text) else { throw problem(name, "must be \(kind)") }
     return value

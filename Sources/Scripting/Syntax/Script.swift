@@ -146,7 +146,8 @@ package struct Script {
 
   /// The variable that `NAME=VALUE` sets. A dash would be a minus in an expression, so it becomes an underscore.
   package static func variable(for name: String) -> String {
-    name.first == "-" ? name : String(name.map { $0 == "-" ? "_" : $0 })
+    name.first == "-" || !name.utf8.contains(UInt8(ascii: "-"))
+      ? name : String(name.map { $0 == "-" ? "_" : $0 })
   }
 
   func locate(_ error: any Error, at step: Step) -> SeshellError {
