@@ -70,6 +70,13 @@ struct AdditionsTests {
       try answers("2C0000 2C1F00 2C8400 2C6100 2CD200 2C3D00 2CFF00") == "000C 030F 0009 050D 060A 0004 0000")
   }
 
+  @Test func dataThatWasNotAskedForIsInTheBufferOnlyUnderT1() throws {
+    #expect(try bench.send("80320000", data: [0xCA, 0xFE]) == "CAFE9000" && answers("320000") == "0000")
+    let t0 = Channel(
+      identifier: 0, isContactless: false, transmissionProtocol: .t0, services: bench.wired.services)
+    #expect(try bench.send("80320000", data: [0xCA, 0xFE], on: t0) == "00009000")
+  }
+
   @Test func reselectionAndTheVersionAreTold() throws {
     #expect(try answers("2E0000 300000") == "0001 0305")
     try bench.select(testPackage("Additions").appletAIDs[0])

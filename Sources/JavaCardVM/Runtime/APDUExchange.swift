@@ -25,8 +25,13 @@ final class APDUExchange {
     outputLimit = allowsExtended ? Int(Int16.max) : 256
   }
 
-  /// What the buffer holds when `process` starts. The data comes only when the applet asks for it.
-  var header: Bytes {
+  /// What the buffer holds when `process` starts. Under T=0 the data comes only when the applet asks for it.
+  /// Under T=1 it has arrived with the header, and Yubico's ykneo-openpgp reads it without asking.
+  var initialBuffer: Bytes {
+    header + (isT0 ? [] : command.data.prefix(SystemObject.bufferSize - dataOffset))
+  }
+
+  private var header: Bytes {
     let length = command.data.isEmpty ? command.expectedLength ?? 0 : command.data.count
     return command.header + (command.isExtended ? [0] + length.bigEndianBytes(2) : length.bigEndianBytes(1))
   }

@@ -107,7 +107,7 @@ extension VirtualMachine {
     var activity = activity
     activity.exchange = exchange
     let status = try status(of: applet, activity) {
-      try fill(SystemObject.apduBuffer, with: exchange.header)
+      try fill(SystemObject.apduBuffer, with: exchange.initialBuffer)
       try call(type.method(API.AppletToken.process), .reference(applet.object), .reference(SystemObject.apdu))
     }
     // An error carries no data (ISO/IEC 7816-4, 5.6).

@@ -74,6 +74,7 @@ public class Additions extends Applet {
             | bit(APDUUtil.isISOInterindustryCLA(a)) << 2 | bit(APDUUtil.isCommandChainingCLA(a)) << 1
             | bit(APDUUtil.isSecureMessagingCLA(a)));
       case 0x2E: return (short) (bit(wasReselected) << 8 | bit(apdu.isValidCLA()));
+      case 0x32: return Util.getShort(apdu.getBuffer(), ISO7816.OFFSET_CDATA);
       default: return JCSystem.getVersion();
     }
   }
