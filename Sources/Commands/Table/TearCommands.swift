@@ -44,9 +44,6 @@ struct TestTearing: Command {
       "Cut the power at each of a script's persistent writes in turn, and run another script after each",
     example: "virtual tear-test transfer.sesh balances-add-up.sesh")
 
-  /// Holds the card's state while the test runs, and so also after a crash.
-  private static let snapshotName = "before-tear-test"
-
   let script: RunScript
   let check: RunScript
 
@@ -60,12 +57,14 @@ struct TestTearing: Command {
       throw SeshellError(.invalidInput, "Only a virtual card's power can be cut. Use --reader virtual.")
     }
     _ = try workspace.withSession { try $0.managementAccess(for: "A tear test") }
-    let (card, snapshot) = try (workspace.virtualCard(name).card, workspace.home.snapshot(Self.snapshotName))
+    // It holds the card's state while the test runs, and so also after a crash.
+    let snapshotName = String("before-tear-test.\(name)".prefix(64))
+    let (card, snapshot) = try (workspace.virtualCard(name).card, workspace.home.snapshot(snapshotName))
     guard !Files.exists(snapshot) else {
       throw SeshellError(
         .invalidInput,
-        "Another tear test is running or was killed, and left its card in the snapshot \(Self.snapshotName). "
-          + "Restore that if you need it, then `virtual delete \(Self.snapshotName) --snapshot`.")
+        "An unfinished tear test has left the card in the snapshot \(snapshotName). "
+          + "Restore that if you need it, then `virtual delete \(snapshotName) --snapshot`.")
     }
     let quiet = Interpreter(table: interpreter.table, functions: interpreter.functions) { _ in }
     try card.saveSnapshot(to: snapshot)
@@ -80,7 +79,7 @@ struct TestTearing: Command {
       }
     }
     try putBack(snapshot, on: card, workspace)
-    try VirtualCard.delete(path: snapshot, name: Self.snapshotName)
+    try VirtualCard.delete(path: snapshot, name: snapshotName)
     let writes = try outcome.get()
     return Report(
       ["writes": .number(writes)],
