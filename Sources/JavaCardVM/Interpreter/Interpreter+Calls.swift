@@ -118,7 +118,7 @@ extension Interpreter {
     return index
   }
 
-  @inline(__always) private func receiver(under cells: Int) throws -> Handle {
+  @inline(__always) private mutating func receiver(under cells: Int) throws -> Handle {
     guard cells >= 1 else { throw Fault("a method has no receiver") }
     try requireOperands(cells)
     return try stack[top &- cells].reference()

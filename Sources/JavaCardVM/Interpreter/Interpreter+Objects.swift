@@ -68,7 +68,9 @@ extension Interpreter {
     try pushShort(array.length)
   }
 
-  @inline(__always) private func accessible(_ handle: Handle) throws -> UnsafeMutablePointer<ObjectHeader> {
+  @inline(__always) private mutating func accessible(_ handle: Handle) throws -> UnsafeMutablePointer<
+    ObjectHeader
+  > {
     let header = headers + Int(handle)
     let context = frame.owner.context
     let isOwn =
@@ -78,7 +80,8 @@ extension Interpreter {
     return header
   }
 
-  @inline(__always) private func address(ofElement index: Int, in array: Handle, _ type: ValueType) throws
+  @inline(__always) private mutating func address(ofElement index: Int, in array: Handle, _ type: ValueType)
+    throws
     -> Int
   {
     let header = try accessible(array)
@@ -87,7 +90,7 @@ extension Interpreter {
     return header.pointee.address &+ index &* type.width
   }
 
-  @inline(__always) private func field(_ index: Int, _ type: ValueType, isStatic: Bool) throws
+  @inline(__always) private mutating func field(_ index: Int, _ type: ValueType, isStatic: Bool) throws
     -> LoadedPackage.Field
   {
     guard index < frame.fields.count else { throw Fault.wrongConstant }
@@ -97,7 +100,9 @@ extension Interpreter {
     return field
   }
 
-  @inline(__always) private func address(of field: LoadedPackage.Field, in object: Handle) throws -> Int {
+  @inline(__always) private mutating func address(of field: LoadedPackage.Field, in object: Handle) throws
+    -> Int
+  {
     let header = try accessible(object)
     guard header.pointee.kind == .instance, let type = field.type else { throw Fault.wrongType }
     if header.pointee.typeReference?.toOpaque() != type.toOpaque() {
@@ -126,7 +131,9 @@ extension Interpreter {
     }
   }
 
-  @inline(__always) private func store(_ value: Int, width: Int, in object: Handle, at address: Int) throws {
+  @inline(__always) private mutating func store(_ value: Int, width: Int, in object: Handle, at address: Int)
+    throws
+  {
     let isPersistent = headers[Int(object)].memory == .persistent
     if isPersistent, heap.isWatchingWrites { try heap.prepareWrite(object, address: address, count: width) }
     var index = 0

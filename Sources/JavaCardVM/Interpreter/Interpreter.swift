@@ -35,8 +35,10 @@ struct Interpreter {
     var position: CodePosition { .bytecode(package: package.aid, offset: start) }
   }
 
-  let machine: VirtualMachine
-  let heap: Heap
+  // An inlined helper that is not mutating may copy the whole interpreter. So the hot ones all are, and it holds
+  // no counted reference.
+  unowned(unsafe) let machine: VirtualMachine
+  unowned(unsafe) let heap: Heap
   let headers: UnsafeMutablePointer<ObjectHeader>
   let memory: UnsafeMutablePointer<UInt8>
   let stack: UnsafeMutablePointer<Slot>
@@ -53,7 +55,10 @@ struct Interpreter {
   /// What the outermost method returned.
   var result: Slot?
   /// The last exception that a handler took, so that a `finally` which throws it again keeps its trace.
-  var caught: JavaException?
+  private var caught: JavaException? {
+    get { machine.caught[machine.nesting] }
+    nonmutating set { machine.caught[machine.nesting] = newValue }
+  }
   /// The depth of the frame that took it, or -1 once that has ended.
   var caughtDepth = -1
 

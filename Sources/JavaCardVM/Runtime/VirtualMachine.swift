@@ -63,6 +63,8 @@ package final class VirtualMachine {
   /// Room for the frames of each level of nesting.
   private let frames = UnsafeMutablePointer<Interpreter.Frame>.allocate(
     capacity: nestingLimit * Interpreter.frameLimit)
+  /// Each level's `Interpreter.caught`.
+  var caught: [Int: JavaException] = [:]
   var stackTop = 0
   var stepsLeft = 0
   /// One entry for each crossing of the firewall that has not yet returned.
