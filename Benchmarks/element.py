@@ -113,7 +113,7 @@ def echo(seshell: Seshell, folder: Path) -> None:
                 link(lambda port: [*tool, str(port)], dict(os.environ), ECHO)
             )
         data = "A5" * 16
-        tasks = {name: partial(card.time, f"8010000010{data}00", 5_000, data) for name, card in cards.items()}
+        tasks = {name: partial(card.time, f"8010000010{data}00", 2_000, data) for name, card in cards.items()}
         # The Java runtime needs this long to compile its hot paths.
         for task in [*tasks.values()] * 10:
             task()
