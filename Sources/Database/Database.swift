@@ -63,6 +63,8 @@ package final class Database: SQLStore {
     switch format.durability {
     case .full: try script("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
     case .logged, .process:
+      // An empty file has nothing to lose, and the switch to the log would wait for the disk several times.
+      if version == 0, format.durability == .process { try script("PRAGMA synchronous = OFF") }
       try useLog(true)
       try flushCommits(format.durability == .logged)
     }
