@@ -64,9 +64,10 @@ format: $(VENV)/installed
 	$(VENV)/bin/ruff format $(PYTHON_SOURCES)
 
 bench: build test-packages
-	@Scripts/install-packages pcsc-tools
+	@Scripts/install-packages pcsc-tools time
 	python3 Benchmarks/startup.py
-	Scripts/isolate python3 Benchmarks/apdus.py
+	python3 Benchmarks/apdus.py
+	Scripts/isolate python3 Benchmarks/peers.py
 	Scripts/isolate python3 Benchmarks/batch.py
 	Scripts/isolate python3 Benchmarks/element.py
 

@@ -14,14 +14,11 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-os.environ.setdefault("SESHELL_PROGRAM", str(ROOT / ".build/release/seshell"))
-sys.path.insert(0, str(ROOT / "Tests/EndToEnd"))
-
-import pcscd  # noqa: E402
-from batches import SCRIPT, Batch, table  # noqa: E402
-from harness import Seshell  # noqa: E402
-from misbehaving import Card, Relay  # noqa: E402
+import bench  # noqa: F401
+import pcscd
+from batches import SCRIPT, Batch, table
+from harness import Seshell
+from misbehaving import Card, Relay
 
 JOB = SCRIPT + "tap\n"
 SIZES = [int(size) for size in sys.argv[1:]] or [1_000, 10_000]

@@ -16,13 +16,10 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-os.environ.setdefault("SESHELL_PROGRAM", str(ROOT / ".build/release/seshell"))
-sys.path.insert(0, str(ROOT / "Tests/EndToEnd"))
+import bench
+from harness import BADGE, PROGRAM, Seshell
 
-from harness import BADGE, PROGRAM, Seshell  # noqa: E402
-
-APPLETS = ROOT / "Tests/Applets"
+APPLETS = bench.ROOT / "Tests/Applets"
 ECHO, LOOPS = "F053455354010001", "F053455354130001"
 BALLAST = 3_000
 RUNS = 11
@@ -81,11 +78,9 @@ def served(seshell: Seshell, name: str, applet: str, aid: str) -> Iterator[Link]
 
 
 def medians(tasks: dict[str, Callable[[], Times]]) -> dict[str, Times]:
-    # The tasks take turns, so that a change in the machine's load falls on all of them.
-    rounds = [{name: task() for name, task in tasks.items()} for _ in range(RUNS)]
     return {
-        name: (statistics.median(r[name][0] for r in rounds), statistics.median(r[name][1] for r in rounds))
-        for name in tasks
+        name: (statistics.median(wall for wall, _ in runs), statistics.median(cpu for _, cpu in runs))
+        for name, runs in bench.interleaved(tasks, RUNS).items()
     }
 
 

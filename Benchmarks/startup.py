@@ -1,14 +1,13 @@
 """Times `seshell --reader virtual list` against an empty Swift program that links the same libraries."""
 
-import os
-import statistics
 import subprocess
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
-PROGRAM = str(Path(__file__).resolve().parents[1] / ".build/release/seshell")
-BADGE = "1a9b636d-5da5-4aff-8db4-190ee9b98213"
+import bench
+from harness import BADGE, PROGRAM, Seshell
+
 LIBRARIES = ["crypto", "sqlite3", "zip", "pcsclite", "readline"]
 RUNS = 200
 
@@ -21,20 +20,17 @@ def build_empty_program(folder: Path) -> str:
     return str(program)
 
 
-def milliseconds(command: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return (time.perf_counter() - start) * 1000
+def milliseconds(command: list[str], seshell: Seshell) -> float:
+    return bench.timed(command, seshell.environment)[0] * 1000
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["SESHELL_HOME"] = folder
-        milliseconds([PROGRAM, "--reader", "virtual", "provision", BADGE])
-        commands = [[build_empty_program(Path(folder))], [PROGRAM, "--reader", "virtual", "list"]]
-        # The two take turns, so that a change in the machine's load falls on both.
-        rounds = [[milliseconds(command) for command in commands] for _ in range(RUNS)]
-    empty, listing = (statistics.median(times) for times in zip(*rounds, strict=True))
+        seshell = Seshell(Path(folder) / "home")
+        seshell.run("provision", BADGE)
+        commands = {"empty": [build_empty_program(Path(folder))], "list": [PROGRAM, "list"]}
+        tasks = {name: partial(milliseconds, command, seshell) for name, command in commands.items()}
+        empty, listing = bench.medians(tasks, RUNS).values()
     print(f"Medians of {RUNS} interleaved runs, with one credential on the card")
     print(f"empty program  {empty:5.1f} ms")
     print(f"list           {listing:5.1f} ms, {listing / empty:.2f} times as long")
