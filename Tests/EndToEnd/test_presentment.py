@@ -163,3 +163,12 @@ def test_the_host_card_example(host: Seshell, tmp_path: Path) -> None:
             assert card.communicate(timeout=60)[0] == "Hold near the till.\nEnded: sessionInvalidated\n"
         finally:
             card.kill()
+
+
+def test_a_manual_clock_leaves_no_longer_cooldown_behind(seshell: Seshell) -> None:
+    seshell.run(*MANUAL, "-c", "assertion acquire; wait 15")
+    with running(seshell, "--json", *MANUAL) as shell:
+        # However long this process took to start, the cooldown ends within 15 seconds of its asking.
+        if not ask(shell, "assertion acquire")["ok"]:
+            assert ask(shell, "wait 15")["ok"] and ask(shell, "assertion acquire")["ok"]
+        assert ask(shell, "assertion status")["assertion"] == "active"

@@ -27,9 +27,10 @@ extension Registry {
     return try file().run("SELECT last_insert_rowid()").first?.integer(0) ?? 0
   }
 
+  /// An end can only move back, as it must for one that a clock running ahead released.
   func releaseAssertion(_ number: Int, at time: Int) throws {
     try existing()?.run(
-      "UPDATE assertions SET end = min(end, max(start, ?)), released = 1 WHERE number = ? AND NOT released",
+      "UPDATE assertions SET end = min(end, max(start, ?)), released = 1 WHERE number = ?",
       .integer(time), .integer(number))
   }
 
