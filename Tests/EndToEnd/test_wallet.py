@@ -113,6 +113,7 @@ def test_each_bad_answer_is_refused_by_name(phone: Phone) -> None:
         ("unknownNonce", encrypt(request, CARD | {"nonce": "00" * 16})),
         ("badNonceSignature", encrypt(request, CARD | {"nonceSignature": other["nonceSignature"]})),
         ("Luhn", encrypt(request, CARD | {"primaryAccountNumber": "4111111111111112"})),
+        ("holds a card number", encrypt(request, CARD | {"name": f"Holder {PAN}"})),
         ("MM/YY", encrypt(request, CARD | {"expiration": "2030"})),
         ("unknownAccount", encrypt(request, {"primaryAccountIdentifier": "V-1"})),
         ("not Visa activation data", good | {"activationData": b64(b"junk")}),
@@ -148,6 +149,8 @@ def test_the_yellow_path(phone: Phone) -> None:
     assert (sent["state"], sent["via"], phone.cards()) == ("codeRequired", "app", [])
     assert phone.refusal(answer).startswith("wrongCode")
     assert phone.refusal(answer, "--path green").startswith("pathNotAllowed")
+    for slip in ("code=", "code=DIGITS"):
+        assert phone.refusal(answer, slip).startswith("invalidInput")
     assert "Tries left: 2" in phone.refusal(answer, "code=1234567")
     second_card = encrypt(request, CARD | {"primaryAccountNumber": "4242424242424242"})
     assert phone.refusal(second_card, f"code={sent['oneTimeCode']}").startswith("reusedNonce")
@@ -211,3 +214,12 @@ def test_another_homes_device_key_is_replaced_only_on_request(seshell: Seshell, 
     assert "exchange-keys --credential Device-480301" in other.error("wallet", "challenge", code=1)["message"]
     assert other.error("exchange-keys", "--credential", "Device-480301", code=1)["code"] == "accessDenied"
     other.run("--yes", "-c", "exchange-keys --credential Device-480301; wallet challenge")
+
+
+def test_files_may_be_named_with_an_at_sign(phone: Phone, tmp_path: Path) -> None:
+    request, root, answer = (tmp_path / name for name in ("request.json", "root.pem", "answer.json"))
+    phone.do(f"wallet challenge --out {request} --root {root}")
+    command = f"issuer encrypt --request @{request} --card @{ROOT}/Examples/card.json --out {answer}"
+    assert "Give --root" in ask(phone.process, f"{command} --root {request}")["error"]["message"]
+    phone.do(f"{command} --root {root}")
+    assert phone.do(f"wallet add @{answer}")["state"] == "added"

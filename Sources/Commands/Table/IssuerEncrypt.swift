@@ -55,7 +55,12 @@ struct IssuerEncrypt: Command {
       try ActivationData(
         user.contents(of: $0, option: "--activation-data"), for: payload?.network, source: $0)
     }
-    let roots = try KeyFile(Secret(Files.read(rootPath, limit: KeyFile.sizeLimit)), as: .cert, name: rootPath)
+    let rootFile = try Secret(Files.read(rootPath, limit: KeyFile.sizeLimit))
+    guard let roots = try? KeyFile(rootFile, as: .cert, name: rootPath) else {
+      throw SeshellError(
+        .invalidFile,
+        "\(rootPath) is not whole certificates in PEM or DER. Give --root the wallet's root certificate.")
+    }
     let chain = try WalletChain(request: request, roots: roots.certificates, at: now)
     let plaintext = try payload?.plaintext ?? vectorText(user)
     // It comes from OpenSSL's generator and never from the session's, whose bytes a recording keeps.

@@ -6,7 +6,9 @@ import Support
 
 extension User {
   /// A small file's bytes, or with `-` standard input's. `option` names it where the path must not be shown.
-  func contents(of path: String, option: String) throws -> Bytes {
+  func contents(of typed: String, option: String) throws -> Bytes {
+    // Other commands take a file as @FILE.
+    let path = Files.exists(typed) ? typed : String(typed.trimmingPrefix("@"))
     if path == "-" {
       return try secretInput(prompt: "\(option): ", limit: JSONMembers.sizeLimit).withBytes { $0 }
     }
@@ -24,7 +26,8 @@ extension User {
 
 extension JSONMembers {
   init(file path: String, option: String, user: User) throws {
-    try self.init(user.contents(of: path, option: option), source: path == "-" ? "Standard input" : path)
+    try self.init(
+      user.contents(of: path, option: option), source: ["-", "@-"].contains(path) ? "Standard input" : path)
   }
 }
 

@@ -71,7 +71,7 @@ extension PassPayload.Card {
       guard !expiry.hasPassed(at: date) else {
         throw members.problem("expiration", "is \(expiry), so the card has expired. Use its replacement")
       }
-      self = .fpan(number, expiry, name: try members.text("name"))
+      self = .fpan(number, expiry, name: try Self.holder(in: members))
     case [kinds[1]]:
       try members.allow([kinds[1]] + common, in: "the FPAN ID configuration")
       self = .fpanID(try members.text(kinds[1]))
@@ -90,10 +90,19 @@ extension PassPayload.Card {
       guard CardNetwork(named: network) != .visa || Data(base64Encoded: number) != nil else {
         throw members.problem(kinds[2], "must be base64 for Visa")
       }
-      self = .encryptedFPAN(number, prefix: prefix, network: network, name: try members.text("name"))
+      self = .encryptedFPAN(number, prefix: prefix, network: network, name: try Self.holder(in: members))
     default:
       throw SeshellError(
         .invalidFile, "\(members.source) must have exactly one of \(kinds.joined(separator: ", ")).")
     }
+  }
+
+  /// A wallet stores and shows the name.
+  private static func holder(in members: JSONMembers) throws -> String {
+    let name = try members.text("name")
+    guard (try? CardNumber(name.filter(\.isNumber))) == nil else {
+      throw members.problem("name", "holds a card number. Give only the holder's name")
+    }
+    return name
   }
 }

@@ -222,6 +222,8 @@ package struct Wallet {
       return (path, code)
     case (_?, nil):
       throw SeshellError(.wrongCode, "A one-time code was sent for this request. Give it as code=DIGITS.")
+    case (_?, let given?) where !given.isDecimal:
+      throw SeshellError(.invalidInput, "The one-time code must be digits. No try was used.")
     case (let pending?, let given?):
       if constantTimeEqual(Bytes(try digest(given).utf8), Bytes(pending.codeDigest.utf8)) { break }
       let left = max(pending.triesLeft, 1) - 1
