@@ -12,7 +12,7 @@ package enum PaymentText {
     let payload: String?
   }
 
-  /// Reads hex, base64, a line from `zbarimg`, or `--json` output with one payment in it.
+  /// Reads hex or base64, also behind a field's name and `=`, a line from `zbarimg`, or `--json` output with one payment in it.
   /// An error never quotes the text, which holds a card number.
   package static func bytes(in whole: String) throws(SeshellError) -> Bytes {
     var text = whole.trimmed
@@ -24,7 +24,7 @@ package enum PaymentText {
     if let start = text.firstIndex(of: "{"), let end = text.lastIndex(of: "}"), start < end {
       text = try field(inJSON: String(text[start...end]))
     }
-    text.trimPrefix("QR-Code:")
+    for label in ["QR-Code:"] + fieldNames.map({ $0 + "=" }) { text.trimPrefix(label) }
     guard let bytes = (try? Bytes(hex: text)) ?? Bytes(base64: text), !bytes.isEmpty else {
       throw SeshellError(
         .invalidInput,

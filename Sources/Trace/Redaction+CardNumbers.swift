@@ -39,6 +39,11 @@ extension Redaction {
       }
   }
 
+  /// Typed text as an error may repeat it.
+  package static func quotable(_ text: String) -> String {
+    holdsCardNumber(typed: text) ? "[masked card number]" : text
+  }
+
   /// Objects are found wherever they stand, since a template may be cut or wrapped. Each must have its exact
   /// form, because masking what merely resembles one, such as ciphertext, would spoil a recording.
   private static func cardNumbers(in data: Bytes) -> [(start: Int, digits: Substring, isText: Bool)] {

@@ -228,3 +228,36 @@ def test_the_history_holds_no_number(seshell: Seshell) -> None:
         terminal.type(f"issuer verify {payload}")
         assert "█" in terminal.type("qr amount=2 currency=EUR")
     assert (seshell.home / "history").read_text().splitlines() == ["qr amount=2 currency=EUR"]
+
+
+def test_a_number_in_the_wrong_place_is_refused_and_not_repeated(seshell: Seshell) -> None:
+    payload = seshell.json("--yes", "-c", f"{issue()}; qr amount=1 currency=EUR")[-1]["payload"]
+    personalize = "personalize --credential Card expiry=12/99"
+    mistakes = {
+        f"{personalize} name=A pan=@{PAN}": "leave out the @",
+        f"{personalize} name=A pan{PAN}=": "has no field",
+        f"{personalize} pan={PAN} name={PAN}": "name repeats the card number",
+        f"{personalize} pan={PAN} name=A label={PAN}": "label repeats the card number",
+        f"qr {PAN} amount=1 currency=EUR": "No credential named",
+        f"qr {payload}": "No credential named",
+        f"issuer verify @{payload}": "leave out the @",
+        f"wallet check account={PAN}": "Give a card number as pan",
+        "decode qr @code.png": "zbarimg",
+    }
+    lines = "\n".join([*mistakes, f"issuer verify payload={payload}"])
+    run = seshell.run("--json", "--yes", stdin=lines, code=2)
+    *refusals, approval = (json.loads(line) for line in run.stdout.splitlines())
+    for advice, refusal in zip(mistakes.values(), refusals, strict=True):
+        assert advice in refusal["error"]["message"]
+    assert approval["outcome"] == "approved"
+    assert PAN not in run.stdout + run.stderr and payload[:60] not in run.stdout + run.stderr
+
+
+def test_an_image_that_cannot_be_written_costs_no_payment(seshell: Seshell, tmp_path: Path) -> None:
+    notes, image = tmp_path / "notes.png", tmp_path / "code.png"
+    notes.write_text("notes")
+    paths = [notes, tmp_path, tmp_path / "missing/code.png", image, image]
+    lines = [issue(), *(f"qr amount=1 currency=EUR --png {path}" for path in paths), "issuer verify"]
+    *results, last, approval = seshell.json("--yes", stdin="\n".join(lines), code=2)[2:]
+    assert [result["ok"] for result in results] == [False, False, False, True]
+    assert (approval["atc"], notes.read_text(), scan(image)) == ("0002", "notes", last["payload"])

@@ -1,5 +1,6 @@
 import Scripting
 import Support
+import Trace
 
 /// `NAME=VALUE` arguments, whose values may stand in files.
 struct FieldArguments {
@@ -19,15 +20,27 @@ struct FieldArguments {
         values[name] = value.literal
         continue
       }
-      var text =
-        path == "-"
-        ? try user.secretInput(prompt: "\(name): ", limit: Self.sizeLimit).withBytes {
-          try String(fileContents: $0, name: "Standard input")
-        }
-        : try String(textFile: path, limit: Self.sizeLimit)
+      var text = try user.text(referredToAs: path, prompt: "\(name): ", limit: Self.sizeLimit)
       while text.last == "\n" { text.removeLast() }
       values[name] = text
     }
     return values
+  }
+}
+
+extension User {
+  /// The text that `@FILE` or `@-` stands for.
+  func text(referredToAs path: String, prompt: String, limit: Int) throws -> String {
+    if path == "-" {
+      return try secretInput(prompt: prompt, limit: limit).withBytes {
+        try String(fileContents: $0, name: "Standard input")
+      }
+    }
+    // The error about a missing file would repeat it.
+    guard Files.exists(path) || !Redaction.holdsCardNumber(typed: path) else {
+      throw SeshellError(
+        .invalidFile, "What follows @ is no file, and holds a card number. Name a file, or leave out the @.")
+    }
+    return try String(textFile: path, limit: limit)
   }
 }

@@ -92,12 +92,11 @@ struct PaymentArgument {
     guard words.count == 1, let path = named else {
       return try PaymentText.bytes(in: words.map(\.text).joined(separator: " "))
     }
-    let text =
-      path == "-"
-      ? try user.secretInput(prompt: "Payment: ", limit: PaymentText.sizeLimit).withBytes {
-        try String(fileContents: $0, name: "Standard input")
-      }
-      : try String(textFile: path, limit: PaymentText.sizeLimit)
-    return try PaymentText.bytes(in: text)
+    guard !path.lowercased().hasSuffix(".png") else {
+      throw SeshellError(
+        .invalidFile, "An image cannot be read here. Scan it with `zbarimg`, and give its output as @-.")
+    }
+    return try PaymentText.bytes(
+      in: user.text(referredToAs: path, prompt: "Payment: ", limit: PaymentText.sizeLimit))
   }
 }

@@ -1,5 +1,4 @@
 import Credentials
-import Glibc
 import Payments
 import Scripting
 import Support
@@ -34,9 +33,11 @@ struct PayByQR: Command {
     if onlyChecks { return try check(in: workspace, by: interpreter) }
     let values = try fields.read(from: workspace.user)
     // A payment uses up a counter value, so a file that cannot be written is better found first.
-    if let imagePath, imagePath.isEmpty || access(Files.parent(of: imagePath), W_OK) != 0 {
-      throw SeshellError(
-        .invalidFile, "Cannot write the file in --png. Name one in a folder that you can write to.")
+    // It is private, since the code holds the card's number.
+    let writeImage = try imagePath.map { path in
+      try KeyOutputFile(path: path, mode: 0o600).reserve(by: workspace.user) {
+        $0.starts(with: Self.pngSignature)
+      }
     }
     let payment = try workspace.withSession { core in
       try core.requireFreeForQR()
@@ -47,11 +48,8 @@ struct PayByQR: Command {
     var report = Report(["payload": .text(payload)])
     report.fields += payment.outputs.map { ($0.name, .text($0.value.hex)) }
     report.fields.append(("holderVerification", .text(payment.holderVerification.rawValue)))
-    if let imagePath {
-      // Private, since the code holds the card's number.
-      try KeyOutputFile(path: imagePath, mode: 0o600).write(QRSymbol(payload).png(), by: workspace.user) {
-        $0.starts(with: Self.pngSignature)
-      }
+    if let imagePath, let writeImage {
+      try writeImage(QRSymbol(payload).png())
       report.merge(Report(["png": .text(imagePath)], lines: ["Wrote the QR code to \(imagePath)."]))
     } else if !workspace.user.settings.printsJSON {
       report.lines = try QRSymbol(payload).lines

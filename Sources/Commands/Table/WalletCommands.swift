@@ -122,6 +122,10 @@ struct WalletCheck: Command {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let values = try fields.read(from: workspace.user)
     let number = try values["pan"].map { try CardNumber($0) }
+    // It would match no identifier, and the card would seem to be absent.
+    if let account = values["account"], account.trimmed.isEmpty || (try? CardNumber(account)) != nil {
+      throw Self.signature.misuse("account takes a primaryAccountIdentifier. Give a card number as pan.")
+    }
     return try workspace.withWallet { wallet in
       try wallet.presence(of: number.flatMap(wallet.accountIdentifier(of:)) ?? values["account"]?.trimmed)
     }
@@ -150,7 +154,7 @@ extension Wallet {
       ],
       lines: [
         found.map { "The account is on this element, as \($0.name)." }
-          ?? "The account is not on this element."
+          ?? "The wallet has not added that account to this element."
       ])
   }
 }

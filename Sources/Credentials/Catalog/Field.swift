@@ -1,5 +1,6 @@
 import Scripting
 import Support
+import Trace
 
 /// A value that a bundle's script takes from the user.
 package struct Field: Sendable {
@@ -118,7 +119,8 @@ extension Manifest {
         let offer =
           known.isEmpty ? "It takes none." : "It takes \(known.map(\.name).joined(separator: ", "))."
         throw SeshellError(
-          .invalidInput, "`\(script.rawValue)` for a \(name) has no field \(spelling). \(offer)")
+          .invalidInput,
+          "`\(script.rawValue)` for a \(name) has no field \(Redaction.quotable(spelling)). \(offer)")
       }
       guard texts.updateValue(text, forKey: field.name) == nil else {
         throw SeshellError(.invalidInput, "The field \(field.name) is given twice. Leave one out.")
@@ -133,6 +135,16 @@ extension Manifest {
         currency = try? Currency(texts[other.name] ?? other.defaultText ?? "")
       }
       values[field.variable] = try field.value(from: texts[field.name], currency: currency)
+    }
+    // Other fields reach receipts and traces, where only a card number's own objects are masked.
+    let numbers = known.filter(\.isCardNumber).compactMap { try? CardNumber(texts[$0.name] ?? "") }
+    for field in known where field.kind == .text && !field.isSecret {
+      let digits = texts[field.name]?.filter(\.isNumber) ?? ""
+      guard !numbers.contains(where: { digits.contains($0.digits) }) else {
+        throw SeshellError(
+          .invalidInput,
+          "The field \(field.name) repeats the card number, and is not kept secret. Take it out.")
+      }
     }
     return values
   }

@@ -136,7 +136,8 @@ extension SessionCore {
         : "`list` shows them, such as \(all.prefix(5).map(\.name).joined(separator: ", "))."
       throw SeshellError(
         .credentialDoesNotExist,
-        "No credential named \"\(wanted)\" was found.\(all.map(\.name).suggestion(for: wanted)) \(offer)")
+        "No credential named \"\(Redaction.quotable(wanted))\" was found.\(all.map(\.name).suggestion(for: wanted)) \(offer)"
+      )
     }
     throw SeshellError(
       .invalidInput,
