@@ -32,7 +32,7 @@ final class Card {
       !command.isExtended || link.transmissionProtocol == .t1
     else { return ResponseAPDU(status: .wrongLength).bytes }
     if let held = link.resume(command) { return held.bytes }
-    machine.commandChannel = command.logicalChannel
+    machine.commandChannel = Self.channelNumber(of: command)
     do {
       return link.frame(try dispatch(command, on: interface), for: command).bytes
     } catch let refusal as Refusal {
@@ -65,9 +65,15 @@ final class Card {
     interface == .wired ? registry.hardware.transmissionProtocol : .t1
   }
 
+  /// The reserved classes `2X` and `3X` name no channel. Nor do the proprietary ones from `C0` up on a card that
+  /// has only four, and older applets use those for their own commands.
+  private static func channelNumber(of command: CommandAPDU) -> Int {
+    command.cla & 0xE0 == 0x20 || command.cla >= 0xC0 ? 0 : command.logicalChannel
+  }
+
   private func dispatch(_ command: CommandAPDU, on interface: Interface) throws -> ResponseAPDU {
     guard command.cla != 0xFF else { throw Refusal(.classNotSupported) }
-    let number = command.logicalChannel
+    let number = Self.channelNumber(of: command)
     let isSelect =
       command.selectsApplication && command.cla <= 3 && command.p2 & 0xE1 == 0
       && registry.lifeCycle != .terminated

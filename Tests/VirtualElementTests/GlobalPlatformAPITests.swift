@@ -1,5 +1,6 @@
 import ISO7816
 import Support
+import TestSupport
 import Testing
 
 @testable import VirtualElement
@@ -147,6 +148,41 @@ struct GlobalPlatformAPITests {
     try host.select(Self.first)
     #expect(try host.send("80360000") == "82019000")
     #expect(try [host.send("8032A001"), host.send("8034A001")] == ["9000", Self.no])
+  }
+
+  /// The selected applet's life cycle, and then the field that it sets with it.
+  private var stateAndField: String {
+    get throws { try String(host.send("80220000").prefix(2) + host.send("80360000").prefix(4)) }
+  }
+
+  @Test func anAbortUndoesChangesToTheRegistryButGivesNoTryBack() throws {
+    try install("060100", parameters: "C9023132EF04CB02A000")
+    let atr = try host.transport.atr
+    #expect(try [host.send("902A0F1F", "39"), stateAndField, pinState] == [Self.yes, "070000", "0302"])
+    #expect(try [host.send("9030A001"), host.send("8034A001")] == ["9000", Self.no])
+    #expect(try [host.send("90268000"), host.send("902C0000", "4A")] == [Self.yes, Self.yes])
+    try card.reopen()
+    #expect(try host.transport.atr == atr && host.select(Self.first) == "9000")
+    #expect(try [host.send("A02A0F1F"), stateAndField] == [Self.yes, "1F0F1F"])
+  }
+
+  @Test func anAbortUndoesTheCardsTermination() throws {
+    try install("08")
+    #expect(try [host.send("90280100"), stateAndField] == [Self.yes, "070000"])
+  }
+
+  /// The writes are the field, the life cycle and then the commit, or else a second life cycle.
+  @Test(arguments: [
+    ("A02A0F00", 2, "070000"), ("A02A0F00", 3, "070000"), ("802A0F00", 2, "070F00"),
+    ("802A0F1F", 3, "0F0F1F"),
+  ])
+  func aPowerCutCanPartALifeCycleFromTheDataOnlyOutsideATransaction(command: String, write: Int, left: String)
+    throws
+  {
+    try install("00")
+    try card.element.cutPower(atWrite: write)
+    #expect(errorCode { try host.raw(command) } == .powerCut)
+    #expect(try [host.select(Self.first), stateAndField] == ["9000", left])
   }
 
   @Test func anAppletRaisesTheSecurityLevelButNeverLowersItBelowTheSessions() throws {

@@ -59,7 +59,7 @@ extension API {
       let (machine, wanted) = (call.machine, try call.aid(0))
       try machine.charge(machine.applets.count)
       let client = aidObject(of: machine.owner, call)
-      guard client != .null, let server = machine.applets.first(where: { $0.aid.bytes == wanted }) else {
+      guard client != .null, let server = machine.applet(named: wanted) else {
         return .null
       }
       try machine.checkNotBusy(server.owner)
@@ -80,9 +80,7 @@ extension API {
     .function(11, "lookupAID", cells: 3) { call in
       let wanted = try call.bytes(0)
       try call.machine.charge(call.machine.applets.count)
-      // One that is being installed has its AID object once it has registered.
-      let known = call.machine.applets + [call.machine.activity.installing].compactMap { $0 }
-      return .reference(known.first { $0.aid.bytes == wanted }?.aidObject ?? 0)
+      return .reference(call.machine.applet(named: wanted)?.aidObject ?? 0)
     },
     .function(19, "getAssignedChannel", cells: 0) { .short($0.machine.activity.channel?.number ?? 0) },
     .function(20, "isAppletActive", cells: 1) { call in

@@ -8,6 +8,8 @@ struct Transaction {
   fileprivate var undo: [(handle: Handle, address: Int, old: Bytes)] = []
   fileprivate(set) var size = 0
   var created: Set<Handle> = []
+  /// Undoes what the transaction did to the card's registry.
+  var restoreRegistry: (() -> Void)?
 }
 
 extension Heap {
@@ -34,6 +36,7 @@ extension Heap {
   func abortTransaction() -> Set<Handle> {
     guard let aborted = transaction else { return [] }
     transaction = nil
+    aborted.restoreRegistry?()
     for (handle, address, old) in aborted.undo.reversed() {
       (bytes + address).update(from: old, count: old.count)
       markDirty(handle)

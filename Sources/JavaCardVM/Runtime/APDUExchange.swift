@@ -62,12 +62,13 @@ final class APDUExchange {
   }
 
   /// Turns the exchange around and returns Le. Without data a missing Le reads as `00`, which is 256. T=0 carries
-  /// no Le beside data, and then 256 is assumed too. Without `chaining`, the answer must fit in one block.
+  /// no Le beside data, and then the most that the applet may send is assumed. Without `chaining`, the answer
+  /// must fit in one block.
   func beginSending(chaining: Bool = true) throws -> Int {
     try require(.initial, .partialIncoming, .fullIncoming)
     state = .outgoing
     if !chaining { outputLimit = Self.outBlockSize(isT0: isT0) - 2 }
-    if isT0, !command.data.isEmpty { return 256 }
+    if isT0, !command.data.isEmpty { return outputLimit }
     return min(command.expectedLength ?? (command.data.isEmpty ? 256 : 0), Int(Int16.max))
   }
 

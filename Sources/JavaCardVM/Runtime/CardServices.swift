@@ -82,6 +82,8 @@ package protocol RegistryServices {
   var cardLifeCycle: UInt8 { get }
   var globalPIN: GlobalPIN { get nonmutating set }
   func entry(_ aid: Bytes) -> RegistryRecord?
+  /// Returns what puts back all that the methods below change from now on.
+  func checkpoint() -> () -> Void
   func setLifeCycle(of application: AID, to state: UInt8, by caller: AID) -> Bool
   func setCardLifeCycle(to state: UInt8, by caller: AID) -> Bool
   func setHistoricalBytes(_ bytes: Bytes, by caller: AID) -> Bool

@@ -28,6 +28,6 @@ extension VirtualMachine {
   /// Throws if a call to `server` would enter a context that is active on another channel and cannot share it.
   func checkNotBusy(_ server: Owner) throws {
     guard let applet = applet(server), let channel = activity.channel else { return }
-    guard canSelect(applet.aid, on: channel) else { throw JavaException.security }
+    guard canSelect(applet, on: channel) else { throw JavaException.security }
   }
 }

@@ -34,7 +34,9 @@ extension VirtualMachine {
     else { throw Refusal(.referencedDataNotFound) }
     guard !isTaken(aid) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
     guard parameters.count <= 127 else {
-      throw Refusal(.wrongData, "An applet's parameters end at 127 bytes.")
+      throw Refusal(
+        .wrongData,
+        "With its AID and privileges, the applet's parameters take \(parameters.count) bytes of at most 127.")
     }
     guard !isActive(package.number) else {
       throw Refusal(.conditionsNotSatisfied, "An applet of the package is selected.")
@@ -66,6 +68,7 @@ extension VirtualMachine {
       record(fault)
       throw Refusal(.wrongData, fault.diagnostic)
     }
+    try collectGarbageIfRequested()
   }
 
   package func deleteApplet(_ aid: AID, on channel: Channel) throws {
@@ -103,6 +106,11 @@ extension VirtualMachine {
   /// Frees every object that no applet or static field leads to.
   func collectGarbage() throws {
     sweep(keeping: try reachable(from: applets, packages))
+  }
+
+  /// Follows each call into an applet, since the memory must be back before the next `process`.
+  func collectGarbageIfRequested() throws {
+    if isCollectionRequested { try collectGarbage() }
   }
 
   /// Every object that these applets and packages lead to.

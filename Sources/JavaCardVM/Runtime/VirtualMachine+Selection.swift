@@ -5,8 +5,11 @@ import Support
 extension VirtualMachine {
   /// False if the applet's package is active on another channel and the applet is not multiselectable.
   package func canSelect(_ aid: AID, on channel: Channel) -> Bool {
-    guard let applet = try? applet(aid) else { return false }
-    return others(than: channel, inContextOf: applet).isEmpty || isMultiSelectable(applet)
+    (try? canSelect(applet(aid), on: channel)) == true
+  }
+
+  func canSelect(_ applet: Applet, on channel: Channel) -> Bool {
+    others(than: channel, inContextOf: applet).isEmpty || isMultiSelectable(applet)
   }
 
   /// Deselects the channel's applet, calls `between`, selects this applet and hands it `command`, if there is one.
@@ -24,6 +27,7 @@ extension VirtualMachine {
     let accepted = try containingFailure {
       try enter(applet.owner, activity) { try notify(applet, on: channel, selecting: true).short() != 0 }
     }
+    try collectGarbageIfRequested()
     guard accepted == true else {
       clearIfInactive(applet.owner.context)
       return nil
@@ -39,6 +43,7 @@ extension VirtualMachine {
     _ = try containingFailure {
       try enter(applet.owner, activity) { try notify(applet, on: channel, selecting: false) }
     }
+    try collectGarbageIfRequested()
     clearIfInactive(applet.owner.context)
   }
 
@@ -126,7 +131,7 @@ extension VirtualMachine {
         return status
       }
     }
-    if isCollectionRequested { try collectGarbage() }
+    try collectGarbageIfRequested()
     return status ?? StatusWord(0x6F00)
   }
 

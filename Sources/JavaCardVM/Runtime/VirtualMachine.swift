@@ -112,6 +112,12 @@ package final class VirtualMachine {
     return applets.first { $0.owner == owner }
   }
 
+  /// The applet of this name, which may be one that has just registered.
+  func applet(named name: Bytes?) -> Applet? {
+    if let new = activity.installing, new.aid.bytes == name, new.object != 0 { return new }
+    return applets.first { $0.aid.bytes == name }
+  }
+
   // MARK: Running code
 
   /// Calls into an applet from outside. A transaction that it leaves open is aborted, which counts as an

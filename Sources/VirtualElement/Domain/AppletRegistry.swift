@@ -19,6 +19,21 @@ struct AppletRegistry: RegistryServices {
     }
   }
 
+  /// The global PIN and the key sets' counters are left out, so that an abort gives back no try and no challenge.
+  func checkpoint() -> () -> Void {
+    { [card, saved = card.registry] in
+      var registry = card.registry
+      (registry.lifeCycle, registry.updateCounter) = (saved.lifeCycle, saved.updateCounter)
+      registry.applications = saved.applications
+      for owner in registry.domains.keys {
+        for item in [Registry.Item.historicalBytes, .registeredServices] {
+          registry[item, of: owner] = saved[item, of: owner]
+        }
+      }
+      card.registry = registry
+    }
+  }
+
   /// An applet may move among its own states or lock itself. Locking another, and any unlocking, takes the Global
   /// Lock privilege (GlobalPlatform 2.3.1, 5.3.1 and 9.6).
   func setLifeCycle(of aid: AID, to state: UInt8, by caller: AID) -> Bool {

@@ -1,7 +1,7 @@
 import Cryptography
 import Support
 
-// The global PIN (GlobalPlatform 2.3.1, 8.2). It lives in the registry, so no transaction reaches it.
+// The global PIN (GlobalPlatform 2.3.1, 8.2). It lives in the registry, and no transaction reaches it.
 extension API {
   static let cvm = Package.globalPlatform.declareInterface(1, "CVM", extends: shareable)
 

@@ -62,7 +62,7 @@ extension API {
   private static func setRegistration(_ isRegistered: Bool, _ call: Call) throws {
     let (entry, name) = try (record(call), UInt16(call.short(1) & 0xFFFF))
     guard try call.callerEntry?.aid == entry.aid,
-      try call.registry.setService(name, isRegistered: isRegistered, of: entry.aid)
+      try call.registryForWriting().setService(name, isRegistered: isRegistered, of: entry.aid)
     else { throw JavaException.iso(.conditionsNotSatisfied) }
   }
 }

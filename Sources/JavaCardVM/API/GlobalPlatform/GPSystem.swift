@@ -112,8 +112,19 @@ extension Call {
     get throws { try machine.applet(machine.owner).flatMap { try registry.entry($0.aid.bytes) } }
   }
 
+  /// The registry, for a change. That is a persistent write, and part of any open transaction (GlobalPlatform
+  /// 2.3.1, A.1).
+  func registryForWriting() throws -> any RegistryServices {
+    let registry = try registry
+    try heap.countWrite()
+    if heap.transaction != nil, heap.transaction?.restoreRegistry == nil {
+      heap.transaction?.restoreRegistry = registry.checkpoint()
+    }
+    return registry
+  }
+
   /// Whether the registry grants what `change` asks of it for the calling applet.
   func request(_ change: (any RegistryServices, _ caller: AID) throws -> Bool) throws -> Slot {
-    .boolean(try callerEntry.map { try change(registry, $0.aid) } ?? false)
+    .boolean(try callerEntry.map { try change(registryForWriting(), $0.aid) } ?? false)
   }
 }

@@ -7,7 +7,8 @@ import org.globalplatform.*;
  * Lets a host call org.globalplatform. A number is answered as two bytes, and a SecurityException as 6F60.
  *
  * Install parameters become the global PIN, in ASCII and with three tries. Each instance also offers a service,
- * whose interface is the global PIN.
+ * whose interface is the global PIN. A client that asks for parameter 1 is called back. With CLA 90 a call runs
+ * in a transaction that is aborted, and with A0 in one that is committed.
  */
 public class Steward extends Applet implements GlobalService {
   private static final short DATA = ISO7816.OFFSET_CDATA;
@@ -29,6 +30,10 @@ public class Steward extends Applet implements GlobalService {
   }
 
   public Shareable getShareableInterfaceObject(AID client, byte parameter) {
+    if (parameter == 1) {
+      GlobalService caller = (GlobalService) JCSystem.getAppletShareableInterfaceObject(client, (byte) 0);
+      caller.getServiceInterface(entry, (short) 0x1234, null, (short) 0, (short) 0);
+    }
     return parameter == GPSystem.GLOBAL_SERVICE_IDENTIFIER ? this : null;
   }
 
@@ -41,8 +46,14 @@ public class Steward extends Applet implements GlobalService {
     if (selectingApplet()) return;
     byte[] buffer = apdu.getBuffer();
     short length = apdu.setIncomingAndReceive();
+    boolean aborts = buffer[ISO7816.OFFSET_CLA] == (byte) 0x90;
+    boolean commits = buffer[ISO7816.OFFSET_CLA] == (byte) 0xA0;
     try {
-      apdu.setOutgoingAndSend((short) 0, run(buffer, buffer[ISO7816.OFFSET_P1], buffer[ISO7816.OFFSET_P2], length));
+      if (aborts || commits) JCSystem.beginTransaction();
+      length = run(buffer, buffer[ISO7816.OFFSET_P1], buffer[ISO7816.OFFSET_P2], length);
+      if (aborts) JCSystem.abortTransaction();
+      if (commits) JCSystem.commitTransaction();
+      apdu.setOutgoingAndSend((short) 0, length);
     } catch (SecurityException e) {
       ISOException.throwIt((short) 0x6F60);
     }
@@ -78,6 +89,12 @@ public class Steward extends Applet implements GlobalService {
         return (short) (length + entry.getAID().getBytes(buffer, length));
       case 0x24: return put(buffer, length == 0 ? entry.isPrivileged(p1) : entry.isAssociated(aid(buffer, length)));
       case 0x26: return put(buffer, entry.setState(p1));
+      case 0x2A:
+        served = name;
+        boolean isSet = GPSystem.setCardContentState(p1);
+        // A try that is spent between two changes to the registry.
+        if (length > 0) pin.verify(buffer, DATA, (byte) length, CVM.FORMAT_ASCII);
+        return put(buffer, isSet && (p2 == 0 || GPSystem.setCardContentState(p2)));
       case 0x28: return put(buffer, p1 == 0 ? GPSystem.lockCard() : GPSystem.terminateCard());
       case 0x2C: return put(buffer, GPSystem.setATRHistBytes(buffer, DATA, (byte) length));
       case 0x30: entry.registerService(name); return 0;

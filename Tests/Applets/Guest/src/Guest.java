@@ -1,0 +1,54 @@
+package test.guest;
+
+import javacard.framework.*;
+import javacardx.apdu.ExtendedLength;
+import org.globalplatform.*;
+
+/**
+ * Does its work outside `process`. While it is installed it calls Steward, which calls back. There, and when it is
+ * selected or deselected, it drops an array and asks for its deletion.
+ *
+ * SELECT answers the free memory, INS 02 what Steward told it, 04 its Le, and 06 the class byte and the channel.
+ */
+public class Guest extends Applet implements GlobalService, ExtendedLength {
+  private static final byte[] STEWARD = {(byte) 0xF0, 0x53, 0x45, 0x53, 0x54, 0x53, 0x00, 0x01};
+
+  private short told;
+
+  public static void install(byte[] parameters, short offset, byte length) {
+    new Guest().register();
+    JCSystem.getAppletShareableInterfaceObject(JCSystem.lookupAID(STEWARD, (short) 0, (byte) 8), (byte) 1);
+    litter();
+  }
+
+  public boolean select() {
+    litter();
+    return true;
+  }
+
+  public void deselect() { litter(); }
+
+  public Shareable getShareableInterfaceObject(AID client, byte parameter) { return this; }
+
+  public Shareable getServiceInterface(GPRegistryEntry client, short name, byte[] buffer, short offset, short length) {
+    told = name;
+    return null;
+  }
+
+  public void process(APDU apdu) {
+    byte[] buffer = apdu.getBuffer();
+    byte instruction = buffer[ISO7816.OFFSET_INS];
+    apdu.setIncomingAndReceive();
+    short answer = apdu.setOutgoing();
+    if (selectingApplet()) answer = JCSystem.getAvailableMemory(JCSystem.MEMORY_TYPE_PERSISTENT);
+    if (instruction == 0x02) answer = told;
+    if (instruction == 0x06) answer = Util.makeShort(buffer[ISO7816.OFFSET_CLA], APDU.getCLAChannel());
+    apdu.setOutgoingLength(Util.setShort(buffer, (short) 0, answer));
+    apdu.sendBytes((short) 0, (short) 2);
+  }
+
+  private static void litter() {
+    (new byte[1000])[0] = 1;
+    JCSystem.requestObjectDeletion();
+  }
+}
