@@ -1,7 +1,7 @@
 import Cryptography
 import Support
 
-/// The backup file: a header, then every entry in one sealed box. docs/keys.md gives the layout.
+/// The backup file: a header, then every entry in one sealed box. docs/formats.md gives the layout.
 package enum KeyBackup {
   package static let sizeLimit = 64 << 20
   private static let magic = Bytes("seshell key backup\n".utf8)

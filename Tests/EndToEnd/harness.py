@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ class Seshell:
     home: Path
     reader: str | None = "virtual"
     passphrase: str | None = PASSPHRASE
+    folder: Path | None = field(default=None, kw_only=True)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -44,6 +45,7 @@ class Seshell:
         return subprocess.Popen(
             [PROGRAM, *arguments],
             env=self.environment,
+            cwd=self.folder,
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,

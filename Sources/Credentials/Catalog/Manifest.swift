@@ -4,7 +4,7 @@ import ISO7816
 import Keystore
 import Support
 
-/// The contents of `bundle.json`, validated. docs/bundles.md describes the format.
+/// The contents of `bundle.json`, validated. docs/formats.md describes the format.
 package struct Manifest: Sendable {
   struct LoadFile: Sendable {
     let name: String

@@ -26,7 +26,7 @@ struct ManifestObject: Decodable {
       throw SeshellError(
         .invalidFile, "It is not valid JSON\(detail). Check its commas, quotes and brackets.")
     } catch {
-      throw SeshellError(.invalidFile, "It is not a JSON object. docs/bundles.md describes a manifest.")
+      throw SeshellError(.invalidFile, "It is not a JSON object. docs/formats.md describes a manifest.")
     }
   }
 

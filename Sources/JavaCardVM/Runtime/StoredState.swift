@@ -5,7 +5,7 @@ import Support
 
 /// The persistent state of a machine, or the part of it that changed, in plain numbers and bytes.
 ///
-/// docs/virtual-element.md gives the meaning of every value. Later releases must go on reading them.
+/// docs/formats.md gives the meaning of every value. Later releases must go on reading them.
 package struct StoredState {
   package struct Package: Equatable {
     package let number: Int

@@ -3,7 +3,7 @@ import Database
 import JavaCardVM
 import Support
 
-/// The card's file. docs/virtual-element.md describes the format, which later releases must go on reading.
+/// The card's file. docs/formats.md describes the format, which later releases must go on reading.
 final class CardStore {
   private static let format = Database.Format(
     name: "virtual card", identifier: 0x7365_5643, durability: .process,
