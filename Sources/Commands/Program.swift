@@ -16,6 +16,10 @@ package final class Program {
   /// Runs the program and returns its exit code. `shell` is given control when a person is at a terminal.
   package static func main(arguments: [String], shell: (Program) -> Void) -> Int32 {
     signal(SIGPIPE, SIG_IGN)
+    // Otherwise the next file to be opened would take the place of a closed one, and get what was meant for it.
+    for descriptor in STDIN_FILENO...STDERR_FILENO where fcntl(descriptor, F_GETFD) < 0 {
+      _ = open("/dev/null", O_RDONLY)
+    }
     do {
       let launch = try Launch(arguments)
       let source: User.Source =

@@ -45,6 +45,7 @@ package final class Database: SQLStore {
   }
 
   private static let busyMilliseconds: Int32 = 20_000
+  private static let smallestPage = 512
 
   package let path: String
   private let format: Format
@@ -52,14 +53,20 @@ package final class Database: SQLStore {
   private var statements: [String: OpaquePointer] = [:]
 
   /// Opens the file, creating it with mode 0600 or upgrading it as needed.
-  /// A file of another kind or of a newer version is refused and left untouched.
+  /// A file that is cut short, of another kind or of a newer version is refused and left untouched.
   package init(path: String, format: Format) throws {
     self.path = path
     self.format = format
-    if !Files.exists(path) { try Self.createPrivateFile(path) }
+    // SQLite takes an empty file for a new one, which would hide the loss of all that it held. So a file that
+    // really is new has a mark beside it, from before it exists until it has its tables.
+    let mark = path + "-new"
+    if !Files.exists(path) { try [mark, path].forEach(Self.createPrivateFile) }
+    let isNew = Files.exists(mark)
+    if !isNew, let size = Self.size(of: path), size < Self.smallestPage { throw cutShort }
     try check(sqlite3_open_v2(path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
     sqlite3_busy_timeout(handle, Self.busyMilliseconds)
     let version = try storedVersion()
+    try requireWholePages()
     switch format.durability {
     case .full: try script("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
     case .logged, .process:
@@ -68,13 +75,8 @@ package final class Database: SQLStore {
       try useLog(true)
       try flushCommits(format.durability == .logged)
     }
-    guard version < format.migrations.count else { return }
-    try transaction {
-      // Another process may have done the upgrade while this one waited for the lock.
-      for migration in format.migrations.dropFirst(try storedVersion()) { try script(migration) }
-      try script(
-        "PRAGMA application_id = \(format.identifier); PRAGMA user_version = \(format.migrations.count)")
-    }
+    if version < format.migrations.count { try migrate() }
+    if isNew { unlink(mark) }
   }
 
   deinit {
@@ -129,6 +131,37 @@ package final class Database: SQLStore {
     guard mknod(path, S_IFREG | 0o600, 0) == 0 || errno == EEXIST else {
       throw SeshellError(
         .storageFailure, "Cannot create \(path): \(Files.lastError). Choose a writable folder with --home.")
+    }
+  }
+
+  /// `nil` unless it is a regular file.
+  private static func size(of path: String) -> Int? {
+    var status = stat()
+    return stat(path, &status) == 0 && status.st_mode & S_IFMT == S_IFREG ? status.st_size : nil
+  }
+
+  /// SQLite notices a missing page, but reads the missing end of the last one as zeros.
+  private func requireWholePages() throws {
+    let page = try run("PRAGMA page_size").first?.integer(0) ?? Self.smallestPage
+    // A log may hold the whole of a page that a full disk took only in part.
+    guard let size = Self.size(of: path), !size.isMultiple(of: page), Self.size(of: path + "-wal") ?? 0 == 0
+    else { return }
+    throw cutShort
+  }
+
+  private var cutShort: SeshellError {
+    SeshellError(
+      .invalidFile,
+      "The \(format.name) \(path) is empty or cut short. Restore it from a backup, or move it aside to start anew."
+    )
+  }
+
+  private func migrate() throws {
+    try transaction {
+      // Another process may have done the upgrade while this one waited for the lock.
+      for migration in format.migrations.dropFirst(try storedVersion()) { try script(migration) }
+      try script(
+        "PRAGMA application_id = \(format.identifier); PRAGMA user_version = \(format.migrations.count)")
     }
   }
 

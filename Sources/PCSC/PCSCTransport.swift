@@ -116,7 +116,13 @@ package final class PCSCTransport: CardTransport {
     return value
   }
 
-  private func busy() -> SeshellError { PCSCStatus.sharingViolation.error(reader: name) }
+  /// pcscd holds a call up in the same way while it is itself waiting for the card.
+  private func busy() -> SeshellError {
+    SeshellError(
+      .resourceUnavailable,
+      "Another program is using the card in \(name), or the card does not answer. "
+        + "Close that program (often scdaemon or a browser), or reinsert the card.")
+  }
 
   private func silence() -> SeshellError {
     SeshellError(

@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
+import disks
 import pcscd
 from batches import SCRIPT, Batch, badges, cards, holders, named, table
 from harness import BADGE_CAP, ROOT, Seshell
@@ -140,17 +141,12 @@ def test_ctrl_c_finishes_the_card_in_hand(batch: Batch) -> None:
 
 
 def test_a_full_disk_stops_the_line_and_the_same_command_resumes(batch: Batch) -> None:
-    disk = batch.folder / "disk"
-    disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200k", "tmpfs", disk], check=True)
-    try:
-        batch.ledger = str(disk / "ledger.db")
+    with disks.mounted(batch.folder / "disk", size="200k") as disk:
+        batch.ledger = str(disk.path / "ledger.db")
         batch.write(table(8))
         assert "Free some disk space" in batch.run(code=1)["error"]["message"]
-        subprocess.run(["mount", "-o", "remount,size=9m", disk], check=True)
+        disk.remount("size=9m")
         assert 0 < batch.run()["issuedNow"] < 8
-    finally:
-        subprocess.run(["umount", disk], check=True)
     assert holders(batch.seshell) == named(*range(1, 9))
 
 

@@ -133,6 +133,7 @@ def test_memory_is_told_for_each_applet(purse: Seshell) -> None:
 def test_a_card_that_was_never_finished_can_be_created(seshell: Seshell) -> None:
     (seshell.home / "virtual").mkdir(parents=True)
     (seshell.home / "virtual/old.card").touch()
+    (seshell.home / "virtual/old.card-new").touch()
     seshell.run("virtual", "create", "old", "--profile", "jcop3")
     assert seshell.json("virtual", "memory", "old")[0]["capacity"]["transient"] == 1993
     assert "exists" in seshell.error("virtual", "create", "old", code=2)["message"]

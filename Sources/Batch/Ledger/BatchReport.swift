@@ -26,7 +26,8 @@ package struct BatchReport {
       }
     }
     guard access(Files.parent(of: path), W_OK) == 0 else {
-      throw SeshellError(.invalidFile, "Cannot write \(path): \(Files.lastError). Check its folder.")
+      throw SeshellError(
+        .storageFailure, "Cannot write \(path): \(Files.lastError). Choose a writable folder.")
     }
   }
 

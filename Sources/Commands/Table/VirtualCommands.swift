@@ -193,14 +193,19 @@ struct ServeVirtualCard: Command {
         workspace.user.settings.reader.flatMap { $0.hasPrefix("virtual:") ? $0 : nil } ?? "virtual")
     let card = try choice.open(home: workspace.home, user: workspace.user)
     let link = try VPCDLink(connectingTo: endpoint)
+    var isStopped = false
     let served = try Interrupt.catching {
       Output.notice("\(choice.name) is in the reader at \(endpoint). Ctrl-C takes it out.")
       // A card in a reader has no other power, so losing the field resets all of it.
       return try workspace.user.virtualCards.showing(.everything) {
         try link.serve(isContactless ? card.field ?? card.wire : card.wire, powerCycle: card.wire.reset) {
-          Interrupt.isPending
+          isStopped = Interrupt.isPending
+          return isStopped
         }
       }
+    }
+    if !isStopped {
+      Output.notice("vpcd closed the link, as it does when pcscd stops. Run this again once it is back.")
     }
     return Report(["apdus": .number(served)], lines: ["\(choice.name) answered \(served) APDUs."])
   }
