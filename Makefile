@@ -13,8 +13,10 @@ PYTHON_SOURCES := Tests/EndToEnd Benchmarks Examples
 
 .PHONY: build demo install uninstall deb docs test test-install lint format bench build-packages test-packages
 
+# The static runtimes start sooner and take less memory than shared ones.
 build: build-packages
-	swift build -c release --static-swift-stdlib --product seshell $(SWIFT_FLAGS)
+	swift build -c release --product seshell -debug-info-format none --static-swift-stdlib \
+	  -Xswiftc -Xclang-linker -Xswiftc -static-libstdc++ $(SWIFT_FLAGS)
 
 demo: build
 	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \

@@ -24,6 +24,8 @@ final class KeyVault {
   private let randomness: Randomness
   let passphrase: (Keystore.Purpose) throws -> Secret
   private var database: Database?
+  /// By public key. OpenSSL takes a millisecond to parse one, and a batch asks for them on every card.
+  private let privateKeys = Memo<Bytes, StoredKey>()
   /// The master key, the passphrase that gave it, which makes checking the same one again cheap,
   /// and the lock as it was then, which shows whether another process has changed the passphrase.
   private typealias Unlocked = (master: Secret, passphrase: Secret, lock: Bytes)
@@ -53,7 +55,9 @@ final class KeyVault {
   func unseal(_ record: KeyRecord) throws -> StoredKey {
     // Unsealing comes first even for a token's key: it proves that nobody changed the path of the module.
     let entry = try entry(record)
-    return try record.token.map { try key(at: $0, for: record) } ?? entry.key()
+    if let token = record.token { return try key(at: token, for: record) }
+    guard record.kind == .ec || record.kind == .rsa else { return try entry.key() }
+    return try privateKeys.value(for: record.publicKey, entry.key)
   }
 
   func entry(_ record: KeyRecord) throws -> KeyEntry {

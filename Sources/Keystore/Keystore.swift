@@ -21,6 +21,7 @@ public final class Keystore: Sendable {
   package let path: String
   let randomness: Randomness
   private let vault: Mutex<KeyVault>
+  private let certificates = Memo<Bytes, Certificate>()
   private let isUserVerified = Atomic(false)
 
   /// Opens the keystore at `url`. Nothing is read until a key is needed.
@@ -70,7 +71,7 @@ public final class Keystore: Sendable {
     guard !der.isEmpty else {
       throw SeshellError(.keyNotFound, "The key \(label) has no certificate. Import one with `--type cert`.")
     }
-    return try Certificate(encoded: der)
+    return try certificates.value(for: der) { try Certificate(encoded: der) }
   }
 
   /// Stores a key, with its certificate if it has one.

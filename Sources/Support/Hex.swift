@@ -43,7 +43,7 @@ extension [UInt8] {
         high = high == nil ? digit : nil
       } else if scalar == "x" || scalar == "X", high == 0, previous == "0" {
         high = nil
-      } else if !(scalar == " " || scalar.properties.isWhitespace || scalar == ":" || scalar == ",") {
+      } else if !(scalar.isSpace || scalar == ":" || scalar == ",") {
         throw SeshellError(.invalidInput, "Bad hex: character \(offset + 1) is not 0-9 or A-F.")
       } else if high != nil {
         throw SeshellError(

@@ -81,6 +81,11 @@ private func holdsControl(_ text: String) -> Bool {
 }
 
 extension Unicode.Scalar {
+  /// Unicode's White_Space, without the search through its tables that ASCII does not need.
+  package var isSpace: Bool {
+    isASCII ? value == 0x20 || (0x09...0x0D).contains(value) : properties.isWhitespace
+  }
+
   /// C0 and C1 controls, and the overrides that reorder a line.
   package var isTerminalControl: Bool {
     value < 0x20 || (0x7F...0x9F).contains(value) || (0x202A...0x202E).contains(value)

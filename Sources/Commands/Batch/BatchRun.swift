@@ -14,6 +14,7 @@ struct BatchRun {
   let command: RunBatch
   let job: Job
   let workspace: Workspace
+  let catalog: Catalog
   let filter: SecretFilter
 
   private var user: User { workspace.user }
@@ -112,7 +113,7 @@ struct BatchRun {
   ) -> Station {
     var settings = settings
     settings.access.isInBatch = true
-    return Station(home: home, catalog: workspace.catalog, settings: settings, passphrase: passphrase)
+    return Station(home: home, catalog: catalog, settings: settings, passphrase: passphrase)
   }
 
   /// Unlocks the keystore and finds every key set, while there is still only one thread to ask on.

@@ -61,15 +61,12 @@ struct RunBatch: Command {
     }
     let script = try BatchScript(
       path: scriptPath, unique: uniqueColumns, by: interpreter, catalog: workspace.catalog)
-    for bundle in workspace.catalog.bundles
-    where script.configurations.contains(bundle.manifest.configuration) {
-      try workspace.bundleRunner.check(bundle)
-    }
+    let catalog = try workspace.catalog.freezing(script.configurations, checkedBy: workspace.bundleRunner)
     let rows = try RowFile(
       path: rowsPath, wanted: script.requiredColumns, optional: script.optionalColumns, notice: Output.notice)
     let run = BatchRun(
       command: self, job: try Job(script: script, file: rows, notice: Output.notice), workspace: workspace,
-      filter: SecretFilter(catalog: workspace.catalog, table: interpreter.table))
+      catalog: catalog, filter: SecretFilter(catalog: workspace.catalog, table: interpreter.table))
     return try isDryRun ? run.rehearse() : run.issue()
   }
 }

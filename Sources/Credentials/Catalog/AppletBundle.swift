@@ -24,6 +24,14 @@ package struct AppletBundle: Sendable {
 
   package let folder: String
   package let manifest: Manifest
+  /// Set once the files have been read and checked for good.
+  private(set) var frozen: Frozen?
+
+  /// A script holds keys only while it runs, so threads may share a parsed one.
+  struct Frozen: @unchecked Sendable {
+    let scripts: [BundleScript: Script]
+    let loadFiles: [CAPFile]
+  }
 
   /// Reads the manifest. The other files are read when they are needed.
   package init(folder: String) throws(SeshellError) {
@@ -33,15 +41,28 @@ package struct AppletBundle: Sendable {
     do { manifest = try Manifest(json: text) } catch { throw error.at(path) }
   }
 
-  package func has(_ script: BundleScript) -> Bool { Files.exists("\(folder)/\(script.fileName)") }
+  package func has(_ script: BundleScript) -> Bool {
+    frozen.map { $0.scripts[script] != nil } ?? Files.exists("\(folder)/\(script.fileName)")
+  }
+
+  /// The bundle with its files as they are now, checked, so that a batch reads them once and no edit reaches it.
+  func freezing(checkedBy runner: BundleRunner) throws -> AppletBundle {
+    try runner.checkScripts(of: self)
+    var (copy, scripts) = (self, [BundleScript: Script]())
+    for kind in BundleScript.allCases { scripts[kind] = try script(kind) }
+    copy.frozen = Frozen(scripts: scripts, loadFiles: try loadFiles())
+    return copy
+  }
 
   /// `nil` if the bundle does not have that script.
   func script(_ script: BundleScript) throws -> Script? {
-    has(script) ? try Script(file: script.fileName, inBundle: folder) : nil
+    if let frozen { return frozen.scripts[script] }
+    return has(script) ? try Script(file: script.fileName, inBundle: folder) : nil
   }
 
   /// The load files, each checked against its hash. Together they hold every instance's module.
   func loadFiles() throws -> [CAPFile] {
+    if let frozen { return frozen.loadFiles }
     let files = try manifest.loadFiles.map { entry in
       let path = "\(folder)/\(entry.name)"
       let archive = try Files.read(path, limit: CAPFile.sizeLimit)

@@ -4,23 +4,53 @@ import Support
 
 /// The bundles that can be provisioned, found by configuration UUID.
 public struct Catalog: Sendable {
-  package private(set) var bundles: [AppletBundle] = []
+  private typealias Contents = (bundles: [AppletBundle], problems: [SeshellError])
+
+  private let paths: [String]
+  private let memo = Memo<Bool, Contents>()
+
+  package var bundles: [AppletBundle] { contents.bundles }
   /// Why each unusable bundle was left out. One broken bundle must not lock users out of the rest.
-  package private(set) var problems: [SeshellError] = []
+  package var problems: [SeshellError] { contents.problems }
 
   /// Reads the manifest of every bundle that is a subfolder of one of `folders`.
   /// Where two bundles have one configuration UUID, the earlier folder wins.
-  public init(folders: [URL]) { self.init(paths: folders.map(\.path)) }
+  public init(folders: [URL]) {
+    self.init(paths: folders.map(\.path))
+    _ = contents
+  }
 
-  package init(paths: [String]) {
-    for folder in paths.flatMap({ path in Files.names(in: path).map { "\(path)/\($0)" } })
-    where Files.exists("\(folder)/\(AppletBundle.manifestName)") {
-      do {
-        let bundle = try AppletBundle(folder: folder)
-        if find(bundle.manifest.configuration) == nil { bundles.append(bundle) }
-      } catch {
-        problems.append(error)
+  /// Reads nothing until a bundle is asked for, which most `gp` commands never do.
+  package init(paths: [String]) { self.paths = paths }
+
+  /// The catalog with these bundles read and checked for good.
+  package func freezing(_ configurations: Set<UUID>, checkedBy runner: BundleRunner) throws -> Catalog {
+    let copy = Catalog(paths: paths)
+    _ = try copy.memo.value(for: true) {
+      (
+        try bundles.map {
+          configurations.contains($0.manifest.configuration) ? try $0.freezing(checkedBy: runner) : $0
+        }, problems
+      )
+    }
+    return copy
+  }
+
+  private var contents: Contents {
+    memo.value(for: true) {
+      var found: Contents = ([], [])
+      for folder in paths.flatMap({ path in Files.names(in: path).map { "\(path)/\($0)" } })
+      where Files.exists("\(folder)/\(AppletBundle.manifestName)") {
+        do {
+          let bundle = try AppletBundle(folder: folder)
+          guard !found.bundles.contains(where: { $0.manifest.configuration == bundle.manifest.configuration })
+          else { continue }
+          found.bundles.append(bundle)
+        } catch {
+          found.problems.append(SeshellError(error))
+        }
       }
+      return found
     }
   }
 

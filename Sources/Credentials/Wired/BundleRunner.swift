@@ -38,7 +38,7 @@ package struct BundleRunner {
   }
 
   func checkScripts(of bundle: AppletBundle) throws {
-    for kind in BundleScript.allCases {
+    for kind in BundleScript.allCases where bundle.frozen == nil {
       guard let script = try bundle.script(kind) else { continue }
       let names =
         Self.contextNames(for: kind) + bundle.manifest.fields.filter { $0.script == kind }.map(\.variable)

@@ -149,7 +149,7 @@ struct Parser {
 
   private mutating func word() throws(SeshellError) -> Word {
     var word = Word()
-    while let scalar = next, !scalar.properties.isWhitespace, scalar != ";", !starts("\\\n") {
+    while let scalar = next, !scalar.isSpace, scalar != ";", !starts("\\\n") {
       if scalar == "\"" || scalar == "'" {
         word.parts += try quoted().parts
       } else if take("${") {
@@ -170,7 +170,7 @@ struct Parser {
   private static func continuesWord(_ scalar: Unicode.Scalar) -> Bool {
     switch scalar {
     case "\"", "'", ";", "$", "\\": false
-    default: !scalar.properties.isWhitespace
+    default: !scalar.isSpace
     }
   }
 
@@ -252,7 +252,7 @@ struct Parser {
   /// Passes over blanks, a comment and `\` at the end of a line.
   mutating func skipSpace() throws(SeshellError) {
     repeat {
-      _ = takeWhile { $0 != "\n" && $0.properties.isWhitespace }
+      _ = takeWhile { $0 != "\n" && $0.isSpace }
     } while take("\\\n")
     if next == "#" { _ = takeWhile { $0 != "\n" } }
     if next == "\\", position == scalars.count - 1 {

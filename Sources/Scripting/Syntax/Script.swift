@@ -157,6 +157,6 @@ package struct Script {
 
 extension Unicode.Scalar {
   var isNameCharacter: Bool {
-    isASCII && (properties.isAlphabetic || ("0"..."9").contains(self) || self == "_")
+    (0x61...0x7A).contains(value | 0x20) || (0x30...0x39).contains(value) || self == "_"
   }
 }
