@@ -15,8 +15,9 @@ PYTHON_SOURCES := Tests/EndToEnd Benchmarks Examples
 
 # The static runtimes start sooner and take less memory than shared ones.
 build: build-packages
+	@mkdir -p .build/static && ln -sf "$$(cc -print-file-name=libstdc++.a)" .build/static/
 	swift build -c release --product seshell -debug-info-format none --static-swift-stdlib \
-	  -Xswiftc -Xclang-linker -Xswiftc -static-libstdc++ $(SWIFT_FLAGS)
+	  -Xlinker -L"$(CURDIR)/.build/static" $(SWIFT_FLAGS)
 
 demo: build
 	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \

@@ -16,6 +16,11 @@ final class CipherContext {
 
   deinit { EVP_CIPHER_CTX_free(pointer) }
 
+  /// Begins another message under the same key.
+  func restart(iv: Bytes) throws(SeshellError) {
+    try OpenSSL.check(EVP_CipherInit_ex2(pointer, nil, nil, iv, -1, nil), "restart a cipher")
+  }
+
   func update(_ data: Bytes) throws(SeshellError) -> Bytes {
     var output = Bytes(repeating: 0, count: data.count + Int(EVP_MAX_BLOCK_LENGTH))
     var count: Int32 = 0

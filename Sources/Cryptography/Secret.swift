@@ -9,6 +9,8 @@ package final class Secret: Equatable, CustomStringConvertible, CustomReflectabl
   /// Set when the key is in a token. There are then no bytes here, and `SymmetricKey` has the token do the work.
   package let holder: (any SecretHolder)?
 
+  let contexts = KeyContexts()
+
   package init(heldBy holder: any SecretHolder) {
     storage = .allocate(capacity: 0)
     self.holder = holder

@@ -63,13 +63,11 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
   /// CMAC (NIST SP 800-38B), one block long.
   package func cmac(_ data: Bytes) throws(SeshellError) -> Bytes {
     if let holder = try holder() { return try holder.cmac(data) }
-    var mac = Bytes(repeating: 0, count: algorithm.blockSize)
-    let result = material.withBytes { key in
-      EVP_Q_mac(
-        nil, "CMAC", nil, cipherName("CBC"), nil, key, key.count, data, data.count, &mac, mac.count, nil)
+    return try material.contexts.with(.init(algorithm: algorithm)) { () throws(SeshellError) in
+      try CMACContext(cipher: cipherName("CBC"))
+    } _: { (context: CMACContext) throws(SeshellError) in
+      try context.mac(of: data, key: material, size: algorithm.blockSize)
     }
-    _ = try OpenSSL.require(result, "compute a CMAC")
-    return mac
   }
 
   /// The last CBC block of already padded data (ISO/IEC 9797-1, algorithm 1).
@@ -116,7 +114,12 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
     if let holder = try holder() {
       return data.isEmpty ? [] : try holder.crypt(data, iv: name == "CBC" ? iv : nil, encrypting: encrypting)
     }
-    let context = try CipherContext(cipherName(name), key: material, iv: iv, encrypting: encrypting)
-    return try context.update(data)
+    let use = KeyContexts.Use(algorithm: algorithm, isChained: name == "CBC", isEncrypting: encrypting)
+    return try material.contexts.with(use) { () throws(SeshellError) in
+      try CipherContext(cipherName(name), key: material, iv: iv, encrypting: encrypting)
+    } _: { (context: CipherContext) throws(SeshellError) in
+      if use.isChained { try context.restart(iv: iv) }
+      return try context.update(data)
+    }
   }
 }

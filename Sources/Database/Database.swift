@@ -70,10 +70,11 @@ package final class Database: SQLStore {
     switch format.durability {
     case .full: try script("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
     case .logged, .process:
-      // An empty file has nothing to lose, and the switch to the log would wait for the disk several times.
-      if version == 0, format.durability == .process { try script("PRAGMA synchronous = OFF") }
+      // A new file has nothing older to lose, and a hopper would wait for the disk longer than it works.
+      let isUnflushed = version == 0 && format.durability == .process
+      if isUnflushed { try script("PRAGMA synchronous = OFF") }
       try useLog(true)
-      try flushCommits(format.durability == .logged)
+      if !isUnflushed { try flushCommits(format.durability == .logged) }
     }
     if version < format.migrations.count { try migrate() }
     if isNew { unlink(mark) }

@@ -197,7 +197,11 @@ package final class CardAccess {
     for card: IdentifiedCard?, selected: AID, known: [KnownKeys], preferring own: CandidateKeys?
   ) throws -> [CandidateKeys] {
     if let given = options.givenKeys { return [given] }
-    let derived = try own ?? card.flatMap { try CredentialDomain(selected, access: self)?.keys(on: $0) }
+    // The issuer domain is no credential's, so the catalog need not be read for it.
+    let isIssuerDomain = options.domain == nil && selected == card?.domain.aid
+    let derived =
+      try own
+      ?? (isIssuerDomain ? nil : card).flatMap { try CredentialDomain(selected, access: self)?.keys(on: $0) }
     let first = derived.map { [$0] } ?? []
     if let name = options.keys { return try first + [CandidateKeys(name: name, keys: ring.keySet(name))] }
     var known = known
