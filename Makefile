@@ -3,6 +3,8 @@
 # Flags for the Swift compiler; CI passes -warnings-as-errors.
 SWIFTC_FLAGS ?=
 SWIFT_FLAGS := $(addprefix -Xswiftc ,$(SWIFTC_FLAGS))
+# The end-to-end tests run side by side, each worker with a pcscd of its own.
+TEST_WORKERS ?= 3
 PREFIX ?= /usr/local
 # Debian keeps packages' completions apart from local ones.
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
@@ -54,7 +56,7 @@ test-install: test-packages
 test: test-packages $(VENV)/installed $(EMV_VENV)/installed
 	swift build --build-tests $(SWIFT_FLAGS)
 	swift test --skip-build --disable-xctest
-	Scripts/isolate $(VENV)/bin/pytest
+	$(VENV)/bin/pytest --dist worksteal --tx '$(TEST_WORKERS)*popen//python=Scripts/isolate $(VENV)/bin/python'
 
 lint: test-packages $(VENV)/installed
 	swift format lint --strict --recursive --parallel $(SWIFT_SOURCES)

@@ -9,7 +9,6 @@ struct PCSCStatus: Equatable {
   init(_ result: LONG) { value = UInt32(truncatingIfNeeded: result) }
 
   static let success = PCSCStatus(0)
-  static let invalidHandle = PCSCStatus(0x8010_0003)
   static let unknownReader = PCSCStatus(0x8010_0009)
   static let timeout = PCSCStatus(0x8010_000A)
   static let sharingViolation = PCSCStatus(0x8010_000B)

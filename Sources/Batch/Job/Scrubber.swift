@@ -38,7 +38,8 @@ struct Scrubber {
 
   private func replacing(_ secrets: [Hidden], in text: String, anywhereFrom length: Int) -> String {
     var bytes = Bytes(text.utf8)
-    for (secret, shown, _) in secrets {
+    for (secret, shown, isExportable) in secrets {
+      let length = isExportable ? Self.distinctiveLength : length
       let forms = [
         secret, secret.uppercased(), secret.filter { !" -:".contains($0) }, Bytes(secret.utf8).hex,
       ]
