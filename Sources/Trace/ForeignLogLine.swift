@@ -42,13 +42,14 @@ enum ForeignLogLine {
   /// Joins GlobalPlatformPro's lines that a terminal has wrapped. The lines that were joined on are left empty.
   static func unwrap(_ lines: inout [String], at index: Int) throws(SeshellError) {
     guard let announced = announcedDigits(in: lines[index][...]) else { return }
-    func digits() -> Int { lines[index].reversed().prefix { $0 != ")" }.count(where: \.isHexDigit) }
+    var digits = lines[index].reversed().prefix { $0 != ")" }.count(where: \.isHexDigit)
     for next in lines.indices.dropFirst(index + 1) {
-      guard digits() < announced, lines[next].allSatisfy({ $0.isHexDigit || $0 == " " }) else { break }
+      guard digits < announced, lines[next].allSatisfy({ $0.isHexDigit || $0 == " " }) else { break }
+      digits += lines[next].count(where: \.isHexDigit)
       lines[index] += lines[next]
       lines[next] = ""
     }
-    guard digits() >= announced else {
+    guard digits >= announced else {
       throw SeshellError(.invalidFile, "The line has fewer bytes than it announces. Get the whole log.")
     }
   }
