@@ -50,7 +50,12 @@ let targets: [Target] = [
   system("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
   system("CZip", pkgConfig: "libzip", apt: "libzip-dev"),
 
-  .target(name: "TestSupport", dependencies: ["ISO7816", "Support"], path: "Tests/TestSupport"),
+  .target(
+    name: "TestSupport", dependencies: ["JavaCardVM", "ISO7816", "Support"], path: "Tests/TestSupport"),
+  .target(
+    name: "FuzzTargets", dependencies: ["Batch", "Payments", "VirtualElement", "Decoding", "TestSupport"],
+    path: "Tests/FuzzTargets"),
+  tests("Fuzz", ["FuzzTargets"]),
   tests("Core", ["ISO7816", "Cryptography", "Database", "PCSC", "Trace", "VPCD"]),
   tests("Keystore", ["Keystore"]),
   tests("GlobalPlatform", ["GlobalPlatform"]),
@@ -63,12 +68,17 @@ let targets: [Target] = [
   tests("Credentials", ["SeshellKit"]),
 ]
 
+// libFuzzer supplies this one's `main`, so it links only with the flags that Scripts/fuzz gives.
+let fuzzer: [Target] =
+  Context.environment["SESHELL_FUZZER"] == nil
+  ? [] : [.executableTarget(name: "Fuzz", dependencies: ["FuzzTargets"], path: "Tests/Fuzz")]
+
 let package = Package(
   name: "seshell",
   products: [
     .executable(name: "seshell", targets: ["seshell"]),
     .library(name: "SeshellKit", targets: ["SeshellKit"]),
   ],
-  targets: targets,
+  targets: targets + fuzzer,
   swiftLanguageModes: [.v6]
 )

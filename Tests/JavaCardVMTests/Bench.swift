@@ -64,30 +64,7 @@ struct Bench {
   }
 }
 
-/// Stands for a card that offers applets nothing.
-private struct NoDomain: CardServices {
-  let registry: (any RegistryServices)? = nil
-  let securityLevel: UInt8 = 0
-
-  func setSecurityLevel(_ level: UInt8) throws { throw Refusal(.conditionsNotSatisfied) }
-  func processSecurity(_ command: CommandAPDU) throws -> Bytes { throw Refusal(.instructionNotSupported) }
-  func unwrap(_ command: CommandAPDU) -> CommandAPDU { command }
-  func wrap(_ response: ResponseAPDU) -> Bytes { response.data }
-  func decryptData(_ data: Bytes) throws -> Bytes { throw Refusal(.conditionsNotSatisfied) }
-  func encryptData(_ data: Bytes) throws -> Bytes { throw Refusal(.conditionsNotSatisfied) }
-  func resetSecurity() {}
-}
-
 extension CAPFile {
-  /// A file made of these components and a Directory that agrees with them.
-  static func assembled(from components: [Component: Bytes]) throws -> CAPFile {
-    var components = components
-    components[.directory] = Component.allCases.prefix(11).flatMap {
-      (components[$0]?.count ?? 0).bigEndianBytes(2)
-    }
-    return try CAPFile(loadData: Component.loadOrder.flatMap { components[$0].map($0.framing) ?? [] })
-  }
-
   /// The same file with one component changed.
   func changing(_ component: Component, _ change: (inout Bytes) throws -> Void) throws -> CAPFile {
     var components: [Component: Bytes] = [:]
