@@ -15,7 +15,6 @@ struct MutationTests {
     let refusals = try seeds.compactMap(target.run)
     try #require(refusals.count * 2 < seeds.count, "\(refusals)")
     var generator = SeededGenerator(seed: 7816)
-    let t = ContinuousClock.now
     for round in 0..<Self.rounds[target.name, default: 200] {
       var input = seeds[round % seeds.count]
       for _ in 0...round % 3 { mutate(&input, using: &generator) }
