@@ -8,12 +8,14 @@ TEST_WORKERS ?= 3
 PREFIX ?= /usr/local
 # Debian keeps packages' completions apart from local ones.
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
+# For each of FUZZ_TARGETS; without any, `make fuzz` runs them all.
+FUZZ_SECONDS ?= 180
 VENV := .build/venv
 EMV_VENV := .build/venv-emv
 SWIFT_SOURCES := Package.swift Sources Tests Examples
 PYTHON_SOURCES := Tests/EndToEnd Benchmarks Examples
 
-.PHONY: build demo install uninstall deb docs test test-install lint format bench build-packages test-packages
+.PHONY: build demo install uninstall deb docs test test-install lint format bench fuzz build-packages test-packages
 
 # The static runtimes start sooner and take less memory than shared ones.
 build: build-packages
@@ -75,6 +77,9 @@ bench: build test-packages
 	Scripts/isolate python3 Benchmarks/peers.py
 	Scripts/isolate python3 Benchmarks/batch.py
 	Scripts/isolate python3 Benchmarks/element.py
+
+fuzz: build-packages
+	Scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 build-packages:
 	@Scripts/install-packages pkg-config libssl-dev libsqlite3-dev libzip-dev libpcsclite-dev libreadline-dev libp11-kit-dev \
