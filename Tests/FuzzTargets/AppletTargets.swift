@@ -42,7 +42,10 @@ private struct Machine {
   func finish() throws {
     try machine.deselect(on: channel)
     _ = try machine.memoryUsage()
-    let restored = try VirtualMachine.restore(machine.takeChanges(), memory: Self.memory, randomness: .fixed)
+    // A handle that was freed and used again is listed twice, and the store keeps one row for it.
+    var (state, seen) = (machine.takeChanges(), Set<Int>())
+    state.objects.removeAll { !seen.insert($0.handle).inserted }
+    let restored = try VirtualMachine.restore(state, memory: Self.memory, randomness: .fixed)
     try require(restored?.availableMemory == machine.availableMemory, "what a card stores, it can read again")
     try refusal {
       try change { try machine.deletePackage(file.packageAID, includingApplets: true, on: channel) }

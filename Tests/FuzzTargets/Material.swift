@@ -1,6 +1,6 @@
 import CAPFile
 import Cryptography
-import Foundation
+import Glibc
 import GlobalPlatform
 import ISO7816
 import Support
@@ -32,7 +32,10 @@ extension TemporaryFolder {
   /// Writes a file for a parser that takes only paths, and returns its path.
   @discardableResult
   func write(_ contents: Bytes, as name: String) throws -> String {
-    try Data(contents).write(to: URL(fileURLWithPath: "\(path)/\(name)"))
+    // Foundation and `Files.replace` wait for the disk, which takes longer than the parsing.
+    let descriptor = open("\(path)/\(name)", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o600)
+    defer { close(descriptor) }
+    try require(Files.write(contents, toDescriptor: descriptor), "a temporary file can be written")
     return "\(path)/\(name)"
   }
 }
