@@ -39,12 +39,14 @@ private struct Genuine {
   }
 
   func judge(_ changed: [Bytes]) throws {
-    var expected = plain[...]
+    // The host's challenge is fixed, so another session's answers are as genuine as this one's.
+    var expected = try Self.all.get().map { $0.plain[...] }
     try Self.converse(with: ScriptedTransport(changed.map(\.hex)), level: level) { response in
-      let genuine = expected.popFirst()
+      let genuine = expected.indices.map { expected[$0].popFirst() }
       // An error has no R-MAC, so anyone can forge a bare one.
       let isBareError = response.data.isEmpty && !response.status.isCompleted
-      try require(level & 0x10 == 0 || response == genuine || isBareError, "R-MAC lets no forgery through")
+      try require(
+        level & 0x10 == 0 || genuine.contains(response) || isBareError, "R-MAC lets no forgery through")
     }
   }
 
