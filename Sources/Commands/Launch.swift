@@ -52,6 +52,7 @@ struct Launch {
 
   /// Moves a command's own options from before it to after it.
   private static func commandFirst(_ words: [String]) throws(SeshellError) -> [String] {
+    guard words.first?.hasPrefix("-") == true else { return words }
     let options = CommandTable.signatures.flatMap(\.options)
     var start = 0
     while start < words.count, words[start].hasPrefix("-") {

@@ -1,4 +1,5 @@
 import Credentials
+import Cryptography
 import Glibc
 import Scripting
 import Support
@@ -20,6 +21,7 @@ package final class Program {
     for descriptor in STDIN_FILENO...STDERR_FILENO where fcntl(descriptor, F_GETFD) < 0 {
       _ = open("/dev/null", O_RDONLY)
     }
+    Randomness.prepare()
     do {
       let launch = try Launch(arguments)
       let source: User.Source =

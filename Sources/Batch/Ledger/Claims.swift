@@ -82,9 +82,10 @@ package struct Claims: Sendable {
 
   /// A row that was released, or else the first that has never had a card.
   private func freeRow(in store: any SQLStore) throws -> Int? {
+    // Without the `+ 0`, SQLite walks through every issued row in order, for each card.
     let sql = """
       SELECT revision, total, coalesce(
-        (SELECT min(number) FROM seshell_cards AS old
+        (SELECT min(number + 0) FROM seshell_cards AS old
          WHERE batch = ?1 AND state <> 'issued' AND state = 'revoked' AND NOT EXISTS (
            SELECT 1 FROM seshell_cards WHERE batch = ?1 AND number = old.number AND state <> 'revoked')),
         (SELECT max(number) + 1 FROM seshell_cards WHERE batch = ?1), 1)

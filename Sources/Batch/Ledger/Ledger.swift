@@ -88,10 +88,10 @@ package final class Ledger: Sendable {
     try reading { try $0.entries(where: "card = ?1 ORDER BY time", .text(card)) }
   }
 
-  /// The entries that are unfinished or revoked.
+  /// The entries that are unfinished or revoked. The `+ 0` keeps SQLite to the index of those.
   package func exceptions(in batch: String) throws -> [LedgerEntry] {
     try reading {
-      try $0.entries(where: "batch = ?1 AND state <> 'issued' ORDER BY number, time", .text(batch))
+      try $0.entries(where: "batch = ?1 AND state <> 'issued' ORDER BY number + 0, time", .text(batch))
     }
   }
 

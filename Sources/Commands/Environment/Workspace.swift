@@ -147,7 +147,6 @@ final class Workspace {
   }
 
   private func startSession() -> CredentialSession {
-    Randomness.prepare()
     var configuration = CredentialSession.Configuration(
       catalog: catalog, keystore: keystore, registryPath: registryPath)
     (configuration.randomness, configuration.clock) = (randomness, clock)

@@ -7,16 +7,18 @@ struct ListCredentials: PlainCommand {
   static let signature = Signature("list", summary: "List the credentials on the card")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let credentials = try workspace.withSession { try $0.list() }.sorted { $0.name < $1.name }
+    // First, so that the manifests are read while OpenSSL starts.
     workspace.warnOfUnusableBundles()
+    let credentials = try workspace.withSession { try $0.list() }.sorted { $0.name < $1.name }
     for credential in credentials {
       guard let work = credential.unfinished else { continue }
       Output.notice(
         "The \(work == .provision ? "provisioning" : "removal") of \(credential.name) is unfinished. `recover` settles it."
       )
     }
-    let registry = workspace.registry
-    let listed = try credentials.map { ($0, try registry.account(of: $0.identifier)) }
+    let listed = try workspace.withSession { core in
+      try credentials.map { ($0, try core.access().registry.account(of: $0.identifier)) }
+    }
     let rows = listed.map {
       [
         $0.name, workspace.catalog.find($0.configuration)?.manifest.name ?? $0.configuration.text,

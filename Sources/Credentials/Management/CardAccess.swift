@@ -45,7 +45,7 @@ package final class CardAccess {
   package let channel: CardChannel
   var options = AccessOptions() { didSet { channel.options = options.channel } }
   var catalog: Catalog
-  let registry: Registry
+  package let registry: Registry
   let ring: KeyRing
   let notice: (String) -> Void
   private(set) var lastCard: String?
