@@ -96,7 +96,9 @@ final class Connection: @unchecked Sendable {
     var size = DWORD(buffer.count)
     let result = SCardTransmit(
       handle, shim_pci(activeProtocol), command, DWORD(command.count), nil, &buffer, &size)
-    return (PCSCStatus(result), result == 0 ? Bytes(buffer.prefix(Int(size))) : [])
+    // A connection that was made just before a reset learns of it only as the loss of its protocol.
+    let status = PCSCStatus(result) == .protocolMismatch ? .resetCard : PCSCStatus(result)
+    return (status, result == 0 ? Bytes(buffer.prefix(Int(size))) : [])
   }
 }
 

@@ -53,6 +53,11 @@ def holds_card(seshell: Seshell, slot: int = 0) -> bool:
     return bool(seshell.json("readers")[0]["readers"][slot]["present"])
 
 
+def wait_for_reset(seshell: Seshell) -> None:
+    """pcscd resets a card whose user has given up on it, and shows it as in use until that is done."""
+    wait_until(lambda: not seshell.json("readers")[0]["readers"][0]["inUse"])
+
+
 @contextmanager
 def card(seshell: Seshell, *command: str, slot: int = 0) -> Iterator[subprocess.Popen[str]]:
     """Keeps a card in a reader: by default `virtual serve`, or another command that takes --vpcd."""

@@ -262,6 +262,7 @@ def test_a_card_that_is_silent_from_the_start(host: Seshell) -> None:
         error = host.error("--timeout", "0.5", "--yes", "delete", "Office", code=3)
         assert "answer" in error["message"], error
         server.send_signal(signal.SIGCONT)
+        pcscd.wait_for_reset(host)
         assert host.names() == ["Office"]
 
 

@@ -219,6 +219,7 @@ def test_ctrl_c_on_a_silent_card(host: Seshell) -> None:
         terminal.child.sendintr()
         assert "may have carried out" in terminal.wait(prompt)
         server.send_signal(signal.SIGCONT)
+        pcscd.wait_for_reset(host)
         assert "Issuer domain" in terminal.type("info", prompt)
 
 
