@@ -52,6 +52,12 @@ final class Card {
     }
   }
 
+  /// Gives the issuer domain another AID. It stays selected where it is, with its secure channel.
+  func renameIssuer(to new: AID) {
+    for session in sessions.values { session.followDomain(from: registry.issuer, to: new) }
+    registry.renameIssuer(to: new)
+  }
+
   /// The session as the virtual machine knows it.
   func channel(of session: Session) -> Channel {
     Channel(
@@ -92,7 +98,7 @@ final class Card {
     }
     if command.cla & 0x80 == 0, command.ins == 0x70 { return try manageChannel(command, from: session) }
     if isSelect, let response = try select(command, in: session) { return response }
-    switch registry.lifeCycle == .terminated ? .domain(SecurityDomain.issuer) : session.selection {
+    switch registry.lifeCycle == .terminated ? .domain(registry.issuer) : session.selection {
     case .applet:
       let response = try machine.process(command, on: channel(of: session))
       try session.secureChannel.account(for: response)

@@ -14,6 +14,8 @@ extension VirtualCard {
 
     package typealias Diversification = Cryptography.KeySet.Diversification
 
+    /// The AID of the issuer's security domain.
+    package var issuerDomain = SecurityDomain.defaultIssuer
     /// The protocol of the first key set.
     package var secureChannel = SecureChannel.scp03
     /// Whether SCP02 has the levels 10, 11 and 13. SCP03 always has R-MAC, and SCP01 never.
@@ -66,6 +68,12 @@ extension VirtualCard {
       }
       guard keyVersion == 0xFF || (1...0x7F).contains(keyVersion) else {
         throw SeshellError(.invalidInput, "Key version \(keyVersion.hex) is reserved. Use 01 to 7F, or FF.")
+      }
+      let serviceAIDs = hasContactlessRegistry ? [RegistryService.aid, RegistryService.loadFile] : []
+      guard !SecurityDomain.isReserved(issuerDomain), !serviceAIDs.contains(issuerDomain) else {
+        throw SeshellError(
+          .invalidInput,
+          "\(issuerDomain) names another part of the card. Choose another AID for the issuer domain.")
       }
       guard Self.memoryRange.contains(persistentMemory), Self.memoryRange.contains(transientMemory) else {
         throw SeshellError(

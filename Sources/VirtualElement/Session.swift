@@ -20,11 +20,15 @@ final class Session {
   let number: Int
   /// `nil` until an application has been selected. Setting it ends the application session.
   var selection: Selection? {
-    didSet {
+    get { selected }
+    set {
+      selected = newValue
       endSecureChannel()
-      (listing, chain) = (nil, CommandChain())
+      listing = nil
+      chain = CommandChain()
     }
   }
+  private var selected: Selection?
   var secureChannel = SecureChannel()
   var certificates = HostCertificates()
   var chain = CommandChain()
@@ -39,6 +43,11 @@ final class Session {
   static func identifier(of number: Int, on interface: Interface) -> Int { Int(interface.rawValue) + number }
 
   var identifier: Int { Self.identifier(of: number, on: interface) }
+
+  /// Keeps the application session with a domain whose AID changes.
+  func followDomain(from old: AID, to new: AID) {
+    if selected == .domain(old) { selected = .domain(new) }
+  }
 
   /// Ends the secure channel and what was begun in it.
   func endSecureChannel() {

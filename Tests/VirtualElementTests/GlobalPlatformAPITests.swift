@@ -80,7 +80,7 @@ struct GlobalPlatformAPITests {
       try [host.send("80261F00"), host.send("80260300"), host.send("80280000")] == [
         Self.yes, Self.no, Self.no,
       ])
-    #expect(try host.send("80240000", SecurityDomain.issuer.description) == Self.yes)
+    #expect(try host.send("80240000", issuerAID) == Self.yes)
     #expect(try host.send("80240000", Self.first) == Self.no)
     try host.select(Self.first)
     #expect(

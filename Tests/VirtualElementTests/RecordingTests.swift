@@ -149,7 +149,7 @@ struct RecordingTests {
     let card = try store.load(randomness: Randomness { _ in Bytes(answer[13..<21]) })
     if recording.scp == "02" {
       // The recorded challenge was derived from another issuer domain's AID, so the handshake is set up here.
-      let keys = try #require(card.registry[domain: SecurityDomain.issuer].keySets[0].channelKeys)
+      let keys = try #require(card.registry[domain: card.registry.issuer].keySets[0].channelKeys)
       let host = try CommandAPDU(bytes: Bytes(hex: #require(exchanges[0].wireCommand))).data
       let scheme = try SCP02(
         keys, counter: UInt16(answer[13]), hostChallenge: host, cardChallenge: Bytes(answer[14..<20]),
@@ -170,6 +170,6 @@ struct RecordingTests {
           response.dropFirst(index == 0 ? 20 : 0) == exchange.wireResponse?.dropFirst(index == 0 ? 20 : 0))
       }
     }
-    #expect(card.registry[domain: SecurityDomain.issuer].keySets.map(\.version) == [1])
+    #expect(card.registry[domain: card.registry.issuer].keySets.map(\.version) == [1])
   }
 }

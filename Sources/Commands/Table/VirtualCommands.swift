@@ -60,6 +60,7 @@ struct CreateVirtualCard: Command {
     "virtual create", ["NAME"], summary: "Make a blank virtual card, with the public test key by default",
     options: [
       .init("profile", "jcop3|jcop4", "Model that card; the other options override it"),
+      .init("domain", "AID", "The AID of its issuer domain; A000000151000000 by default"),
       .init("scp", "01|02|03", "Its secure channel protocol; 03 by default"),
       .init("r-mac", nil, "Offer R-MAC under SCP02"),
       .init("s16", nil, "Use 16-byte challenges and MACs under SCP03"),
@@ -89,6 +90,7 @@ struct CreateVirtualCard: Command {
     (name, keyLabel) = (invocation[0], invocation.options["card-keys"])
     transmissionProtocol = try invocation.options["protocol"].map(TransmissionProtocol.init(parsing:))
     profile = try choice("profile", ["jcop3": .jcop3, "jcop4": .jcop4]) ?? profile
+    profile.issuerDomain = try invocation.aid("domain") ?? profile.issuerDomain
     profile.secureChannel =
       try choice("scp", ["01": .scp01, "02": .scp02, "03": .scp03]) ?? profile.secureChannel
     profile.diversification = try choice("diversify", ["emv": .emv, "visa2": .visa2, "kdf3": .kdf3])

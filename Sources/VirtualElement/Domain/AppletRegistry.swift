@@ -37,7 +37,7 @@ struct AppletRegistry: RegistryServices {
   /// An applet may move among its own states or lock itself. Locking another, and any unlocking, takes the Global
   /// Lock privilege (GlobalPlatform 2.3.1, 5.3.1 and 9.6).
   func setLifeCycle(of aid: AID, to state: UInt8, by caller: AID) -> Bool {
-    if aid == SecurityDomain.issuer { return setCardLifeCycle(to: state, by: caller) }
+    if aid == card.registry.issuer { return setCardLifeCycle(to: state, by: caller) }
     guard let target = card.registry.application(aid.bytes) else { return false }
     let locks = state & Application.lockedBit != 0
     if locks || target.isLocked {
@@ -119,17 +119,25 @@ struct AppletRegistry: RegistryServices {
 }
 
 extension Registry {
-  /// What the card keeps for `org.globalplatform`, among its owner's data objects. The raw value is stored, and is
-  /// no BER tag, so that neither GET DATA nor STORE DATA can name it.
+  /// What the card keeps for itself and `org.globalplatform`, among its owner's data objects. The raw value is
+  /// stored, and is no BER tag, so that neither GET DATA nor STORE DATA can name it.
   enum Item: UInt32 {
     case globalPIN = 0x01_0001
     case historicalBytes = 0x01_0002
     /// Service names of two bytes each: those from INSTALL, and those that the applet has registered as unique.
     case recordedServices = 0x01_0003
     case registeredServices = 0x01_0004
+    /// Empty. It tells the card's file which domain is the issuer's, once that has left the default AID.
+    case issuerMark = 0x01_0005
   }
 
-  subscript(item: Item, of owner: AID = SecurityDomain.issuer) -> Bytes? {
+  /// An item of the issuer domain's.
+  subscript(item: Item) -> Bytes? {
+    get { self[item, of: issuer] }
+    set { self[item, of: issuer] = newValue }
+  }
+
+  subscript(item: Item, of owner: AID) -> Bytes? {
     get { domains[owner]?.objects[item.rawValue] }
     set { self[domain: owner].objects[item.rawValue] = newValue }
   }

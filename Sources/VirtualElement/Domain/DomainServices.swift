@@ -22,7 +22,7 @@ struct DomainServices: CardServices {
     }
   }
 
-  private var selected: AID { session.selection?.aid ?? SecurityDomain.issuer }
+  private var selected: AID { session.selection?.aid ?? card.registry.issuer }
 
   func processSecurity(_ command: CommandAPDU) throws -> Bytes {
     guard command.cla & 0xF8 == 0x80 else { throw Refusal(.classNotSupported) }

@@ -15,7 +15,7 @@ extension SecurityDomain {
   private func dataObject(_ tag: UInt32) -> Bytes? {
     switch tag {
     case 0x66: return recognitionData
-    case 0x67: return aid == Self.issuer ? capabilities : nil
+    case 0x67: return entry.isIssuerDomain ? capabilities : nil
     case 0xE0: return data.keys.flatMap { TLV(0xC0, $0.slot.bytes + ($0.key.information ?? [])).bytes }
     case 0xC1:
       // With a random card challenge, SCP03 has no sequence counter.
@@ -25,7 +25,7 @@ extension SecurityDomain {
       return set?.counter.bigEndianBytes(scp == .scp02 ? 2 : 3)
     case DataTag.confirmationCounter:
       return entry.privileges.contains(.receiptGeneration) ? data.objects[tag] ?? [0, 0] : nil
-    case DataTag.cplc: return registry[domain: Self.issuer].objects[tag]
+    case DataTag.cplc: return registry[domain: registry.issuer].objects[tag]
     case 0xFF21:
       let free = card.machine.availableMemory
       return [
@@ -64,7 +64,14 @@ extension SecurityDomain {
     )
   }
 
-  private func option(of scp: VirtualCard.Profile.SecureChannel) -> UInt8 {
+  /// The protocols that the card announces, the default one first.
+  var announcedChannels: [VirtualCard.Profile.SecureChannel] {
+    let first = defaultChannel.scp
+    return [first, registry.hardware.channel(for: first == .scp03 ? .des : .aes)]
+  }
+
+  /// The protocol's "i" parameter on this card.
+  func option(of scp: VirtualCard.Profile.SecureChannel) -> UInt8 {
     switch scp {
     case .scp01: SCP01.option
     case .scp02: SCP02.option(registry.hardware.channelOptions)
@@ -88,8 +95,7 @@ extension SecurityDomain {
   /// Tables H-5 to H-10: the default protocol and the other, the privileges, SHA-1 to SHA-512, the schemes of
   /// tokens, receipts and DAPs, and the curves.
   private var capabilities: Bytes {
-    let first = defaultChannel.scp
-    let channels = [first, registry.hardware.channel(for: first == .scp03 ? .des : .aes)].map { scp in
+    let channels = announcedChannels.map { scp in
       let parts =
         [TLV(0x80, [scp.rawValue]), TLV(0x81, [option(of: scp)])] + (scp == .scp03 ? [TLV(0x82, [0x07])] : [])
       return TLV(0xA0, parts.flatMap(\.bytes))

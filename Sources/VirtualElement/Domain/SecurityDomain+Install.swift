@@ -78,8 +78,7 @@ extension SecurityDomain {
     try registry.applyContactless(request.parameters, to: &new)
     if isDomain {
       guard module == Self.module else { throw Refusal(.referencedDataNotFound) }
-      // What the objects mean is left to configurations (11.5.2.3.7).
-      _ = try own.objects()
+      try checkDomainParameters(own)
     } else {
       guard isLoaded(loadFile) else { throw Refusal(.referencedDataNotFound) }
       try requireControl(ofContentIn: receivingDomain(new.domain.bytes).aid)
@@ -93,6 +92,21 @@ extension SecurityDomain {
     }
     registry.add(new)
     return loadFile.lengthPrefixed + instance.lengthPrefixed
+  }
+
+  /// A new domain's `C9`, whose meaning is left to configurations (11.5.2.3.7). In all of them, each `81` asks
+  /// for a secure channel protocol and its "i".
+  private func checkDomainParameters(_ parameters: Bytes) throws {
+    let secureChannelTag: UInt32 = 0x81
+    let offered = announcedChannels.map { scp in [scp.rawValue, option(of: scp)] }
+    for object in try parameters.objects() where object.tag == secureChannelTag {
+      guard offered.contains(object.value) else {
+        throw Refusal(
+          .wrongData,
+          "Tag 81 asks for the secure channel protocol and \"i\" \(object.value.hex), and the card offers "
+            + "\(offered.map(\.hex).joined(separator: " and ")).")
+      }
+    }
   }
 
   private func makeSelectable(_ request: InstallRequest) throws -> Bytes {

@@ -69,7 +69,7 @@ extension SecurityDomain {
         entry.privileges.contains(.cardTerminate)
       } else if next == .locked || registry.lifeCycle == .locked {
         entry.privileges.contains(.cardLock)
-      } else { aid == Self.issuer }
+      } else { entry.isIssuerDomain }
     guard isAllowed, registry.lifeCycle.canBecome(next) else { throw Refusal(.conditionsNotSatisfied) }
     registry.lifeCycle = next
   }

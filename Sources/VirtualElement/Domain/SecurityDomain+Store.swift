@@ -35,22 +35,42 @@ extension SecurityDomain {
       guard run.gathered.count <= Self.gatherLimit else { throw Refusal(.notEnoughMemory) }
       if isLast { try registry[domain: target.aid].storeKeyDetails(run.gathered.objects()) }
     } else {
-      try registry[domain: target.aid].storeObjects(command.data)
+      try storeObjects(command.data, in: target)
     }
     run.nextBlock &+= 1
     if !isLast, response.status.isCompleted { session.storing = run }
     return response
   }
-}
 
-extension DomainData {
-  fileprivate mutating func storeObjects(_ block: Bytes) throws {
+  /// Stores all of a block's data objects, or none (11.11.2.3).
+  private func storeObjects(_ block: Bytes, in target: Application) throws {
     // Data grouping 0070 holds BER-TLV objects. The two CPLC groupings read as such objects as they stand.
     let data =
       block.starts(with: [0x00, 0x70])
       ? try parse(Bytes(block.dropFirst(2))) { try $0.lengthPrefixed() } : block
+    var objects = try data.objects()
+    var newAID: AID?
+    if target.isIssuerDomain, let name = objects[tag: DataTag.issuerAID] {
+      newAID = try freeIssuerAID(name)
+      objects.removeAll { $0.tag == DataTag.issuerAID }
+    }
+    try registry[domain: target.aid].store(objects)
+    if let newAID { card.renameIssuer(to: newAID) }
+  }
+
+  private func freeIssuerAID(_ name: Bytes) throws -> AID {
+    guard let new = try? AID(name) else { throw Refusal(.wrongData, "An AID has 5 to 16 bytes.") }
+    guard new == registry.issuer || !isInUse(new) else {
+      throw Refusal(.conditionsNotSatisfied, "The AID is in use.")
+    }
+    return new
+  }
+}
+
+extension DomainData {
+  fileprivate mutating func store(_ given: [TLV]) throws {
     var new = objects
-    for object in try data.objects() {
+    for object in given {
       switch (object.tag, object.value.count, new[DataTag.cplc]) {
       case (DataTag.issuerNumber, 1...16, _), (DataTag.cardNumber, 1...16, _),
         (DataTag.diversificationData, 10, _),

@@ -5,7 +5,8 @@ import Support
 /// The issuer's security domain or a supplementary one, as it answers one command (GlobalPlatform 2.3.1,
 /// chapter 11).
 struct SecurityDomain {
-  static let issuer = AID(rid: 0xA0_0000_0151, pix: [0, 0, 0])
+  /// The AID of the issuer domain, unless the card was made with another or was given one.
+  static let defaultIssuer = AID(rid: 0xA0_0000_0151, pix: [0, 0, 0])
   static let loadFile = AID(rid: 0xA0_0000_0151, pix: [0x53, 0x50])
   static let module = AID(rid: 0xA0_0000_0151, pix: [0x53, 0x50, 0x41])
 
@@ -109,7 +110,12 @@ struct SecurityDomain {
 
   /// Whether an application or a load file has this AID.
   func isInUse(_ aid: AID) -> Bool {
-    aid == Self.module || registry.entries.contains { $0.aid == aid || $0.loadFile == aid } || isLoaded(aid)
+    Self.isReserved(aid) || registry.entries.contains { $0.aid == aid || $0.loadFile == aid } || isLoaded(aid)
+  }
+
+  /// Whether the AID names code that every card comes with.
+  static func isReserved(_ aid: AID) -> Bool {
+    aid == loadFile || aid == module || VirtualMachine.provides(aid)
   }
 
   func isLoaded(_ aid: AID) -> Bool { card.machine.loadFiles.contains { $0.packageAID == aid } }

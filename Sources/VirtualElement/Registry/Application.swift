@@ -12,7 +12,7 @@ struct Application: Equatable {
   let aid: AID
   let loadFile: AID
   /// The associated security domain. The root of a hierarchy is its own.
-  var domain = SecurityDomain.issuer
+  var domain: AID
   var lifeCycle = installed
   var privileges: Privileges = []
   /// The sum of the `Interface` values over which it can be reached.
@@ -24,15 +24,16 @@ struct Application: Equatable {
   var requestedHead: AID?
   /// Who may join its group. Only a head has any.
   var groupList: [AID] = []
+  var isIssuerDomain = false
 
   var isDomain: Bool { privileges.contains(.securityDomain) }
   /// The issuer domain's life cycle is the card's, whose top bit does not mean locked.
-  var isLocked: Bool { aid != SecurityDomain.issuer && lifeCycle & Self.lockedBit != 0 }
+  var isLocked: Bool { !isIssuerDomain && lifeCycle & Self.lockedBit != 0 }
   var isSelectable: Bool {
-    aid == SecurityDomain.issuer || (!isLocked && lifeCycle & Self.selectable == Self.selectable)
+    isIssuerDomain || (!isLocked && lifeCycle & Self.selectable == Self.selectable)
   }
   /// Whether it is a domain that can have content and manage it (GlobalPlatform 2.3.1, 5.3.2).
-  var isReadyDomain: Bool { aid == SecurityDomain.issuer || (isDomain && lifeCycle == Self.personalized) }
+  var isReadyDomain: Bool { isIssuerDomain || (isDomain && lifeCycle == Self.personalized) }
 
   func has(_ interface: Interface) -> Bool { interfaces & interface.rawValue != 0 }
   func isVisible(on interface: Interface) -> Bool { has(interface) && (interface == .wired || isActivated) }

@@ -32,6 +32,7 @@ struct DomainData: Equatable {
 enum DataTag {
   static let issuerNumber: UInt32 = 0x42
   static let cardNumber: UInt32 = 0x45
+  static let issuerAID: UInt32 = 0x4F
   static let confirmationCounter: UInt32 = 0xC2
   static let diversificationData: UInt32 = 0xCF
   static let managerURL: UInt32 = 0x5F50

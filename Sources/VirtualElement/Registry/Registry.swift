@@ -21,6 +21,8 @@ struct Registry: Equatable {
   }
 
   var hardware: Hardware
+  /// The issuer domain's AID. `renameIssuer` changes it.
+  var issuer = SecurityDomain.defaultIssuer
   var lifeCycle = CardLifeCycle.opReady
   var domains: [AID: DomainData] = [:]
   /// The installed applets and supplementary domains, in the order in which SELECT searches them.
@@ -38,10 +40,10 @@ struct Registry: Equatable {
   /// The entries of the applications that the card comes with, the issuer domain's first.
   var builtIn: [Application] {
     let given = applications.reduce(Privileges()) { $0.union($1.privileges) }.intersection(.unique)
-    let issuer = Application(
-      aid: SecurityDomain.issuer, loadFile: SecurityDomain.loadFile, lifeCycle: lifeCycle.rawValue,
-      privileges: Privileges.issuer.subtracting(given))
-    return [issuer] + (hardware.hasContactlessRegistry ? [RegistryService.entry] : [])
+    let issuerEntry = Application(
+      aid: issuer, loadFile: SecurityDomain.loadFile, domain: issuer, lifeCycle: lifeCycle.rawValue,
+      privileges: Privileges.issuer.subtracting(given), isIssuerDomain: true)
+    return [issuerEntry] + (hardware.hasContactlessRegistry ? [RegistryService.entry(in: issuer)] : [])
   }
 
   var entries: [Application] { builtIn + applications }
@@ -52,7 +54,7 @@ struct Registry: Equatable {
   /// Any application, installed or built in.
   func entry(_ aid: Bytes) -> Application? { application(aid) ?? builtIn.first { $0.aid.bytes == aid } }
 
-  func domain(ofLoadFile aid: AID) -> AID { loadFileDomains[aid] ?? SecurityDomain.issuer }
+  func domain(ofLoadFile aid: AID) -> AID { loadFileDomains[aid] ?? issuer }
 
   /// The application and the domains above it, up to the root of its hierarchy (7.2).
   func lineage(of aid: AID) -> [Application] {
@@ -73,7 +75,7 @@ struct Registry: Equatable {
   mutating func add(_ entry: Application) {
     if entry.isDomain {
       // As VISA2 has it: the end of the domain's AID, and then the chip's identity.
-      let identity = self[domain: SecurityDomain.issuer].objects[DataTag.cplc]?.dropFirst(10).prefix(8) ?? []
+      let identity = self[domain: issuer].objects[DataTag.cplc]?.dropFirst(10).prefix(8) ?? []
       domains[entry.aid] = DomainData(objects: [
         DataTag.diversificationData: Bytes(entry.aid.bytes.suffix(2) + identity)
       ])
@@ -88,6 +90,19 @@ struct Registry: Equatable {
     keepingGroups { $0.applications.removeAll { $0.aid == aid || $0.loadFile == aid } }
     (domains[aid], loadFileDomains[aid]) = (nil, nil)
     updateCounter &+= UInt16(truncatingIfNeeded: count - applications.count)
+  }
+
+  /// Gives the issuer domain an AID that is not in use. Its keys, data and content go with it.
+  mutating func renameIssuer(to new: AID) {
+    let old = issuer
+    guard new != old else { return }
+    issuer = new
+    domains[new] = domains.removeValue(forKey: old)
+    self[.issuerMark] = []
+    for index in applications.indices where applications[index].domain == old {
+      applications[index].domain = new
+    }
+    loadFileDomains = loadFileDomains.mapValues { domain in domain == old ? new : domain }
   }
 
   /// Changes an installed application's entry.
@@ -131,18 +146,20 @@ extension Registry {
     // The fabricator, IC type and operating system are made up; dates are YDDD.
     let chip: Bytes = [0x5E, 0x5E, 0x00, 0x01, 0x5E, 0x5E, 0x60, 0x01, 0x00, 0x01]
     let identity = [0x60, 0x01] + (serial + Bytes(repeating: 0, count: 6)).prefix(6)
+    // As VISA2 has it: the end of the domain's AID, and then the chip's identity.
+    let diversificationData = Bytes(profile.issuerDomain.bytes.suffix(2)) + identity
     let objects: [UInt32: Bytes] = [
       DataTag.cplc: chip + identity + Bytes(repeating: 0, count: 24), DataTag.issuerNumber: [0, 0, 0, 0],
-      DataTag.cardNumber: identity, DataTag.diversificationData: [0, 0] + identity,
+      DataTag.cardNumber: identity, DataTag.diversificationData: diversificationData,
     ]
     var keys: [UInt8: CardKey] = [:]
     for (identifier, key) in zip(1...UInt8(3), profile.keys.map { Secret($0) }) {
       let own = try profile.diversification?.cardKey(
-        master: key, identifier: identifier, data: [0, 0] + identity)
+        master: key, identifier: identifier, data: diversificationData)
       keys[identifier] = CardKey(try SymmetricKey(profile.secureChannel == .scp03 ? .aes : .des, own ?? key))
     }
-    domains[SecurityDomain.issuer] = DomainData(
-      objects: objects, keySets: [KeySet(version: profile.keyVersion, keys: keys)])
+    domains[issuer] = DomainData(objects: objects, keySets: [KeySet(version: profile.keyVersion, keys: keys)])
+    renameIssuer(to: profile.issuerDomain)
   }
 }
 

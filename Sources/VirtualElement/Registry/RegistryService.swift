@@ -6,10 +6,14 @@ import Support
 /// authentication.
 struct RegistryService {
   static let aid = AID(rid: 0xA0_0000_0151, pix: [0x43, 0x52, 0x53, 0x00])
+  static let loadFile = AID(rid: 0xA0_0000_0151, pix: [0x43, 0x52, 0x53])
+
   /// It has the Global Registry and Contactless Activation privileges.
-  static let entry = Application(
-    aid: aid, loadFile: AID(rid: 0xA0_0000_0151, pix: [0x43, 0x52, 0x53]), lifeCycle: Application.selectable,
-    privileges: Privileges(rawValue: 0x00_0420))
+  static func entry(in domain: AID) -> Application {
+    Application(
+      aid: aid, loadFile: loadFile, domain: domain, lifeCycle: Application.selectable,
+      privileges: Privileges(rawValue: 0x00_0420))
+  }
 
   let card: Card
   let session: Session

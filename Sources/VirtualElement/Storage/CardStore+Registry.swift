@@ -36,6 +36,9 @@ extension CardStore {
       hardware: hardware, lifeCycle: lifeCycle,
       updateCounter: UInt16(try setting("update_counter", 0...0xFFFF)))
     registry.domains = try readDomains()
+    let marked = registry.domains.keys.filter { registry[.issuerMark, of: $0] != nil }
+    guard marked.count <= 1 else { throw damaged }
+    registry.issuer = marked.first ?? SecurityDomain.defaultIssuer
     for row in try database.run("SELECT aid, domain FROM load_files") {
       registry.loadFileDomains[try row.aid(0)] = try row.aid(1)
     }
