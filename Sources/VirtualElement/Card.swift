@@ -16,6 +16,9 @@ final class Card {
   let randomness: Randomness
   /// The open channels, by `Session.identifier`.
   private(set) var sessions: [Int: Session] = [:]
+  /// The status that the last command ended in, which `61xx` or `6Cxx` may have held back. `nil` after one that only
+  /// fetched what was held, and after a reset.
+  private(set) var outcome: StatusWord?
   private var links: [Interface: LinkLayer] = [:]
 
   init(registry: Registry, machine: VirtualMachine, randomness: Randomness) {
@@ -28,21 +31,29 @@ final class Card {
     var link = links[interface] ?? LinkLayer(transmissionProtocol: transmissionProtocol(of: interface))
     defer { links[interface] = link }
     (machine.diagnostic, machine.failure) = (nil, nil)
+    outcome = nil
     guard let command = try? CommandAPDU(bytes: bytes),
       !command.isExtended || link.transmissionProtocol == .t1
-    else { return ResponseAPDU(status: .wrongLength).bytes }
+    else {
+      outcome = .wrongLength
+      return ResponseAPDU(status: .wrongLength).bytes
+    }
     if let held = link.resume(command) { return held.bytes }
     machine.commandChannel = Self.channelNumber(of: command)
+    let response: ResponseAPDU
     do {
-      return link.frame(try dispatch(command, on: interface), for: command).bytes
+      response = try dispatch(command, on: interface)
     } catch let refusal as Refusal {
       machine.diagnostic = refusal.reason ?? machine.diagnostic
-      return ResponseAPDU(status: refusal.status).bytes
+      response = ResponseAPDU(status: refusal.status)
     }
+    outcome = response.status
+    return link.frame(response, for: command).bytes
   }
 
   func reset(_ interface: Interface) throws {
     (machine.diagnostic, machine.failure, machine.commandChannel) = (nil, nil, 0)
+    outcome = nil
     if interface == .wired {
       machine.reset()
       (sessions, links) = ([:], [:])

@@ -40,7 +40,7 @@ extension VirtualCard {
       try replace(lock) { draft in
         let descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
         defer { close(descriptor) }
-        guard descriptor >= 0, Files.write(contents, toDescriptor: descriptor), fsync(descriptor) == 0 else {
+        guard descriptor >= 0, Files.write(contents, toDescriptor: descriptor) else {
           throw storageFailure("write", draft)
         }
       }
@@ -64,10 +64,21 @@ extension VirtualCard {
         try store.write(writesUntilCut: nil)
       }
     }
+    guard flush(draft) else { throw storageFailure("write", draft) }
     // Opening and closing folds a killed process's log into the old file, which is then whole without it.
     if Files.exists(path + "-wal") { _ = try? CardStore(path: path) }
     try removeLog(of: path)
     guard rename(draft, path) == 0 else { throw storageFailure("replace", path) }
+    // The new name survives a power cut only once its folder is written. Not every file system can be asked to.
+    _ = flush(Files.parent(of: path))
+  }
+
+  /// Waits until the disk has a folder, or a file that no database has open. False if it failed.
+  private static func flush(_ path: String) -> Bool {
+    let descriptor = open(path, O_RDONLY | O_CLOEXEC)
+    guard descriptor >= 0 else { return false }
+    defer { close(descriptor) }
+    return fsync(descriptor) == 0
   }
 
   /// The log goes first: left behind, it would be replayed into the next card of this name.

@@ -1,5 +1,6 @@
 import JavaCardVM
 import Support
+import Synchronization
 
 extension ErrorCode {
   /// A virtual card lost its power where it had been told to.
@@ -8,6 +9,8 @@ extension ErrorCode {
 
 // What a physical card cannot offer. None of it passes through `CardTransport`.
 extension VirtualCard {
+  package var counts: Counts { tally.withLock { $0 } }
+
   package func memoryUsage() throws -> MemoryUsage {
     try perform { card, _ in try card.machine.memoryUsage() }
   }
@@ -38,6 +41,7 @@ extension VirtualCard {
     } catch let cut as PowerCut {
       // The registry is written as one with the whole command, so a cut there leaves nothing of either.
       if hasRun { try store.write(writesUntilCut: nil) } else { try store.save(card) }
+      tally.withLock { $0.powerCuts += 1 }
       diagnostic = Diagnostic(status: nil, message: nil, failure: card.machine.failure(for: cut))
       throw SeshellError(.powerCut, "The power of \(name) was cut, as `virtual tear` asked. It is back now.")
     }

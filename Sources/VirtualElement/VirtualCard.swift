@@ -20,6 +20,12 @@ package final class VirtualCard: @unchecked Sendable {
     package let failure: AppletFailure?
   }
 
+  /// What has happened to the card since this object opened it.
+  package struct Counts: Sendable {
+    package internal(set) var commands = 0
+    package internal(set) var powerCuts = 0
+  }
+
   /// Whether this object made the card, from the profile that it was given.
   package let isNew: Bool
   let name: String
@@ -35,6 +41,7 @@ package final class VirtualCard: @unchecked Sendable {
   /// What an applet had chosen for the wired ATR when the card was last reset.
   private var historicalBytes: Bytes?
   private let lock: CardLock
+  let tally = Mutex(Counts())
 
   /// Opens the file, creating it from `profile` if it is missing, and powers the card up.
   ///
@@ -101,11 +108,11 @@ package final class VirtualCard: @unchecked Sendable {
     var diagnostic: Diagnostic?
     defer { if let diagnostic { onDiagnostic?(diagnostic) } }
     return try perform { card, store in
-      let (answer, machine) = (try cuttingPower(to: card, store, &diagnostic, body), card.machine)
-      if !answer.isEmpty && answer.suffix(2) != [0x90, 0x00] || machine.failure != nil {
+      let answer = try cuttingPower(to: card, store, &diagnostic, body)
+      let isRefused = card.outcome != nil && card.outcome != .success
+      if isRefused || card.machine.failure != nil {
         diagnostic = Diagnostic(
-          status: try? ResponseAPDU(bytes: answer).status, message: machine.diagnostic,
-          failure: machine.failure)
+          status: card.outcome, message: card.machine.diagnostic, failure: card.machine.failure)
       }
       return answer
     }
@@ -137,7 +144,8 @@ package final class VirtualCard: @unchecked Sendable {
     }
 
     func transmit(_ command: Bytes) throws -> Bytes {
-      try card.operate { try $0.transmit(command, on: interface) }
+      card.tally.withLock { $0.commands += 1 }
+      return try card.operate { try $0.transmit(command, on: interface) }
     }
 
     func reset() throws {

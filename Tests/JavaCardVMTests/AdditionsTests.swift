@@ -78,7 +78,7 @@ struct AdditionsTests {
   }
 
   @Test func reselectionAndTheVersionAreTold() throws {
-    #expect(try answers("2E0000 300000") == "0001 0305")
+    #expect(try answers("2E0000 300000") == "0001 0300")
     try bench.select(testPackage("Additions").appletAIDs[0])
     #expect(try answers("2E0000") == "0101")
   }

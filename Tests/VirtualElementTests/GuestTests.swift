@@ -39,6 +39,41 @@ struct GuestTests {
     #expect(try card.wired.send("80040000", "AA") == "7FFF9000")
   }
 
+  @Test(arguments: [TransmissionProtocol.t0, .t1])
+  func anAppletMayReceiveTheHandshakeBeforeItsSecureChannelDoes(link: TransmissionProtocol) throws {
+    let card = try makeCard(link)
+    let host = try card.wired
+    try host.select(Self.guest)
+    #expect(try host.open(key: Bytes(1...16)) == "6300")
+    #expect(try host.open(level: 0x00) == "9000")
+    #expect(try host.send("800E0000") == "FF809000")
+  }
+
+  @Test func aDomainForwardsNoAnswerOfAnAppletThatFailed() throws {
+    let card = try makeCard()
+    let host = try card.wired
+    #expect(try host.send("80E62000", fields("", "", Self.guest, "", "", "")) == "009000")
+    #expect(try host.send("80E28100", "01") == "6F00")
+  }
+
+  @Test(arguments: [(VirtualCard.Profile(), 4096), (.jcop3, 32767), (.jcop4, 5120)])
+  func theCommitBufferAndTheVersionAreThoseOfTheModel(model: VirtualCard.Profile, capacity: Int) throws {
+    let card = try TestCard { profile in
+      profile = model
+      profile.secureChannel = .scp03
+      profile.usesPseudoRandomChallenge = false
+    }
+    let host = try card.wired
+    try host.provision("Steward", "Guest")
+    try host.select(Self.guest)
+    #expect(try host.send("800A0000") == "03009000")
+    #expect(try host.send("80080000") == UInt16(capacity).hex + "9000")
+    let writesThatFit = UInt16(capacity / 2)
+    #expect(try host.send("800C" + writesThatFit.hex) == UInt16(capacity % 2).hex + "9000")
+    #expect(try host.send("800C" + (writesThatFit + 1).hex) == "6F00")
+    #expect(card.diagnostic.contains("TransactionException with reason 0003"))
+  }
+
   @Test(arguments: ["21", "3F", "C0", "D1", "E0", "FE"])
   func aClassThatNamesNoChannelReachesTheBasicOne(cla: String) throws {
     let card = try makeCard()

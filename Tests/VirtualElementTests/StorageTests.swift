@@ -52,6 +52,21 @@ struct StorageTests {
     #expect(try [survivor.wired.select(probeAID), survivor.wired.send("80280000")] == ["9000", "00029000"])
   }
 
+  @Test func aNewCardIsWholeInItsFileAndIsFlushedFromThenOn() throws {
+    let card = try TestCard()
+    let flushesAtCheckpoints = 1
+    let level = try card.element.perform { _, store in
+      try store.database.run("PRAGMA synchronous")[0].integer(0)
+    }
+    #expect(level == flushesAtCheckpoints)
+    // A power cut may take the whole log.
+    let survivor = try TestCard()
+    survivor.close()
+    try Data(Files.read(card.path, limit: 1 << 24)).write(to: URL(filePath: survivor.path))
+    try survivor.reopen()
+    #expect(try survivor.wired.send("80CA9F7F") == card.wired.send("80CA9F7F"))
+  }
+
   @Test func readingCommitsNothing() throws {
     let card = try TestCard()
     try card.wired.provision("Library", "Probe")

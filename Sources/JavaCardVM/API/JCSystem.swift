@@ -18,17 +18,17 @@ extension API {
     },
     .procedure(1, "beginTransaction", cells: 0) { call in
       guard call.heap.transaction == nil else { throw JavaException.transaction(.inProgress) }
-      call.heap.transaction = Transaction()
+      call.heap.transaction = Transaction(capacity: call.machine.platform.commitCapacity)
     },
     .procedure(2, "commitTransaction", cells: 0) { call in
       guard call.heap.transaction != nil else { throw JavaException.transaction(.notInProgress) }
       try call.heap.countWrite()
       call.heap.transaction = nil
     },
-    .function(5, "getMaxCommitCapacity", cells: 0) { _ in .short(Transaction.capacity) },
+    .function(5, "getMaxCommitCapacity", cells: 0) { .short($0.machine.platform.commitCapacity) },
     .function(7, "getTransactionDepth", cells: 0) { .boolean($0.heap.transaction != nil) },
     .function(8, "getUnusedCommitCapacity", cells: 0) {
-      .short(Transaction.capacity - ($0.heap.transaction?.size ?? 0))
+      .short($0.machine.platform.commitCapacity - ($0.heap.transaction?.size ?? 0))
     },
   ]
 
@@ -76,7 +76,8 @@ extension API {
     .function(6, "getPreviousContextAID", cells: 0) {
       aidObject(of: $0.machine.owners.dropLast().last ?? .system, $0)
     },
-    .function(9, "getVersion", cells: 0) { .short($0.machine.platform == .jcop3 ? 0x0300 : 0x0305) },
+    // Major and minor only: cards of 3.0.4 and of 3.0.5 all answer 3.0.
+    .function(9, "getVersion", cells: 0) { _ in .short(0x0300) },
     .function(11, "lookupAID", cells: 3) { call in
       let wanted = try call.bytes(0)
       try call.machine.charge(call.machine.applets.count)

@@ -128,7 +128,7 @@ final class Heap {
 
   static func cost(of header: ObjectHeader) -> MemorySize {
     header.memory == .persistent
-      ? MemorySize(persistent: objectOverhead + header.size, transient: 0)
+      ? MemorySize(persistent: objectOverhead + header.size, transient: header.workingMemory)
       : MemorySize(persistent: objectOverhead, transient: header.size)
   }
 

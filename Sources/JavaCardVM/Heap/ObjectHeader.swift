@@ -64,6 +64,8 @@ struct ObjectHeader {
   /// An instance's class, or the element class of an array of references.
   /// A package is deleted only after the last object of its classes.
   var typeReference: Unmanaged<JavaClass>?
+  /// The transient bytes that an algorithm's object takes beside its cells. They are counted, and hold nothing.
+  var workingMemory = 0
 
   var type: JavaClass? { typeReference?.takeUnretainedValue() }
 

@@ -3,13 +3,17 @@ import Support
 /// What it takes to undo an applet's open transaction (Java Card runtime specification, chapter 7).
 struct Transaction {
   /// The commit buffer's size: the most bytes that one transaction may write.
-  static let capacity = 4096
+  let capacity: Int
 
   fileprivate var undo: [(handle: Handle, address: Int, old: Bytes)] = []
   fileprivate(set) var size = 0
   var created: Set<Handle> = []
   /// Undoes what the transaction did to the card's registry.
   var restoreRegistry: (() -> Void)?
+
+  init(capacity: Int) { self.capacity = capacity }
+
+  fileprivate var room: Int { capacity - size }
 }
 
 extension Heap {
@@ -23,8 +27,8 @@ extension Heap {
   /// Counts an atomic write to persistent bytes, and keeps their old value if a transaction is open.
   func prepareWrite(_ handle: Handle, address: Int, count: Int) throws {
     try countWrite()
-    guard let size = transaction?.size, transaction?.created.contains(handle) == false else { return }
-    guard size + count <= Transaction.capacity else { throw JavaException.transaction(.bufferFull) }
+    guard let room = transaction?.room, transaction?.created.contains(handle) == false else { return }
+    guard count <= room else { throw JavaException.transaction(.bufferFull) }
     transaction?.size += count
     transaction?.undo.append(
       (handle, address, Bytes(UnsafeBufferPointer(start: bytes + address, count: count))))

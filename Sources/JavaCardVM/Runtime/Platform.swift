@@ -7,6 +7,15 @@ import ISO7816
 package enum Platform: Int, Sendable {
   case generic, jcop3, jcop4
 
+  /// The commit buffer's size in bytes.
+  var commitCapacity: Int {
+    switch self {
+    case .generic: 4096
+    case .jcop3: 32767
+    case .jcop4: 5120
+    }
+  }
+
   /// `RandomData`'s algorithms from 3 up came with Java Card 3.0.5.
   var randomAlgorithms: ClosedRange<UInt8> { self == .jcop3 ? 1...2 : 1...6 }
 
@@ -22,9 +31,6 @@ package enum Platform: Int, Sendable {
     guard memory == .persistent || self == .jcop4 else { return false }
     return kind.isRSA ? self == .jcop3 || bits <= 2048 : bits >= (self == .jcop3 ? 160 : 128)
   }
-
-  /// Whether `KeyPair` makes keys of a size that the card can hold.
-  func generates(bits: Int) -> Bool { self == .generic || bits <= 3072 }
 
   func offers(_ cipher: CipherAlgorithm) -> Bool {
     if self == .generic { return true }

@@ -59,17 +59,21 @@ package struct StoredState {
 
 extension VirtualMachine {
   /// The card as it was stored, just powered up; `nil` if the state is not one that a machine could have left.
-  package static func restore(_ state: StoredState, memory: MemorySize, randomness: Randomness) throws
-    -> VirtualMachine?
-  {
+  package static func restore(
+    _ state: StoredState, memory: MemorySize, platform: Platform = .generic, countsWorkingMemory: Bool = true,
+    randomness: Randomness
+  ) throws -> VirtualMachine? {
     let machine = try VirtualMachine(memory: memory, randomness: randomness)
+    machine.platform = platform
+    machine.countsWorkingMemory = countsWorkingMemory
     return (try? machine.adopt(state)) == nil ? nil : machine
   }
 
   /// What changed since the last call. The cost is that of the changed objects, whatever the heap's size.
   package func takeChanges() -> StoredState {
     var changes = StoredState()
-    for handle in heap.dirty {
+    // A handle that was freed and then used again is listed twice.
+    for handle in heap.dirty where heap[handle].isDirty {
       heap.headers[Int(handle)].isDirty = false
       if heap[handle].kind == .free {
         changes.freedHandles.append(Int(handle))
@@ -142,6 +146,10 @@ extension VirtualMachine {
         kind == .references || type.cellCount == header.length
       else { throw Self.damage }
       header.typeReference = type.reference
+      if kind == .instance {
+        let firstCell = UInt16(Bytes(object.contents.prefix(2)).bigEndianValue)
+        header.workingMemory = workingMemory(of: type, code: firstCell)
+      }
     }
     try require(handle >= Heap.firstStoredHandle && heap[handle].kind == .free)
     try require(object.contents.count == (memory == .persistent ? header.size : 0))

@@ -80,7 +80,8 @@ extension VirtualMachine {
         try call(type.method(0, of: API.application), this, input, .short(0), .short(bytes.count))
       }
     }
-    return ResponseAPDU(data: answer, status: status)
+    // Here the domain sends the answer, and so only once the applet has succeeded.
+    return ResponseAPDU(data: status == .success ? answer : [], status: status)
   }
 
   /// Takes the power away: nothing is selected, no applet is told, and all transient memory is cleared.
@@ -115,8 +116,8 @@ extension VirtualMachine {
       try fill(SystemObject.apduBuffer, with: exchange.initialBuffer)
       try call(type.method(API.AppletToken.process), .reference(applet.object), .reference(SystemObject.apdu))
     }
-    // An error carries no data (ISO/IEC 7816-4, 5.6).
-    return ResponseAPDU(data: (0x64...0x6F).contains(status.sw1) ? [] : exchange.output, status: status)
+    // What the applet has sent has left the card, however the command ends.
+    return ResponseAPDU(data: exchange.output, status: status)
   }
 
   /// Runs a command in an applet and gives the status word that its outcome stands for.

@@ -43,6 +43,9 @@ package final class VirtualMachine {
   package var commandChannel = 0
 
   package var platform = Platform.generic
+  /// Whether algorithms' objects take the RAM that they do on the platform. A card that was filled while they took
+  /// none goes on so, or its applets could run short.
+  package var countsWorkingMemory = true
 
   let heap: Heap
   let randomness: Randomness
@@ -208,9 +211,11 @@ package final class VirtualMachine {
 
   // MARK: Making objects
 
-  func newInstance(of type: JavaClass) throws -> Handle {
+  func newInstance(of type: JavaClass, workingMemory: Int = 0) throws -> Handle {
     try heap.allocate(
-      ObjectHeader(kind: .instance, owner: owner, length: type.cellCount, typeReference: type.reference))
+      ObjectHeader(
+        kind: .instance, owner: owner, length: type.cellCount, typeReference: type.reference,
+        workingMemory: workingMemory))
   }
 
   func newArray(

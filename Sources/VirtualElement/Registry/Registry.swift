@@ -13,6 +13,8 @@ struct Registry: Equatable {
     let transmissionProtocol: TransmissionProtocol
     let hasContactlessRegistry: Bool
     let memory: MemorySize
+    /// False for a card that release 0.1.0 made, on which algorithms' objects take no RAM.
+    var countsWorkingMemory = true
 
     /// A key set's algorithm decides its protocol.
     func channel(for algorithm: SymmetricKey.Algorithm) -> VirtualCard.Profile.SecureChannel {

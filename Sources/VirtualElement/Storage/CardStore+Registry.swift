@@ -28,7 +28,8 @@ extension CardStore {
       hasContactlessRegistry: try setting("contactless_registry", 0...1) == 1,
       memory: MemorySize(
         persistent: try setting("persistent_memory", VirtualCard.Profile.memoryRange),
-        transient: try setting("transient_memory", VirtualCard.Profile.memoryRange)))
+        transient: try setting("transient_memory", VirtualCard.Profile.memoryRange)),
+      countsWorkingMemory: settings["working_memory"] == 1)
     guard let lifeCycle = CardLifeCycle(rawValue: UInt8(try setting("life_cycle", 0...0xFF))) else {
       throw damaged
     }
@@ -96,6 +97,7 @@ extension CardStore {
       "protocol": hardware.transmissionProtocol == .t0 ? 0 : 1,
       "contactless_registry": hardware.hasContactlessRegistry ? 1 : 0,
       "persistent_memory": hardware.memory.persistent, "transient_memory": hardware.memory.transient,
+      "working_memory": hardware.countsWorkingMemory ? 1 : 0,
       "life_cycle": Int(registry.lifeCycle.rawValue), "update_counter": Int(registry.updateCounter),
     ]
   }

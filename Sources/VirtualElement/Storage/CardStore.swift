@@ -51,17 +51,23 @@ final class CardStore {
   /// Whether the card has yet to be made.
   func isBlank() throws -> Bool { try database.run("SELECT 1 FROM settings LIMIT 1").isEmpty }
 
-  func create(_ registry: Registry) throws { try database.transaction { try write(registry, over: nil) } }
+  /// Makes the card, and waits until the disk has it. From then on a power cut can undo only its last commands.
+  func create(_ registry: Registry) throws {
+    // A new file is set up with no flushes at all, not even those that keep it whole when its log is folded in.
+    try database.flushCommits(false)
+    try database.transaction { try write(registry, over: nil) }
+    try database.run("PRAGMA wal_checkpoint")
+  }
 
   func load(randomness: Randomness) throws -> Card {
     let (registry, state) = (try readRegistry(), try readMachine())
     guard
       let machine = try VirtualMachine.restore(
-        state, memory: registry.hardware.memory, randomness: randomness),
+        state, memory: registry.hardware.memory, platform: registry.hardware.platform,
+        countsWorkingMemory: registry.hardware.countsWorkingMemory, randomness: randomness),
       Set(machine.appletAIDs) == Set(registry.applications.filter { !$0.isDomain }.map(\.aid)),
       registry.applications.allSatisfy({ registry.entry($0.domain.bytes)?.isDomain == true })
     else { throw damaged }
-    machine.platform = registry.hardware.platform
     writesUntilCut = try database.run("SELECT value FROM settings WHERE name = 'writes_until_cut'").first?
       .integer(0)
     machine.writesUntilPowerCut = writesUntilCut

@@ -23,8 +23,11 @@ extension API {
         guard try call.reference(1) == SystemObject.apdu else { throw JavaException.nullPointer }
         try call.machine.charge(handshakeCost)
         let command = try call.exchange.command
-        // The method receives the data of a command that it knows, so the applet must not have done that.
-        if [0x2A, 0x50, 0x82, 0x88].contains(command.ins) { try call.receiveCommandData() }
+        // The method receives the data of a command that it knows. Cards also let the applet do that first, as
+        // OpenFIPS201 does for every command.
+        if handshakeInstructions.contains(command.ins), try call.exchange.state == .initial {
+          try call.receiveCommandData()
+        }
         let answer = try call.services.processSecurity(command)
         try call.heap.write(answer, to: SystemObject.apduBuffer, at: 5)
         return .short(answer.count)
@@ -55,6 +58,8 @@ extension API {
     ])
 
   private static let handshakeCost = 2000
+  /// PERFORM SECURITY OPERATION, INITIALIZE UPDATE, and EXTERNAL and INTERNAL AUTHENTICATE.
+  private static let handshakeInstructions: Set<UInt8> = [0x2A, 0x50, 0x82, 0x88]
 
   private static func parsed(_ bytes: Bytes) throws -> CommandAPDU {
     guard let command = try? CommandAPDU(bytes: bytes) else { throw Refusal(.wrongLength) }

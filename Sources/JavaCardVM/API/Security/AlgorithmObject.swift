@@ -65,7 +65,8 @@ extension Call: AlgorithmObject {
 
   /// A new instance whose first cell holds `code`.
   func newAlgorithm(_ type: JavaClass, code: some FixedWidthInteger) throws -> Slot {
-    let object = try machine.newInstance(of: type)
+    let object = try machine.newInstance(
+      of: type, workingMemory: machine.workingMemory(of: type, code: UInt16(truncatingIfNeeded: code)))
     try heap.setCell(0, of: object, to: code)
     return .reference(object)
   }

@@ -20,7 +20,7 @@ extension API {
     virtuals: checksumMethods.map(\.abstract))
 
   /// One cell: the algorithm.
-  private static let checksumObject = Package.security.declareClass(
+  static let checksumObject = Package.security.declareClass(
     272, "Checksum", extends: checksum, cells: 1, virtuals: checksumMethods)
 
   private static let checksumMethods: [NativeMethod] = [

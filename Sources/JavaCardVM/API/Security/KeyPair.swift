@@ -8,9 +8,6 @@ extension API {
     statics: [
       .constructor(0, cells: 3) { call in
         let (kinds, bits) = try (offered(pairKinds[call.byte(1)]), call.short(2))
-        guard call.machine.platform.generates(bits: bits) else {
-          throw JavaException.crypto(.noSuchAlgorithm)
-        }
         for (cell, kind) in kinds.enumerated() {
           try call.setCell(cell, to: KeyObject(new: kind, bits: bits, in: call.machine).handle)
         }
@@ -24,9 +21,6 @@ extension API {
     virtuals: [
       .procedure(1, "genKeyPair", cells: 1) { call in
         let (publicKey, privateKey) = try pair(call.cell(0), call.cell(1), call)
-        guard try call.machine.platform.generates(bits: publicKey.bits) else {
-          throw JavaException.crypto(.noSuchAlgorithm)
-        }
         try (publicKey.kind.isRSA ? generateRSA : generateElliptic)(publicKey, privateKey)
       },
       .function(2, "getPrivate", cells: 1) { .reference(try $0.cell(1)) },

@@ -30,10 +30,10 @@ extension API {
     virtuals: [setInitialDigest.abstract])
 
   /// One cell: the algorithm.
-  private static let digestObject = Package.security.declareClass(
+  static let digestObject = Package.security.declareClass(
     259, "MessageDigest", extends: messageDigest, cells: 1, virtuals: digestMethods)
 
-  private static let initializedDigestObject = Package.security.declareClass(
+  static let initializedDigestObject = Package.security.declareClass(
     271, "InitializedMessageDigest", extends: initializedDigest, cells: 1,
     virtuals: digestMethods + [setInitialDigest])
 

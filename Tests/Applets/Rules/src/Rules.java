@@ -60,6 +60,7 @@ public class Rules extends Applet implements Door, MultiSelectable, ExtendedLeng
           case 0x30: if (exchange(apdu, buffer, which)) return; break;
           case 0x32: declines = true; break;
           case 0x34: sibling(which); break;
+          case 0x36: sendAndFail(apdu, buffer, which); return;
           default: log.add(buffer[ISO7816.OFFSET_INS]);
         }
       }
@@ -128,6 +129,31 @@ public class Rules extends Applet implements Door, MultiSelectable, ExtendedLeng
         return true;
     }
     return false;
+  }
+
+  /** Sends CAFE in the way that the high half of `which` picks, and ends in the way that the low half does. */
+  private void sendAndFail(APDU apdu, byte[] buffer, byte which) {
+    if (buffer[ISO7816.OFFSET_LC] == 1) apdu.setIncomingAndReceive();
+    Util.setShort(buffer, (short) 0, (short) 0xCAFE);
+    byte way = (byte) (which >> 4);
+    if (way == 0) {
+      apdu.setOutgoingAndSend((short) 0, (short) 2);
+    } else {
+      apdu.setOutgoing();
+      apdu.setOutgoingLength(way == 3 ? (short) 4 : (short) 2);
+      if (way == 2) {
+        apdu.sendBytesLong(buffer, (short) 0, (short) 2);
+      } else {
+        apdu.sendBytes((short) 0, (short) 2);
+      }
+    }
+    switch (which & 0x0F) {
+      case 0: throw null;
+      case 1: JCSystem.beginTransaction(); break;
+      case 2: ISOException.throwIt(ISO7816.SW_UNKNOWN);
+      case 3: ISOException.throwIt(ISO7816.SW_WRONG_DATA);
+      default: ISOException.throwIt((short) 0x6400);
+    }
   }
 
   /** Reaches the first instance, which shares this one's context. */
