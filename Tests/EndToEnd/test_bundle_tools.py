@@ -119,6 +119,19 @@ def test_values_that_a_script_turns_down_must_be_given(seshell: Seshell, echo: P
     assert "no field sight" in seshell.error("bundle", "check", str(echo), "sight=north", code=2)["message"]
 
 
+def test_a_check_names_the_scripts_that_it_did_not_run(seshell: Seshell, echo: Path) -> None:
+    assert seshell.json("bundle", "check", str(echo))[0]["untested"] == []
+    assert seshell.json("bundle", "check", str(ROOT / "Applets/Payment"))[0]["untested"] == ["qr.sesh"]
+    manifest = json.loads((echo / "bundle.json").read_text())
+    manifest.update(contactlessPrefixes=[], fields=[{"name": "site", "script": "maintain"}])
+    (echo / "bundle.json").write_text(json.dumps(manifest))
+    (echo / "tap.sesh").write_text('fail "This never runs."\n')
+    (echo / "maintain.sesh").write_text('fail --bad-input "No such site."\n')
+    result = seshell.run("bundle", "check", str(echo))
+    assert "did not run authorize.sesh, maintain.sesh, tap.sesh to the end" in result.stderr
+    assert "passed the steps that could be run" in result.stdout
+
+
 def test_a_rehearsal_can_borrow_the_keystore_and_leaves_it_as_it_was(seshell: Seshell, echo: Path) -> None:
     seshell.run("key", "generate", "site", "--type", "aes")
     before = (seshell.home / "keystore.db").read_bytes()

@@ -1,11 +1,13 @@
 """What the virtual element offers beyond a card: call stacks, snapshots, power cuts and memory use."""
 
+import sqlite3
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from harness import BADGE, ROOT, Seshell
+from harness import BADGE, ISSUE, OPENED, ROOT, Seshell
 
 APPLETS = ROOT / "Tests/Applets"
 FAULTY_CAP, LIBRARY_CAP = str(APPLETS / "Faulty/Faulty.cap"), str(APPLETS / "Library/Library.cap")
@@ -120,6 +122,50 @@ def test_a_tear_test_finds_the_write_that_is_not_atomic(purse: Seshell, tmp_path
     )
     assert purse.error(*command, "ins=10", code=1)["sw"] == "6F00"
     assert balances(purse) == "00640000" and purse.json("virtual", "list")[0]["snapshots"] == []
+
+
+@pytest.mark.parametrize(
+    ("script", "check", "code", "complaint"),
+    [
+        (f"{SELECT}; 80000000", f"{SELECT}; 80000000", 1, "0 persistent writes"),
+        ("# To be written.", f"{SELECT}; 80000000", 1, "0 persistent writes"),
+        (f"{SELECT}; 80200A00", "expect 1 == 1", 1, "sent the card no command"),
+        (f"virtual tear off; {SELECT}; 80200A00", f"{SELECT}; 80000000", 2, "calls the power cut off"),
+    ],
+)
+def test_a_tear_test_that_could_not_fail_does_not_pass(
+    purse: Seshell, tmp_path: Path, script: str, check: str, code: int, complaint: str
+) -> None:
+    (tmp_path / "script.sesh").write_text(script)
+    (tmp_path / "check.sesh").write_text(check)
+    paths = [str(tmp_path / "script.sesh"), str(tmp_path / "check.sesh")]
+    assert complaint in purse.error("virtual", "tear-test", *paths, code=code)["message"]
+    assert balances(purse) == "00640000" and purse.json("virtual", "list")[0]["snapshots"] == []
+
+
+@pytest.mark.parametrize("protocol", ["T=0", "T=1"])
+@pytest.mark.parametrize("command", ["8036000100", "8036000101AA00"])
+def test_a_failure_after_sending_keeps_the_data_and_the_stack(
+    seshell: Seshell, protocol: str, command: str
+) -> None:
+    seshell.run("virtual", "create", "default", "--protocol", protocol)
+    seshell.run("-c", f"gp load {LIBRARY_CAP}; gp install {APPLETS}/Rules/Rules.cap")
+    steps = f"raw; select F053455354100001; apdu {command} --expect 6F00"
+    answer = seshell.json("-c", steps)[-1]
+    assert (answer["data"], answer["failure"]["exception"]) == ("CAFE", "java.lang.NullPointerException")
+    assert seshell.run("-c", steps).stderr.count("NullPointerException") == 1
+
+
+def test_a_card_of_the_first_release_keeps_more_than_its_model_now_holds(seshell: Seshell) -> None:
+    badges = "; ".join(f"provision {BADGE} --name B{number}" for number in range(15))
+    seshell.run("-c", "virtual create new --profile jcop4; virtual create default --profile jcop4")
+    assert replace(seshell, reader="virtual:new").error("-c", badges, code=1)["code"] == "insufficientSpace"
+    # The setting is all that the first release's files lack.
+    with closing(sqlite3.connect(seshell.home / "virtual/default.card")) as file, file:
+        assert file.execute("DELETE FROM settings WHERE name = 'working_memory'").rowcount == 1
+    seshell.run("-c", badges)
+    assert OPENED in seshell.run("--yes", "-c", f"{ISSUE}; emulate Office; tap").stdout
+    assert len(seshell.names()) == 16
 
 
 def test_memory_is_told_for_each_applet(purse: Seshell) -> None:

@@ -92,17 +92,32 @@ struct CheckBundle: Command {
     let items = steps.map {
       JSON.object(["name": .text($0.name), "result": .text($0.result), "note": .optional($0.note)])
     }
-    let verdict =
-      steps.allSatisfy(\.hasPassed) ? "passed" : "is valid, and passed the steps that could be run"
+    let untested = untestedScripts(of: bundle, after: steps)
+    var verdict = "passed"
+    if !untested.isEmpty {
+      verdict = "is valid, and passed the steps that could be run"
+      Output.notice("The rehearsal did not run \(untested.joined(separator: ", ")) to the end.")
+    }
     return Report(
       [
         "configuration": .text(bundle.manifest.configuration.text), "name": .text(bundle.manifest.name),
-        "steps": .array(items),
+        "steps": .array(items), "untested": .array(untested.map(JSON.text)),
         "memory": .object(["persistent": .number(memory.persistent), "transient": .number(memory.transient)]),
       ],
       lines: Output.table(steps.map { [$0.name, $0.result, $0.note ?? ""] }) + [
         "\(bundle.manifest.name) \(verdict). With its code, a credential takes \(memory.persistent) persistent "
           + "bytes and \(memory.transient) transient."
       ])
+  }
+
+  /// The files of the scripts that no passed step vouches for: those of skipped steps, `qr.sesh`, and a `tap.sesh`
+  /// that has no contactless prefix to select.
+  private func untestedScripts(of bundle: AppletBundle, after steps: [Rehearsal.Step]) -> [String] {
+    let passed = Set(steps.filter(\.hasPassed).map(\.name))
+    let untested = BundleScript.allCases.filter { script in
+      let step = script == .authorize ? "wired --authorize" : script.rawValue
+      return bundle.has(script) && !passed.contains(step)
+    }
+    return untested.map { script in "\(script.rawValue).sesh" }
   }
 }

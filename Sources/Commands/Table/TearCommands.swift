@@ -81,6 +81,12 @@ struct TestTearing: Command {
     try putBack(snapshot, on: card, workspace)
     try VirtualCard.delete(path: snapshot, name: snapshotName)
     let writes = try outcome.get()
+    guard writes > 0 else {
+      throw SeshellError(
+        .expectationFailed,
+        "\(script.path) made 0 persistent writes on \(name), so the power was never cut and nothing was tested. "
+          + "Have it send the command that changes the applet's data.")
+    }
     return Report(
       ["writes": .number(writes)],
       lines: [
@@ -95,20 +101,34 @@ struct TestTearing: Command {
   {
     let cards = workspace.user.virtualCards
     try card.cutPower(atWrite: write)
+    let earlierCuts = card.counts.powerCuts
     let outcome = Result { try script.run(in: workspace, by: quiet) }
-    let wasCut = try card.writesUntilPowerCut() == nil
+    let wasCut = card.counts.powerCuts > earlierCuts
     if case .failure(let error) = outcome, !wasCut || SeshellError(error).code == .cancelled {
       throw cards.explain(SeshellError(error), withStack: true)
+    }
+    guard try wasCut || card.writesUntilPowerCut() != nil else {
+      throw SeshellError(
+        .invalidInput,
+        "\(script.path) calls the power cut off, so its writes cannot be tested. "
+          + "Take `virtual tear` and `virtual restore` out of it.")
     }
     let place = cards.takePlaceOfPowerCut().map { " (\($0))" } ?? ""
     try card.cutPower(atWrite: nil)
     try workspace.withSession { try $0.cardWasRemoved() }
     try card.wired.reset()
+    let earlierCommands = card.counts.commands
     do {
       _ = try check.run(in: workspace, by: quiet)
     } catch {
       throw cards.explain(SeshellError(error), withStack: true)
         .at(wasCut ? "After a power cut at persistent write \(write)\(place)" : "With no power cut")
+    }
+    guard card.counts.commands > earlierCommands else {
+      throw SeshellError(
+        .expectationFailed,
+        "\(check.path) sent the card no command, so it cannot tell what a power cut left. "
+          + "Have it read the applet's data, and `expect` what must hold.")
     }
     return wasCut
   }
