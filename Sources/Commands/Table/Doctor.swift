@@ -112,6 +112,6 @@ struct Doctor: PlainCommand {
     for bundle in bundles { try workspace.bundleRunner.check(bundle) }
     return bundles.isEmpty
       ? ("No bundles in \(workspace.home.catalogFolders.joined(separator: " or ")). See `catalog add`.", true)
-      : (bundles.map(\.manifest.name).joined(separator: ", ") + ".", false)
+      : (bundles.map(\.manifest.name).abridged + ".", false)
   }
 }

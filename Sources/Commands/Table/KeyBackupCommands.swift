@@ -32,7 +32,7 @@ struct BackUpKeys: Command {
     let held = records.filter { $0.token != nil }.map(\.label)
     if !held.isEmpty {
       Output.notice(
-        "The backup only refers to these keys, so back up their token too: \(held.joined(separator: ", ")).")
+        "The backup only refers to these keys, so back up their token too: \(held.abridged).")
     }
     return Report(
       ["file": .text(path), "keys": .array(records.map { .text($0.label) })],
@@ -49,7 +49,7 @@ struct BackUpKeys: Command {
     guard lost != [] else { return }
     throw SeshellError(
       .invalidFile,
-      "\(path) is a backup that \(lost.map { "has keys that are not here: \($0.joined(separator: ", "))" } ?? "this passphrase does not open"). It was left as it is; choose another file."
+      "\(path) is a backup that \(lost.map { "has keys that are not here: \($0.abridged)" } ?? "this passphrase does not open"). It was left as it is; choose another file."
     )
   }
 }

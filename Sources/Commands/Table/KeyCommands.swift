@@ -74,9 +74,9 @@ struct DeleteKey: Command {
     do { record = try workspace.keystore.record(label) } catch ErrorCode.invalidFile {}
     let cards = try workspace.registry.cards(dependingOn: label)
     if let card = cards.first {
+      let subject = cards.count == 1 ? "this card" : "these \(cards.count) cards"
       try workspace.user.requireIdentity(
-        of: card,
-        because: "Without \(label), nobody can manage these cards again: \(cards.joined(separator: ", ")).")
+        of: card, because: "Without \(label), nobody can manage \(subject) again: \(cards.abridged).")
     } else {
       try workspace.user.requireConsent(to: "delete the key \(label), and lose whatever depends on it")
     }

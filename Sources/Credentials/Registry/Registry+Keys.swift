@@ -72,7 +72,7 @@ extension Registry {
   package func cards(dependingOn label: String) throws -> [String] {
     let sql = """
       SELECT card FROM card_keys WHERE name = ?1 OR substr(name, 1, length(?1) + 1) = ?1 || ':'
-      UNION SELECT card FROM key_uses WHERE label = ?1 LIMIT 100
+      UNION SELECT card FROM key_uses WHERE label = ?1
       """
     return try existing()?.run(sql, .text(label)).map { try $0.text(0) } ?? []
   }
