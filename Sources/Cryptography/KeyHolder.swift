@@ -8,9 +8,12 @@ package protocol SecretHolder: Sendable {
   /// Such as "The key master in the token Site", to start an error.
   var name: String { get }
 
-  /// Whole blocks, in CBC mode with an `iv` and in ECB mode without.
-  func crypt(_ data: Bytes, iv: Bytes?, encrypting: Bool) throws(SeshellError) -> Bytes
-  func cmac(_ data: Bytes) throws(SeshellError) -> Bytes
+  /// Whole blocks, each by itself.
+  func ecb(_ data: Bytes, encrypting: Bool) throws(SeshellError) -> Bytes
+  /// Whole blocks, chained. `nil` if the device does not offer that for this key.
+  func cbc(_ data: Bytes, iv: Bytes, encrypting: Bool) throws(SeshellError) -> Bytes?
+  /// `nil` if the device does not offer that for this key.
+  func cmac(_ data: Bytes) throws(SeshellError) -> Bytes?
 }
 
 /// A device that uses one private key and does not give it up.

@@ -62,7 +62,10 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
 
   /// CMAC (NIST SP 800-38B), one block long.
   package func cmac(_ data: Bytes) throws(SeshellError) -> Bytes {
-    if let holder = try holder() { return try holder.cmac(data) }
+    if let holder = try holder() {
+      if let mac = try holder.cmac(data) { return mac }
+      return try holder.cmacFromECB(data)
+    }
     return try material.contexts.with(.init(algorithm: algorithm)) { () throws(SeshellError) in
       try CMACContext(cipher: cipherName("CBC"))
     } _: { (context: CMACContext) throws(SeshellError) in
@@ -112,7 +115,10 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
           + (iv.count == size ? ". Pad the data." : " with an IV of \(iv.count)."))
     }
     if let holder = try holder() {
-      return data.isEmpty ? [] : try holder.crypt(data, iv: name == "CBC" ? iv : nil, encrypting: encrypting)
+      guard !data.isEmpty else { return [] }
+      guard case .cbc = mode else { return try holder.ecb(data, encrypting: encrypting) }
+      if let output = try holder.cbc(data, iv: iv, encrypting: encrypting) { return output }
+      return try holder.cbcFromECB(data, iv: iv, encrypting: encrypting)
     }
     let use = KeyContexts.Use(algorithm: algorithm, isChained: name == "CBC", isEncrypting: encrypting)
     return try material.contexts.with(use) { () throws(SeshellError) in

@@ -3,6 +3,9 @@ import PKCS11
 import Support
 
 extension Keystore {
+  /// Sets the longest wait for one answer from a token, for every keystore of the process.
+  package static func limitTokenWaits(to seconds: Double) { Token.limitWaits(to: seconds) }
+
   /// Gives a label to a key that a token already holds.
   /// - Parameter inspect: Sees the key before it is stored, and whether the token would hand it out.
   package func attach(
@@ -31,7 +34,11 @@ extension Keystore {
       try vault.writing {}
       return try vault.token(reference)
     }
-    try reference.generate(in: token, kind: kind, bits: size, diversification: diversification)
+    do {
+      try reference.generate(in: token, kind: kind, bits: size, diversification: diversification)
+    } catch let error as SeshellError where error.code == .tokenUnavailable || error.code == .cancelled {
+      throw error.adding("The token may still make the key, and `key attach` then finds it.")
+    }
     do {
       return try add(reference.key(in: token, kind: kind, diversification: diversification), label: label)
     } catch let error as SeshellError {

@@ -7,29 +7,51 @@ extension Token {
 
   /// Generates a key under each name, or none at all.
   package func generateSecretKeys(_ names: [String], algorithm: SymmetricKey.Algorithm, size: Int) throws {
-    let (mechanism, shape): (CK_MECHANISM_TYPE, Template) =
-      algorithm == .aes
-      ? (CKM_AES_KEY_GEN, [CKA_VALUE_LEN: .native(CK_ULONG(size))])
-      : (size == 16 ? CKM_DES2_KEY_GEN : CKM_DES3_KEY_GEN, [:])
-    // A key that may both wrap and decrypt can be used to read other keys out.
-    let uses: Template = [
-      CKA_ENCRYPT: .yes, CKA_DECRYPT: .yes, CKA_SIGN: .yes, CKA_WRAP: .no, CKA_UNWRAP: .no, CKA_DERIVE: .no,
-    ]
     var made: [CK_OBJECT_HANDLE] = []
     do {
       for name in names {
-        let template = try newObject(name).adding(Self.protected).adding(uses).adding(shape)
-        var key: CK_OBJECT_HANDLE = 0
-        try perform("generate \(name)") { functions, session in
-          Mechanism(mechanism).withPointer { mechanism in
-            template.withArray { functions.C_GenerateKey?(session, mechanism, $0, $1, &key) }
-          }
-        }
-        made.append(key)
+        made.append(try generateSecretKey(name, algorithm: algorithm, size: size))
       }
     } catch {
       made.forEach(destroy)
       throw error
+    }
+  }
+
+  private func generateSecretKey(_ name: String, algorithm: SymmetricKey.Algorithm, size: Int) throws
+    -> CK_OBJECT_HANDLE
+  {
+    var template = try newObject(name).adding(Self.protected)
+    // A key that may both wrap and decrypt can be used to read other keys out.
+    template = template.adding([
+      CKA_ENCRYPT: .yes, CKA_DECRYPT: .yes, CKA_WRAP: .no, CKA_UNWRAP: .no, CKA_DERIVE: .no,
+    ])
+    let mechanism: Mechanism
+    if algorithm == .aes {
+      mechanism = Mechanism(CKM_AES_KEY_GEN)
+      template[CKA_VALUE_LEN] = .native(CK_ULONG(size))
+    } else {
+      mechanism = Mechanism(size == 16 ? CKM_DES2_KEY_GEN : CKM_DES3_KEY_GEN)
+    }
+    let operation = "generate \(name)"
+    var outcome = try generateKey(operation, mechanism, template.adding([CKA_SIGN: .yes]))
+    // A YubiHSM 2 has no CMAC, and makes no AES key that may sign.
+    if outcome.result.isTemplateRefused || outcome.result.isMechanismRefused {
+      outcome = try generateKey(operation, mechanism, template)
+    }
+    try check(outcome.result, operation)
+    return outcome.key
+  }
+
+  private func generateKey(_ operation: String, _ mechanism: Mechanism, _ template: Template) throws
+    -> (result: ReturnValue, key: CK_OBJECT_HANDLE)
+  {
+    try call(operation) { functions, session in
+      var key: CK_OBJECT_HANDLE = 0
+      let result = mechanism.withPointer { mechanism in
+        template.withArray { functions.C_GenerateKey?(session, mechanism, $0, $1, &key) }
+      }
+      return (ReturnValue(result), key)
     }
   }
 
@@ -55,9 +77,11 @@ extension Token {
     let privatePart = common.adding(Self.protected).adding(uses).adding([
       CKA_SIGN: .yes, CKA_DECRYPT: .no, CKA_UNWRAP: .no,
     ])
-    var (publicKey, privateKey) = (CK_OBJECT_HANDLE(0), CK_OBJECT_HANDLE(0))
-    try perform("generate \(name)") { functions, session in
-      Mechanism(mechanism).withPointer { mechanism in
+    let operation = "generate \(name)"
+    let result = try call(operation) { functions, session in
+      var publicKey: CK_OBJECT_HANDLE = 0
+      var privateKey: CK_OBJECT_HANDLE = 0
+      return Mechanism(mechanism).withPointer { mechanism in
         publicPart.withArray { attributes, count in
           privatePart.withArray {
             functions.C_GenerateKeyPair?(
@@ -66,6 +90,7 @@ extension Token {
         }
       }
     }
+    try check(ReturnValue(result), operation)
   }
 
   /// Tokens allow two objects with one label, after which neither could be told from the other.

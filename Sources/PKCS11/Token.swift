@@ -8,20 +8,23 @@ package final class Token: Sendable {
   package let label: String
   package var modulePath: String { module.path }
   private let module: Module
-  private let session: Mutex<CK_SESSION_HANDLE>
+  private let session: CK_SESSION_HANDLE
 
   /// A login holds for the whole process, so sessions are shared by module and label.
   private static let shared = Mutex<[[String]: (open: Token?, refusedPIN: Secret?)]>([:])
+
+  /// Sets the longest wait for one answer from any token.
+  package static func limitWaits(to seconds: Double) { ModuleThread.timeout.withLock { $0 = seconds } }
 
   /// Loads the module and logs in, unless that was done before. `pin` is called only for a login.
   package static func open(module path: String, label: String, pin: () throws -> Secret) throws -> Token {
     try shared.withLock { tokens in
       let known = tokens[[path, label]]
-      if let token = known?.open, token.isAlive { return token }
+      if let token = known?.open, try token.isAlive() { return token }
       let module = try Module.load(path)
-      let (slot, flags) = try module.slot(of: label)
-      let token = try Token(module: module, label: label, slot: slot, flags: flags)
-      if flags & CKF_LOGIN_REQUIRED != 0 {
+      let slot = try module.slot(of: label)
+      let token = try Token(module: module, slot: slot)
+      if slot.flags & CKF_LOGIN_REQUIRED != 0 {
         let given = try pin()
         // A batch would otherwise repeat a wrong PIN for every row, until the token locks itself.
         guard given.count > 0, given != known?.refusedPIN, try token.logIn(given) else {
@@ -37,34 +40,48 @@ package final class Token: Sendable {
     }
   }
 
-  private init(module: Module, label: String, slot: CK_SLOT_ID, flags: CK_FLAGS) throws(SeshellError) {
-    var handle: CK_SESSION_HANDLE = 0
-    let mode = CKF_SERIAL_SESSION | (flags & CKF_WRITE_PROTECTED == 0 ? CKF_RW_SESSION : 0)
-    try ReturnValue(module.functions.C_OpenSession?(slot, mode, nil, nil, &handle))
-      .check("The token \(label)", "open a session")
-    (self.module, self.label) = (module, label)
-    session = Mutex(handle)
+  private init(module: Module, slot: Module.Slot) throws(SeshellError) {
+    let owner = "The token \(slot.label)"
+    let mode = CKF_SERIAL_SESSION | (slot.flags & CKF_WRITE_PROTECTED == 0 ? CKF_RW_SESSION : 0)
+    let (result, handle) = try module.call(owner, "open a session") { functions in
+      var handle: CK_SESSION_HANDLE = 0
+      let result = ReturnValue(functions.C_OpenSession?(slot.identifier, mode, nil, nil, &handle))
+      return (result, handle)
+    }
+    try result.check(owner, "open a session")
+    self.module = module
+    label = slot.label
+    session = handle
   }
 
-  deinit { _ = call { $0.C_CloseSession?($1) } }
+  deinit { _ = try? call("close its session") { functions, session in functions.C_CloseSession?(session) } }
 
-  /// Runs PKCS#11 functions with the session to itself, and throws unless the result is success.
-  func perform(_ operation: String, _ body: (CK_FUNCTION_LIST, CK_SESSION_HANDLE) -> CK_RV?)
-    throws(SeshellError)
-  {
-    try call(body).check("The token \(label)", operation)
+  /// Runs PKCS#11 functions with the session to itself. It throws only if the token does not answer.
+  func call<Value: Sendable>(
+    _ operation: String, _ body: @escaping @Sendable (CK_FUNCTION_LIST, CK_SESSION_HANDLE) -> Value
+  ) throws(SeshellError) -> Value {
+    try module.call("The token \(label)", operation) { [session] functions in body(functions, session) }
+  }
+
+  /// Throws unless `result` is success.
+  func check(_ result: ReturnValue, _ operation: String) throws(SeshellError) {
+    try result.check("The token \(label)", operation)
   }
 
   /// Up to 16 objects that match; callers want exactly one or none.
   func objects(_ template: Template) throws(SeshellError) -> [CK_OBJECT_HANDLE] {
-    var (found, count) = ([CK_OBJECT_HANDLE](repeating: 0, count: 16), CK_ULONG(0))
-    try perform("search its objects") { functions, session in
+    let operation = "search its objects"
+    let (result, found) = try call(operation) { functions, session -> (ReturnValue, [CK_OBJECT_HANDLE]) in
       let started = template.withArray { functions.C_FindObjectsInit?(session, $0, $1) }
-      guard started == CKR_OK else { return started }
+      guard started == CKR_OK else { return (ReturnValue(started), []) }
       defer { _ = functions.C_FindObjectsFinal?(session) }
-      return functions.C_FindObjects?(session, &found, 16, &count)
+      var found = [CK_OBJECT_HANDLE](repeating: 0, count: 16)
+      var count: CK_ULONG = 0
+      let result = ReturnValue(functions.C_FindObjects?(session, &found, 16, &count))
+      return (result, Array(found.prefix(Int(clamping: count))))
     }
-    return Array(found.prefix(Int(clamping: count)))
+    try check(result, operation)
+    return found
   }
 
   /// The one object of a class with this label. `kind` names the class in errors.
@@ -83,17 +100,21 @@ package final class Token: Sendable {
 
   /// `nil` if the object lacks the attribute or keeps it secret.
   func attribute(_ type: CK_ATTRIBUTE_TYPE, of object: CK_OBJECT_HANDLE) throws(SeshellError) -> Bytes? {
-    var (value, length) = (Bytes(repeating: 0, count: 8192), CK_ULONG(0))
-    let result = call { functions, session in
-      value.withUnsafeMutableBytes {
-        var attribute = CK_ATTRIBUTE(type: type, pValue: $0.baseAddress, ulValueLen: CK_ULONG($0.count))
+    let operation = "describe a key"
+    let (result, value) = try call(operation) { functions, session -> (ReturnValue, Bytes) in
+      var value = Bytes(repeating: 0, count: 8192)
+      var length: CK_ULONG = 0
+      let result = value.withUnsafeMutableBytes { buffer in
+        var attribute = CK_ATTRIBUTE(
+          type: type, pValue: buffer.baseAddress, ulValueLen: CK_ULONG(buffer.count))
         defer { length = attribute.ulValueLen }
         return functions.C_GetAttributeValue?(session, object, &attribute, 1)
       }
+      value.removeLast(max(0, value.count - Int(clamping: length)))
+      return (ReturnValue(result), value)
     }
     if [CKR_ATTRIBUTE_TYPE_INVALID, CKR_ATTRIBUTE_SENSITIVE].contains(result.raw) { return nil }
-    try result.check("The token \(label)", "describe a key")
-    value.removeLast(max(0, value.count - Int(clamping: length)))
+    try check(result, operation)
     return value
   }
 
@@ -102,40 +123,25 @@ package final class Token: Sendable {
     try attribute(CKA_EXTRACTABLE, of: object) == .yes
   }
 
-  /// Runs one single-part operation, such as signing, whose output is at most `capacity` bytes.
-  func run(
-    _ operation: String, _ steps: (CK_FUNCTION_LIST) -> (start: CK_C_SignInit?, finish: CK_C_Sign?),
-    _ mechanism: Mechanism, key: CK_OBJECT_HANDLE, input: Bytes, capacity: Int
-  ) throws(SeshellError) -> Bytes {
-    var (data, output, count) = (input, Bytes(repeating: 0, count: capacity), CK_ULONG(capacity))
-    try perform(operation) { functions, session in
-      let (start, finish) = steps(functions)
-      let started = mechanism.withPointer { start?(session, $0, key) }
-      return started == CKR_OK ? finish?(session, &data, CK_ULONG(input.count), &output, &count) : started
-    }
-    output.removeLast(max(0, capacity - Int(clamping: count)))
-    return output
-  }
-
   /// For clearing up after a failure or a derivation, where a second error would add nothing.
-  func destroy(_ object: CK_OBJECT_HANDLE) { _ = call { $0.C_DestroyObject?($1, object) } }
-
-  private func call(_ body: (CK_FUNCTION_LIST, CK_SESSION_HANDLE) -> CK_RV?) -> ReturnValue {
-    session.withLock { ReturnValue(body(module.functions, $0)) }
+  func destroy(_ object: CK_OBJECT_HANDLE) {
+    _ = try? call("delete an object") { functions, session in functions.C_DestroyObject?(session, object) }
   }
 
-  private var isAlive: Bool {
-    var info = CK_SESSION_INFO()
-    return call { $0.C_GetSessionInfo?($1, &info) }.raw == CKR_OK
+  private func isAlive() throws(SeshellError) -> Bool {
+    try call("describe its session") { functions, session in
+      var info = CK_SESSION_INFO()
+      return functions.C_GetSessionInfo?(session, &info) == CKR_OK
+    }
   }
 
   /// False if the PIN is wrong.
   private func logIn(_ pin: Secret) throws(SeshellError) -> Bool {
-    let result = call { functions, session in
-      pin.withBytes {
-        $0.withUnsafeBufferPointer {
-          functions.C_Login?(
-            session, CKU_USER, UnsafeMutablePointer(mutating: $0.baseAddress), CK_ULONG($0.count))
+    let result = try call("log in") { functions, session in
+      pin.withBytes { bytes in
+        bytes.withUnsafeBufferPointer { buffer in
+          let start = UnsafeMutablePointer(mutating: buffer.baseAddress)
+          return ReturnValue(functions.C_Login?(session, CKU_USER, start, CK_ULONG(buffer.count)))
         }
       }
     }
@@ -147,7 +153,7 @@ package final class Token: Sendable {
         "The PIN of the token \(label) is locked or has expired. Have its security officer reset it.")
     case CKR_USER_ALREADY_LOGGED_IN: return true
     default:
-      try result.check("The token \(label)", "log in")
+      try check(result, "log in")
       return true
     }
   }

@@ -36,20 +36,25 @@ package struct TokenPrivateKey: TokenKey, PrivateKeyHolder {
     } else {
       mechanism = Mechanism(names.pkcs1)
     }
-    return try token.run(
-      "sign with \(object)", { ($0.C_SignInit, $0.C_Sign) }, mechanism, key: handle, input: input,
-      capacity: 2048)
+    let operation = KeyOperation(
+      kind: .sign, mechanism: mechanism, key: handle, input: input, capacity: 2048,
+      name: "sign with \(object)")
+    return try operation.run(in: token)
   }
 
   package func sharedSecret(with peer: PublicKey) throws(SeshellError) -> Secret {
-    var (point, derived) = (try peer.point(), CK_OBJECT_HANDLE(0))
-    let size = point.count / 2
+    let peerPoint = try peer.point()
+    let size = peerPoint.count / 2
     let template: Template = [
       CKA_CLASS: .native(CKO_SECRET_KEY), CKA_KEY_TYPE: .native(CKK_GENERIC_SECRET), CKA_TOKEN: .no,
       CKA_SENSITIVE: .no, CKA_EXTRACTABLE: .yes, CKA_VALUE_LEN: .native(CK_ULONG(size)),
     ]
-    try token.perform("run ECDH with \(object)") { functions, session in
-      point.withUnsafeMutableBufferPointer { point in
+    let operation = "run ECDH with \(object)"
+    let (result, derived) = try token.call(operation) {
+      [handle] functions, session -> (ReturnValue, CK_OBJECT_HANDLE) in
+      var point = peerPoint
+      var derived: CK_OBJECT_HANDLE = 0
+      let result = point.withUnsafeMutableBufferPointer { point in
         let parameters = CK_ECDH1_DERIVE_PARAMS(
           kdf: CKD_NULL, ulSharedDataLen: 0, pSharedData: nil, ulPublicDataLen: CK_ULONG(point.count),
           pPublicData: point.baseAddress)
@@ -57,7 +62,9 @@ package struct TokenPrivateKey: TokenKey, PrivateKeyHolder {
           template.withArray { functions.C_DeriveKey?(session, mechanism, handle, $0, $1, &derived) }
         }
       }
+      return (ReturnValue(result), derived)
     }
+    try token.check(result, operation)
     defer { token.destroy(derived) }
     let secret = Secret(wiping: try token.attribute(CKA_VALUE, of: derived) ?? [])
     guard secret.count == size else {

@@ -42,23 +42,32 @@ package struct TokenSecretKey: TokenKey, SecretHolder {
     }
   }
 
-  package func crypt(_ data: Bytes, iv: Bytes?, encrypting: Bool) throws(SeshellError) -> Bytes {
-    let (ecb, cbc) = algorithm == .aes ? (CKM_AES_ECB, CKM_AES_CBC) : (CKM_DES3_ECB, CKM_DES3_CBC)
-    return try sized(
-      data.count,
-      token.run(
-        "\(encrypting ? "encrypt" : "decrypt") with \(object)",
-        { encrypting ? ($0.C_EncryptInit, $0.C_Encrypt) : ($0.C_DecryptInit, $0.C_Decrypt) },
-        Mechanism(iv == nil ? ecb : cbc, iv ?? []), key: handle, input: data,
-        capacity: data.count + algorithm.blockSize))
+  package func ecb(_ data: Bytes, encrypting: Bool) throws(SeshellError) -> Bytes {
+    let mechanism = Mechanism(algorithm == .aes ? CKM_AES_ECB : CKM_DES3_ECB)
+    return try sized(data.count, cipher(mechanism, data, encrypting: encrypting).run(in: token))
   }
 
-  package func cmac(_ data: Bytes) throws(SeshellError) -> Bytes {
-    try sized(
-      algorithm.blockSize,
-      token.run(
-        "compute a CMAC with \(object)", { ($0.C_SignInit, $0.C_Sign) },
-        Mechanism(algorithm == .aes ? CKM_AES_CMAC : CKM_DES3_CMAC), key: handle, input: data, capacity: 64))
+  package func cbc(_ data: Bytes, iv: Bytes, encrypting: Bool) throws(SeshellError) -> Bytes? {
+    let mechanism = Mechanism(algorithm == .aes ? CKM_AES_CBC : CKM_DES3_CBC, iv)
+    guard let output = try cipher(mechanism, data, encrypting: encrypting).runIfOffered(in: token) else {
+      return nil
+    }
+    return try sized(data.count, output)
+  }
+
+  package func cmac(_ data: Bytes) throws(SeshellError) -> Bytes? {
+    let operation = KeyOperation(
+      kind: .sign, mechanism: Mechanism(algorithm == .aes ? CKM_AES_CMAC : CKM_DES3_CMAC), key: handle,
+      input: data, capacity: 64, name: "compute a CMAC with \(object)")
+    guard let mac = try operation.runIfOffered(in: token) else { return nil }
+    return try sized(algorithm.blockSize, mac)
+  }
+
+  private func cipher(_ mechanism: Mechanism, _ data: Bytes, encrypting: Bool) -> KeyOperation {
+    KeyOperation(
+      kind: encrypting ? .encrypt : .decrypt, mechanism: mechanism, key: handle, input: data,
+      capacity: data.count + algorithm.blockSize, name: "\(encrypting ? "encrypt" : "decrypt") with \(object)"
+    )
   }
 
   private func sized(_ count: Int, _ output: Bytes) throws(SeshellError) -> Bytes {

@@ -109,4 +109,6 @@ public struct ErrorCode: Hashable, Sendable, CustomStringConvertible {
   public static let keyNotFound: ErrorCode = .init("keyNotFound", .key)
   /// The passphrase is missing or does not unlock the keystore.
   public static let wrongPassphrase: ErrorCode = .init("wrongPassphrase", .key)
+  /// The PKCS#11 token that holds the key did not answer in time.
+  package static let tokenUnavailable: ErrorCode = .init("tokenUnavailable", .key)
 }

@@ -56,8 +56,10 @@ package enum Interrupt {
 
   /// Throws `cancelled` once for each signal, so that the cleaning up that follows can go on.
   package static func check() throws(SeshellError) {
-    if isFresh, isUnhandled.exchange(false, ordering: .relaxed) {
-      throw SeshellError(.cancelled, "Cancelled.")
-    }
+    if acknowledge() { throw SeshellError(.cancelled, "Cancelled.") }
   }
+
+  /// Marks a signal as acted on, so that it cancels nothing more. False if none was waiting.
+  @discardableResult
+  package static func acknowledge() -> Bool { isFresh && isUnhandled.exchange(false, ordering: .relaxed) }
 }

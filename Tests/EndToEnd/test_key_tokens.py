@@ -1,59 +1,23 @@
 """Keys in a SoftHSM2 token, with OpenSC's pkcs11-tool as the second opinion."""
 
 import sqlite3
-import subprocess
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pexpect
 import pytest
 from cryptography import x509
 from harness import ISSUE, OPENED, PROGRAM, Seshell
-from keytools import WithVariables, converse, listed, openssl, setting
+from keytools import converse, listed, openssl, setting
+from tokens import MODULE, PIN, Token, new_token
 
-MODULE = "/usr/lib/softhsm/libsofthsm2.so"
-PIN = "pin-4711"
 KEY = bytes(range(0x50, 0x60))
-
-
-@dataclass
-class Token:
-    seshell: WithVariables
-    folder: Path
-
-    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        environment = self.seshell.environment
-        return subprocess.run(arguments, env=environment, cwd=self.folder, capture_output=True, text=True)
-
-    def tool(self, command: str, succeeds: bool = True) -> str:
-        done = self.run(
-            "pkcs11-tool", "--module", MODULE, "--token-label", "Site", "--pin", PIN, *command.split()
-        )
-        assert (done.returncode == 0) == succeeds, done.stderr
-        return done.stdout + done.stderr
-
-    def without(self, variable: str) -> WithVariables:
-        return replace(
-            self.seshell, variables={k: v for k, v in self.seshell.variables.items() if k != variable}
-        )
 
 
 @pytest.fixture
 def token(seshell: Seshell, tmp_path: Path) -> Token:
-    (tmp_path / "tokens").mkdir()
-    configuration = tmp_path / "softhsm2.conf"
-    configuration.write_text(f"directories.tokendir = {tmp_path}/tokens\nlog.level = ERROR\n")
-    variables = {
-        "SOFTHSM2_CONF": str(configuration),
-        "SESHELL_PKCS11_MODULE": MODULE,
-        "SESHELL_TOKEN_PIN": PIN,
-    }
-    token = Token(setting(seshell, **variables), tmp_path)
-    token.run(
-        "softhsm2-util", "--init-token", "--free", "--label", "Site", "--pin", PIN, "--so-pin", "officer"
-    ).check_returncode()
-    return token
+    return new_token(seshell, tmp_path)
 
 
 @pytest.mark.parametrize(("scp", "method"), [("02", "emv"), ("02", "visa2"), ("03", "kdf3"), ("03", "emv")])

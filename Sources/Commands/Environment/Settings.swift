@@ -40,7 +40,7 @@ struct Settings: Sendable {
     .init("passphrase-file", "FILE", "A file whose first line unlocks the keystore; also SESHELL_PASSPHRASE"),
     .init("record", "FILE", "Write the exchange with the card to a file that replay:FILE plays back"),
     .init("protocol", "T=0|T=1", "The transmission protocol to use"),
-    .init("timeout", "SECONDS", "The longest wait for one answer from a reader; 300 by default"),
+    .init("timeout", "SECONDS", "The longest wait for one answer from a reader or a token; 300 by default"),
     .init("policy", "standard|apple", "With apple, 15 seconds without an APDU in wired mode end the session"),
     .init("clock", "system|manual", "With manual, time passes only through `wait`"),
   ]
