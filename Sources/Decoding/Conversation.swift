@@ -35,11 +35,12 @@ package struct Conversation {
   /// The blocks so far of a command that was protected whole and then cut.
   private var blocks = Bytes()
 
-  /// With no `keys`, protected exchanges stay as they are.
-  package init(_ file: TraceFile, keys: [KeySet], options: ChannelOptions) {
+  /// With no `keys`, protected exchanges stay as they are. It throws only after a signal.
+  package init(_ file: TraceFile, keys: [KeySet], options: ChannelOptions) throws(SeshellError) {
     self.keys = keys
     self.options = options
-    for var exchange in Self.fold(file.steps) {
+    for var exchange in try Self.fold(file.steps) {
+      try Interrupt.check()
       do {
         if try unwrap(&exchange) { exchanges.append(exchange) }
       } catch {
@@ -51,10 +52,11 @@ package struct Conversation {
   }
 
   /// Joins GET RESPONSE to the command that drew `61xx`, and keeps only the repeat of one that drew `6Cxx`.
-  private static func fold(_ steps: [TraceFile.Step]) -> [Exchange] {
+  private static func fold(_ steps: [TraceFile.Step]) throws(SeshellError) -> [Exchange] {
     var (folded, lastHeader, wasReset) = ([Exchange](), Bytes(), Set<Bool>())
     var gathered = Bytes()
     for step in steps {
+      try Interrupt.check()
       guard case .exchange(let wire) = step.event else {
         wasReset.insert(step.isField)
         continue
@@ -66,10 +68,10 @@ package struct Conversation {
       let followsReset = wasReset.remove(step.isField) != nil
       let sw1 =
         folded.last?.isField == step.isField && !followsReset ? folded.last?.response?.status.sw1 : nil
-      // The limit is CardLink's, and keeps a card's endless 61xx from taking quadratic time.
-      if (sw1 == 0x61 && header[1] == 0xC0 && gathered.count <= 65536 + 256)
-        || (sw1 == 0x6C && header == lastHeader)
-      {
+      let isFetch = sw1 == 0x61 && header[1] == 0xC0
+      let isRepeat = sw1 == 0x6C && header == lastHeader
+      // The limit is CardLink's, and keeps a card's endless 61xx or 6Cxx from taking quadratic time.
+      if isFetch || isRepeat, gathered.count <= 65536 + 256 {
         gathered += response?.data ?? []
         folded[folded.count - 1].response = response.map { ResponseAPDU(data: gathered, status: $0.status) }
         if header[1] != 0xC0 { folded[folded.count - 1].command = wire.command }

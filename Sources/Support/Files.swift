@@ -49,11 +49,25 @@ package enum Files {
   package static func write(_ bytes: Bytes, toDescriptor descriptor: Int32) -> Bool {
     var rest = bytes[...]
     while !rest.isEmpty {
-      let count = rest.withUnsafeBytes { Glibc.write(descriptor, $0.baseAddress, $0.count) }
+      var part = rest
+      // A pipe that nobody reads must not keep a program alive that was asked to end.
+      if Interrupt.isTerminating {
+        guard hasRoom(descriptor) else { return false }
+        part = rest.prefix(Int(PIPE_BUF))
+      }
+      let count = part.withUnsafeBytes { Glibc.write(descriptor, $0.baseAddress, $0.count) }
       if count < 0 && errno != EINTR { return false }
       rest = rest.dropFirst(max(count, 0))
     }
     return true
+  }
+
+  /// Waits briefly until `PIPE_BUF` bytes can be written without blocking; false, with `errno` set, if not.
+  private static func hasRoom(_ descriptor: Int32) -> Bool {
+    var request = pollfd(fd: descriptor, events: Int16(POLLOUT), revents: 0)
+    if poll(&request, 1, 2000) > 0 { return true }
+    errno = ECANCELED
+    return false
   }
 
   /// Writes a file whole or not at all, and durably. A link to a file stays, and its target is replaced.

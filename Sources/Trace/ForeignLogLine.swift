@@ -13,6 +13,10 @@ enum ForeignLogLine {
 
   /// `nil` for any other line.
   init?(_ line: Substring) throws(SeshellError) {
+    // Each marker has an arrow after its start. Most lines have none, and are spared the searches.
+    guard line.utf8.dropFirst().contains(where: { $0 == UInt8(ascii: ">") || $0 == UInt8(ascii: "<") }) else {
+      return nil
+    }
     func after(_ marker: String) -> Substring? {
       line.utf8.firstRange(of: marker.utf8).map { line[$0.upperBound...] }
     }
@@ -39,19 +43,20 @@ enum ForeignLogLine {
     }
   }
 
-  /// Joins GlobalPlatformPro's lines that a terminal has wrapped. The lines that were joined on are left empty.
-  static func unwrap(_ lines: inout [String], at index: Int) throws(SeshellError) {
-    guard let announced = announcedDigits(in: lines[index][...]) else { return }
-    var digits = lines[index].reversed().prefix { $0 != ")" }.count(where: \.isHexDigit)
-    for next in lines.indices.dropFirst(index + 1) {
-      guard digits < announced, lines[next].allSatisfy({ $0.isHexDigit || $0 == " " }) else { break }
-      digits += lines[next].count(where: \.isHexDigit)
-      lines[index] += lines[next]
-      lines[next] = ""
+  /// The line, with those after it into which a terminal has wrapped one of GlobalPlatformPro's.
+  static func unwrap(_ line: String, continuedIn lines: inout LogLines) throws(SeshellError) -> String {
+    guard let announced = announcedDigits(in: line[...]) else { return line }
+    var whole = line
+    var digits = line.reversed().prefix { $0 != ")" }.count(where: \.isHexDigit)
+    func isHex(_ text: String) -> Bool { text.allSatisfy { $0.isHexDigit || $0 == " " } }
+    while digits < announced, let continuation = lines.next(if: isHex) {
+      digits += continuation.count(where: \.isHexDigit)
+      whole += continuation
     }
     guard digits >= announced else {
       throw SeshellError(.invalidFile, "The line has fewer bytes than it announces. Get the whole log.")
     }
+    return whole
   }
 
   /// The least number of hex digits that a line's `(0066+2)` or `(4+0008)` promises.

@@ -2,7 +2,7 @@ import FoundationEssentials
 import Support
 
 extension Redaction {
-  static let cardNumberNote = "# a card number is masked with zeros"
+  package static let cardNumberNote: String = "# a card number is masked with zeros"
 
   /// Whether data has one of EMV's objects with a payment card's number in it.
   package static func holdsCardNumber(_ data: Bytes) -> Bool { !cardNumbers(in: data).isEmpty }

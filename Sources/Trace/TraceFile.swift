@@ -39,21 +39,20 @@ package struct TraceFile {
 
   package init(path: String) throws(SeshellError) {
     let text = try String(foreignTextFile: path, limit: Self.sizeLimit)
-    var lines = text.utf8.split(separator: 0x0A, omittingEmptySubsequences: false).map {
-      String(decoding: $0, as: UTF8.self).trimmed
-    }
     // In another tool's log, `>` and `<` also start prompts and markup.
-    let isForeign =
-      !text.hasPrefix(Self.signature) && lines.contains { (try? ForeignLogLine($0[...])) != nil }
+    let isForeign = try Self.isForeignLog(text)
     func isMarkup(_ line: String) -> Bool {
       [">", "<"].contains(line.first) && (try? Bytes(hex: line.dropFirst()))?.isEmpty != false
     }
-    for index in lines.indices where !isForeign || !isMarkup(lines[index]) {
+    var lines = LogLines(text)
+    while let line = lines.next() {
+      try Interrupt.check()
+      if line.isEmpty || (isForeign && isMarkup(line)) { continue }
+      let number = lines.number
       do {
-        try ForeignLogLine.unwrap(&lines, at: index)
-        try read(lines[index][...], number: index + 1)
+        try read(ForeignLogLine.unwrap(line, continuedIn: &lines)[...], number: number)
       } catch {
-        throw SeshellError(.invalidFile, error.message).at("\(path):\(index + 1)")
+        throw SeshellError(.invalidFile, error.message).at("\(path):\(number)")
       }
     }
     guard isRecording || !steps.isEmpty else {
@@ -61,6 +60,16 @@ package struct TraceFile {
         .invalidFile,
         "\(path) has no APDUs. A trace has `> HEX` and `< HEX` lines, or is a log from `gp -d` or GPShell.")
     }
+  }
+
+  private static func isForeignLog(_ text: String) throws(SeshellError) -> Bool {
+    guard !text.hasPrefix(signature) else { return false }
+    var lines = LogLines(text)
+    while let line = lines.next() {
+      try Interrupt.check()
+      if (try? ForeignLogLine(line[...])) != nil { return true }
+    }
+    return false
   }
 
   private mutating func read(_ whole: Substring, number: Int) throws(SeshellError) {

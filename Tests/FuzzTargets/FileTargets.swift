@@ -84,7 +84,7 @@ extension FuzzTarget {
         }
       }
     }
-    let conversation = Conversation(file, keys: [try .test()], options: ChannelOptions())
+    let conversation = try Conversation(file, keys: [.test()], options: ChannelOptions())
     let lines = conversation.exchanges.map(\.line)
     try require(lines.count <= file.steps.count && lines == lines.sorted(), "exchanges keep their order")
     if let failure = conversation.failure { throw failure.error }

@@ -205,7 +205,7 @@ extension JSON {
     case .text(let text): isInside ? [text] : []
     case .array(let items): items.flatMap { $0.texts(named: name, isInside: isInside) }
     case .members(let members): members.flatMap { $1.texts(named: name, isInside: $0 == name) }
-    case .null, .bool, .number: []
+    case .null, .bool, .number, .verbatim: []
     }
   }
 }

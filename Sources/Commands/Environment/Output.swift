@@ -6,11 +6,20 @@ import Support
 /// Text may come from a card or a file, so control characters are spelled out.
 enum Output {
   private static let isStyled = Style.isAllowed(on: STDOUT_FILENO)
+  /// A long JSON line is written in parts of about this many bytes.
+  private static let partSize = 65536
 
-  static func show(_ report: Report, asJSON: Bool) throws(SeshellError) {
-    let lines =
-      asJSON ? [JSON.members([("ok", .bool(true))] + report.fields).encoded] : styled(report)
-    try require(write(lines, to: STDOUT_FILENO, mayWait: report.fields.contains { $0.name == "sw" }))
+  static func show(_ report: Report, asJSON: Bool) throws {
+    let isAnswer = report.fields.contains { $0.name == "sw" }
+    guard asJSON else { return try require(write(styled(report), to: STDOUT_FILENO, mayWait: isAnswer)) }
+    var part = ""
+    try JSON.members([("ok", .bool(true))] + report.fields).encode { piece in
+      part += piece
+      guard part.utf8.count >= partSize else { return }
+      try require(AnswerBuffer.write(Bytes(part.utf8), mayWait: false))
+      part = ""
+    }
+    try require(write([part], to: STDOUT_FILENO, mayWait: isAnswer))
   }
 
   /// Writes the answers that are still waiting.

@@ -44,6 +44,10 @@ struct DecodeAPDU: Command {
     let isChained = !isReaders && command.cla & 0x10 != 0
     let form = (command.data.isEmpty ? 1 : 3) + (command.expectedLength == nil ? 0 : 1)
     let tree = isMasked || isProtected ? nil : TLVNode.recognized(in: command.data)
+    // As in `decode trace`, the text shows no card number and JSON does.
+    let shownData =
+      workspace.user.settings.showsSecrets ? command.data : Redaction.maskingCardNumbers(in: command.data)
+    let shownTree = tree == nil ? nil : TLVNode.recognized(in: shownData)
     let traits = [
       isReaders ? "for the reader" : command.cla & 0x80 == 0 ? "interindustry" : "proprietary",
       isReaders ? nil : "channel \(command.logicalChannel)", isProtected ? "secure messaging" : nil,
@@ -55,8 +59,10 @@ struct DecodeAPDU: Command {
       ["P1 P2", "\(command.p1.hex) \(command.p2.hex)"],
       ["Case", "\(form), \(command.isExtended ? "extended" : "short")"],
       ["Le", command.expectedLength.map(String.init) ?? "none"], ["Lc", "\(command.data.count)"],
-      ["Data", isMasked ? "[masked]" : command.data.isEmpty ? "none" : command.data.hex],
+      ["Data", isMasked ? "[masked]" : command.data.isEmpty ? "none" : shownData.hex],
     ]
+    var lines = Output.table(rows) + (shownTree ?? []).flatMap(\.lines).map { "  " + $0 }
+    if !isMasked, shownData != command.data { lines.append(Redaction.cardNumberNote) }
     return Report(
       [
         "instruction": .optional(name), "cla": .text(command.cla.hex), "ins": .text(command.ins.hex),
@@ -66,7 +72,7 @@ struct DecodeAPDU: Command {
         "case": .number(form), "extended": .bool(command.isExtended),
         "channel": isReaders ? .null : .number(command.logicalChannel), "secureMessaging": .bool(isProtected),
         "chained": .bool(isChained), "tlv": tree.map { .array($0.map(\.json)) } ?? .null,
-      ], lines: Output.table(rows) + (tree ?? []).flatMap(\.lines).map { "  " + $0 })
+      ], lines: lines)
   }
 }
 

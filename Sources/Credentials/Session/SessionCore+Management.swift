@@ -18,7 +18,7 @@ extension SessionCore {
     if let name { try Self.validate(name: name) }
     let bundle = try configuration.catalog.bundle(identifier)
     // Elsewhere, a long number that happens to pass the Luhn check is somebody's staff number or a date.
-    if let name, bundle.manifest.fields.contains(where: { $0.name == "pan" }),
+    if let name, bundle.manifest.fields.contains(where: \.isCardNumber),
       Redaction.holdsCardNumber(typed: name)
     {
       throw SeshellError(
@@ -141,7 +141,7 @@ extension SessionCore {
     }
     throw SeshellError(
       .invalidInput,
-      "\"\(wanted)\" fits \(matches.map(\.name).joined(separator: ", ")). Give more of it, or an identifier.")
+      "\"\(wanted)\" fits \(matches.map(\.name).abridged). Give more of it, or an identifier.")
   }
 
   /// The names to offer for completion, without a word to the card.

@@ -27,6 +27,8 @@ package enum JSON: Sendable {
   case text(String)
   case array([JSON])
   case members([(name: String, value: JSON)])
+  /// What `encoded` gave, which takes a fraction of the memory of the value itself.
+  case verbatim(String)
 
   package static func object(_ members: KeyValuePairs<String, JSON>) -> JSON {
     .members(members.map { ($0, $1) })
@@ -36,14 +38,34 @@ package enum JSON: Sendable {
 
   /// One line, with nothing in it that a terminal would act on.
   package var encoded: String {
+    var text = ""
+    encode { text += $0 }
+    return text
+  }
+
+  /// Gives `emit` the pieces of `encoded` in order, so that a large value can be written as it is encoded.
+  package func encode(to emit: (String) throws -> Void) rethrows {
     switch self {
-    case .null: "null"
-    case .bool(let truth): String(truth)
-    case .number(let number): String(number)
-    case .text(let text): Self.quoted(text)
-    case .array(let items): "[\(items.map(\.encoded).joined(separator: ","))]"
+    case .null: try emit("null")
+    case .bool(let truth): try emit(String(truth))
+    case .number(let number): try emit(String(number))
+    case .text(let text): try emit(Self.quoted(text))
+    case .verbatim(let text): try emit(text)
+    case .array(let items):
+      try emit("[")
+      for (index, item) in items.enumerated() {
+        if index > 0 { try emit(",") }
+        try item.encode(to: emit)
+      }
+      try emit("]")
     case .members(let members):
-      "{\(members.map { "\(Self.quoted($0)):\($1.encoded)" }.joined(separator: ","))}"
+      try emit("{")
+      for (index, member) in members.enumerated() {
+        if index > 0 { try emit(",") }
+        try emit(Self.quoted(member.name) + ":")
+        try member.value.encode(to: emit)
+      }
+      try emit("}")
     }
   }
 
