@@ -1,6 +1,7 @@
 import Credentials
 import Cryptography
 import Glibc
+import Keystore
 import Scripting
 import Support
 
@@ -24,6 +25,7 @@ package final class Program {
     Randomness.prepare()
     do {
       let launch = try Launch(arguments)
+      Keystore.limitTokenWaits(to: launch.settings.timeout)
       let source: User.Source =
         launch.script != nil ? .arguments : isatty(STDIN_FILENO) == 1 ? .prompt : .pipe
       let program = Program(workspace: try Workspace(user: User(settings: launch.settings, source: source)))
@@ -94,8 +96,8 @@ package final class Program {
     while !hasExited, !lines.isAtEnd {
       let code = attempt {
         let start = lines.count + 1
-        guard var source = try lines.next() else { return }
-        while Script.needsMore(source), let more = try lines.next() { source += "\n" + more }
+        guard let first = try lines.next() else { return }
+        let source = try Script.completing(first) { try lines.next(continuing: true) }
         try interpreter.run(Script(source, name: "stdin", firstLine: start))
       }
       if firstFailure == 0 { firstFailure = code }

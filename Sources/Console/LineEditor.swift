@@ -4,8 +4,8 @@ import Support
 
 /// The one user of GNU readline's line editing. Readline is global, so there is one editor, on one thread.
 final class LineEditor {
-  enum Input {
-    case line(String)
+  /// Why there is no line.
+  enum Stop: Error {
     /// Ctrl-C.
     case cancelled
     /// Ctrl-D, or a signal to end.
@@ -18,7 +18,7 @@ final class LineEditor {
   // Readline's callbacks are C functions, which can capture nothing.
   private nonisolated(unsafe) static var complete: Completer = { _, _ in [] }
   private nonisolated(unsafe) static var matches: [String] = []
-  private nonisolated(unsafe) static var finished: Input?
+  private nonisolated(unsafe) static var finished: Result<String, Stop>?
 
   init(complete: @escaping Completer) {
     Self.complete = complete
@@ -31,36 +31,42 @@ final class LineEditor {
   /// Uses readline's callback interface, in which a signal is noticed between keys and needs no jump.
   ///
   /// While no key is pressed, `news` is asked for a line to show above the prompt, which may have changed.
-  func read(prompt: () -> String, news: () -> String?) -> Input {
-    Interrupt.catching {
-      Self.finished = nil
-      var shown = prompt()
-      rl_callback_handler_install(shown) { line in
+  func read(prompt: () -> String, news: () -> String?) throws(Stop) -> String {
+    let input = Interrupt.catching {
+      Suspension.catching { edit(prompt: prompt, news: news) }
+    }
+    if case .failure = input { rl_crlf() }
+    return try input.get()
+  }
+
+  private func edit(prompt: () -> String, news: () -> String?) -> Result<String, Stop> {
+    Self.finished = nil
+    var shown = prompt()
+    rl_callback_handler_install(shown) { line in
+      rl_callback_handler_remove()
+      LineEditor.finished = line.map { .success(String(cString: $0)) } ?? .failure(.end)
+      free(line)
+    }
+    while true {
+      if Interrupt.isPending {
+        rl_free_line_state()
+        rl_callback_sigcleanup()
         rl_callback_handler_remove()
-        LineEditor.finished = line.map { .line(String(cString: $0)) } ?? .end
-        free(line)
+        Self.finished = .failure(Interrupt.isTerminating ? .end : .cancelled)
       }
-      while true {
-        if Interrupt.isPending {
-          rl_free_line_state()
-          rl_callback_sigcleanup()
-          rl_callback_handler_remove()
-          Self.finished = Interrupt.isTerminating ? .end : .cancelled
-        }
-        if let input = Self.finished {
-          if case .line = input {} else { rl_crlf() }
-          return input
-        }
-        // The timeout catches a signal that arrives just before the wait begins.
-        if Self.waitForInput(milliseconds: 250) {
-          rl_callback_read_char()
-          continue
-        }
-        let (line, current) = (news(), prompt())
-        guard line != nil || current != shown else { continue }
-        shown = current
-        shim_announce(line ?? "", current)
+      if let input = Self.finished { return input }
+      // Readline handles Ctrl-Z only while it is reading a key, which is hardly ever.
+      if Suspension.stopIfAsked(releaseTerminal: rl_deprep_terminal) { shim_resume() }
+      // The timeout catches a signal that arrives just before the wait begins.
+      if Self.waitForInput(milliseconds: 250) {
+        rl_callback_read_char()
+        continue
       }
+      let line = news()
+      let current = prompt()
+      guard line != nil || current != shown else { continue }
+      shown = current
+      shim_announce(line ?? "", current)
     }
   }
 

@@ -4,6 +4,8 @@ import Support
 
 /// The interactive shell.
 package struct Shell {
+  private static let continuationPrompt = "... "
+
   private let program: Program
   private let editor: LineEditor
   private let history: History
@@ -17,24 +19,32 @@ package struct Shell {
   }
 
   private func loop() {
-    var source = ""
     while !program.hasExited {
-      let isContinuing = !source.isEmpty
-      switch editor.read(prompt: { isContinuing ? "... " : program.prompt }, news: program.news) {
-      case .end: return
-      case .cancelled: source = ""
-      case .line(let line):
-        if PastedHex.isHex(source), !PastedHex.isHex(line) {
-          run(source)
-          source = ""
-        }
-        source += (source.isEmpty ? "" : "\n") + line
-        // A terminal without bracketed paste gives the lines one by one, with the next already waiting.
-        if Script.needsMore(source) || (PastedHex.isHex(source) && editor.hasWaitingInput) { continue }
-        run(source)
-        source = ""
+      do {
+        try readAndRun()
+      } catch LineEditor.Stop.cancelled {
+        continue
+      } catch {
+        return
       }
     }
+  }
+
+  private func readAndRun() throws {
+    var line = try editor.read(prompt: { program.prompt }, news: program.news)
+    var hexLines: [String] = []
+    while PastedHex.isHex(line) {
+      hexLines.append(line)
+      // A terminal without bracketed paste gives the lines one by one, with the next already waiting.
+      guard editor.hasWaitingInput else { return run(hexLines.joined(separator: "\n")) }
+      line = try readFurtherLine()
+    }
+    if !hexLines.isEmpty { run(hexLines.joined(separator: "\n")) }
+    run(try Script.completing(line, with: readFurtherLine))
+  }
+
+  private func readFurtherLine() throws -> String {
+    try editor.read(prompt: { Self.continuationPrompt }, news: program.news)
   }
 
   private func run(_ source: String) {

@@ -5,8 +5,8 @@ struct Checker {
   let interpreter: Interpreter
   /// Whether to check the files that commands name, too.
   let looksAhead: Bool
-  /// The variables that some earlier step may have set.
-  var names: Set<String>
+  /// The variables that some earlier step may have set, besides those that the interpreter has already.
+  var names: Set<String> = []
 
   mutating func check(_ steps: [Step], of script: Script) throws {
     for step in steps {
@@ -56,7 +56,7 @@ struct Checker {
     switch expression {
     case .literal: break
     case .variable(let name):
-      guard names.contains(name) else {
+      guard names.contains(name) || interpreter.variables[name] != nil else {
         // Hex that starts with a letter reads as a name, and may be a key.
         let isHex = name.count >= 4 && name.allSatisfy(\.isHexDigit)
         throw SeshellError(

@@ -22,7 +22,7 @@ package final class Interpreter {
   package private(set) var keysUsed: Set<String> = []
   /// How many scripts this one is running inside.
   package private(set) var depth = 0
-  /// Told of every `expect` and `--expect`, here and in the scripts that this one runs.
+  /// Told of every `expect`, `--expect` and command that is a test, here and in the scripts that this one runs.
   package var onExpectation: ((Expectation) -> Void)?
   /// What the check under way has looked ahead into, so that scripts which run each other are read once.
   private var lookedAt: Set<[String]> = []
@@ -73,7 +73,7 @@ package final class Interpreter {
   }
 
   private func check(_ script: Script, looksAhead: Bool) throws {
-    var checker = Checker(interpreter: self, looksAhead: looksAhead, names: Set(variables.keys))
+    var checker = Checker(interpreter: self, looksAhead: looksAhead)
     try checker.check(script.steps, of: script)
   }
 
@@ -169,8 +169,9 @@ package final class Interpreter {
 
   private func execute(_ words: [Word], at step: Step, of script: Script) throws -> Report {
     let (statement, invocation) = try table.resolve(words.map(expand))
+    let isExpectation = invocation.has("expect") || statement.signature.isTest
     return try recording(
-      invocation.outline, at: step, of: script, isExpectation: invocation.has("expect"),
+      invocation.outline, at: step, of: script, isExpectation: isExpectation,
       namingIt: !["fail", "run"].contains(statement.signature.name)
     ) { try statement.prepare(invocation)(self) }
   }

@@ -18,27 +18,33 @@ package struct VPCDLink {
 
   /// Answers for `card` until vpcd closes the link or `shouldStop` says so, and returns the number of APDUs.
   /// `powerCycle` is called when the reader takes the power away or resets.
+  ///
+  /// A signal is the usual way to end this. It is therefore no failure, even in the middle of an answer,
+  /// and does not cancel what the caller then sends to disarm the card.
   package func serve(
     _ card: any CardTransport, powerCycle: () throws -> Void, until shouldStop: () throws -> Bool
   )
     throws -> Int
   {
+    defer { Interrupt.acknowledge() }
     var served = 0
-    while let length = try socket.read(2, unless: shouldStop),
-      let message = try socket.read(Int(length.bigEndianValue), unless: shouldStop)
-    {
-      if message.count > 1 {
-        let answer = try card.transmit(message)
-        send(answer.count <= 0xFFFF ? answer : ResponseAPDU(status: .wrongLength).bytes)
-        served += 1
-        continue
+    do {
+      while let length = try socket.read(2, unless: shouldStop),
+        let message = try socket.read(Int(length.bigEndianValue), unless: shouldStop)
+      {
+        if message.count > 1 {
+          let answer = try card.transmit(message)
+          send(answer.count <= 0xFFFF ? answer : ResponseAPDU(status: .wrongLength).bytes)
+          served += 1
+          continue
+        }
+        switch message.first.flatMap(Control.init) {
+        case .powerOff, .reset: try powerCycle()
+        case .sendATR: send(card.atr.bytes)
+        case .powerOn, nil: break
+        }
       }
-      switch message.first.flatMap(Control.init) {
-      case .powerOff, .reset: try powerCycle()
-      case .sendATR: send(card.atr.bytes)
-      case .powerOn, nil: break
-      }
-    }
+    } catch ErrorCode.cancelled {}
     return served
   }
 

@@ -61,7 +61,11 @@ extension FuzzTarget {
     try folder.write(input, as: "input.sesh")
     try folder.write(Bytes("let part = 1\n".utf8), as: "part.sesh")
     let source = try String(fileContents: input, name: "input")
-    let isUnfinished = Script.needsMore(source)
+    var isUnfinished = false
+    _ = try Script.completing(source) {
+      isUnfinished = true
+      return nil
+    }
     let script = try Script(file: "input.sesh", inBundle: folder.path)
     try require(!isUnfinished || source.trimmed.hasSuffix("\\"), "the prompt waits for no whole script")
     _ = script.commands

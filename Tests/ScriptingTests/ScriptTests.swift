@@ -175,8 +175,20 @@ private struct PlainCard: ScriptCard {
     }
   }
 
-  @Test func aPromptKnowsWhenToReadOn() {
-    #expect(Script.needsMore("if true {") && Script.needsMore("print a \\") && Script.needsMore("print a\\"))
-    #expect(!Script.needsMore("if true { print a }") && !Script.needsMore("print \"a"))
+  @Test(arguments: [
+    ["if true {", "print a", "", "# }", "} else {", "for n in [", "1,", "2", "] { print ${n} }", "}"],
+    ["print a \\", "b \\", "c"], ["print a\\", "b"], ["let a = 1 + \\", "2"], ["if true {", "00A4", "}"],
+    ["if true { print a }"], ["print \"a"], ["print a\\\\"], ["print a # \\"], ["if true {", "let = 1"], [""],
+  ])
+  func aPromptReadsOnToTheEndOfACommandAndNoFurther(lines: [String]) throws {
+    var waiting = lines.dropFirst() + ["print next"]
+    let source = try Script.completing(lines[0]) { waiting.popFirst() }
+    #expect(source == lines.joined(separator: "\n"))
+    #expect(waiting == ["print next"])
+  }
+
+  @Test func aFailureToReadOnIsPassedOn() {
+    let code = errorCode { try Script.completing("if true {") { throw SeshellError(.invalidFile, "Gone.") } }
+    #expect(code == .invalidFile)
   }
 }

@@ -7,6 +7,8 @@ struct LineReader {
   private let descriptor: Int32
   private var pending = Bytes()[...]
   private var isClosed = false
+  /// The bytes in the latest line and in those that it continues.
+  private var commandSize = 0
   /// The number of lines returned.
   private(set) var count = 0
 
@@ -15,10 +17,18 @@ struct LineReader {
   var isAtEnd: Bool { isClosed && pending.isEmpty }
 
   /// The next line without its ending, or `nil` at the end. After an error nothing more is read.
-  mutating func next() throws(SeshellError) -> String? {
+  /// Lines that are `continuing` a command share its limit of size.
+  mutating func next(continuing: Bool = false) throws(SeshellError) -> String? {
     do throws(SeshellError) {
       guard let line = try nextBytes() else { return nil }
       count += 1
+      commandSize = (continuing ? commandSize + 1 : 0) + line.count
+      guard commandSize <= Script.sizeLimit else {
+        throw SeshellError(
+          .invalidFile,
+          "At line \(count), a command on standard input is longer than \(Script.sizeLimit) bytes. "
+            + "Look for a missing }, or split the block.")
+      }
       guard !line.contains(0) else {
         throw SeshellError(
           .invalidFile, "Standard input is not UTF-8. Convert it, or give the file to `run`.")

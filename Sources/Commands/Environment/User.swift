@@ -129,12 +129,11 @@ final class User: Sendable {
     return try Interrupt.catching {
       var quiet = original
       quiet.c_lflag &= ~tcflag_t(ECHO)
-      tcsetattr(terminal, TCSANOW, &quiet)
       defer {
         tcsetattr(terminal, takesPaste ? TCSAFLUSH : TCSANOW, &original)
         Files.write([0x0A], toDescriptor: terminal)
       }
-      Files.write(Bytes(prompt.utf8), toDescriptor: terminal)
+      awaitLine(on: terminal, prompt: prompt, mode: quiet, usualMode: original)
       var text = try readLine(from: terminal)
       // Without line editing, a last line that has no ending can be read too.
       quiet.c_lflag &= ~tcflag_t(ICANON)
@@ -149,6 +148,26 @@ final class User: Sendable {
         separator = []
       }
       return Secret(wiping: text)
+    }
+  }
+
+  /// Prompts in `mode` until a line is ready or a signal arrives. After Ctrl-Z and `fg` it does so again,
+  /// since the shell has turned the echo back on by then.
+  private func awaitLine(on terminal: Int32, prompt: String, mode: termios, usualMode: termios) {
+    func use(_ mode: termios) {
+      var mode = mode
+      tcsetattr(terminal, TCSANOW, &mode)
+    }
+    func showPrompt() {
+      use(mode)
+      Files.write(Bytes(prompt.utf8), toDescriptor: terminal)
+    }
+    Suspension.catching {
+      showPrompt()
+      var request = pollfd(fd: terminal, events: Int16(POLLIN), revents: 0)
+      while !Interrupt.isPending, poll(&request, 1, 250) <= 0 {
+        if Suspension.stopIfAsked(releaseTerminal: { use(usualMode) }) { showPrompt() }
+      }
     }
   }
 

@@ -26,10 +26,11 @@ struct Watch: Command {
     let user = workspace.user
     // Nobody could be asked later, so the lack of consent is found before a reader waits for it.
     if !user.isAtTerminal { try user.requireConsent(to: "present the default credential") }
-    let button = DoubleClick(readsKeys: user.source != .pipe)
+    let readsKeys = user.source != .pipe
+    var button = DoubleClick(readsKeys: readsKeys)
     defer { button.restoreTerminal() }
     var (presented, suppressed) = (0, 0)
-    let watcher = try DefaultWatcher(enter: workspace.withSession, willAsk: button.restoreTerminal) {
+    let watcher = try DefaultWatcher(enter: workspace.withSession, willAsk: { button.restoreTerminal() }) {
       trigger, outcome in
       let cause = trigger == .field ? "A reader appeared" : "Double click"
       switch outcome {
@@ -46,15 +47,19 @@ struct Watch: Command {
       }
     }
     let link = try endpoint.map(VPCDLink.init)
-    Output.notice(
-      "Watching\(endpoint.map { " at \($0)" } ?? ""). A double click is a key or `kill -USR1 \(getpid())`; q or Ctrl-C stops."
-    )
     func isStopped(within milliseconds: Int32) throws -> Bool {
+      if Suspension.stopIfAsked(releaseTerminal: button.restoreTerminal) {
+        // The job may have gone on in the background, where it must leave the keys alone.
+        button = DoubleClick(readsKeys: readsKeys)
+      }
       let press = button.next(within: milliseconds)
       if press == .click { try watcher.doubleClick() }
       return press == .quit || Interrupt.isPending
     }
-    try Interrupt.catching {
+    func watch() throws {
+      Output.notice(
+        "Watching\(endpoint.map { " at \($0)" } ?? ""). A double click is a key or `kill -USR1 \(getpid())`; q or Ctrl-C stops."
+      )
       if let link {
         try watcher.serve(link) {
           try isStopped(within: 0)
@@ -68,6 +73,7 @@ struct Watch: Command {
         }
       }
     }
+    try Interrupt.catching { try Suspension.catching(watch) }
     var report = try workspace.withSession { $0.stateReport }
     report.merge(
       Report(

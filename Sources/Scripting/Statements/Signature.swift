@@ -27,6 +27,8 @@ package struct Signature: Sendable {
   package let example: String?
   /// Checks a file that the command names, while the script around it is checked. Each `${…}` is empty.
   package private(set) var lookAhead: (@Sendable (Invocation, Interpreter) throws -> Void)?
+  /// Whether the command is there to pass or fail, so that a test report has a case for it.
+  private(set) var isTest = false
 
   package init(
     _ name: String, _ operands: [String] = [], summary: String, options: [Option] = [], example: String? = nil
@@ -45,6 +47,12 @@ package struct Signature: Sendable {
   {
     var copy = self
     copy.lookAhead = check
+    return copy
+  }
+
+  package func countingAsTest() -> Signature {
+    var copy = self
+    copy.isTest = true
     return copy
   }
 

@@ -12,7 +12,9 @@ final class Includes {
   private var open: [(name: String, identity: String?)] = []
   private var count = 0
   private var size = 0
+  /// In the order of their first inclusion.
   private(set) var files: [String] = []
+  private var knownFiles: Set<String> = []
 
   /// With no `name`, includes are relative to the working folder.
   init(startingAt name: String? = nil, inBundle bundle: String? = nil) {
@@ -40,7 +42,7 @@ final class Includes {
         .invalidInput,
         "A script includes at most \(Self.countLimit) files, of 16 MiB in all. Repeat with `for`.")
     }
-    if !files.contains(name) { files.append(name) }
+    if knownFiles.insert(name).inserted { files.append(name) }
     open.append((name, identity))
     defer { open.removeLast() }
     return try Script(source, name: name, includes: self)

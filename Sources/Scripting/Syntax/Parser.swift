@@ -5,18 +5,19 @@ struct Parser {
   static let reserved: Set<String> = ["and", "or", "not", "true", "false", "else", "in"]
   private static let depthLimit = 32
 
-  private let scalars: [Unicode.Scalar]
-  /// `nil` reads no files, for a caller that asks only whether the source is complete.
+  private var scalars: [Unicode.Scalar]
+  /// `nil` reads no files, for a caller that wants only to find where the source ends.
   private let includes: Includes?
+  /// Asked for one more line wherever the source runs out and more could complete it.
+  private let nextLine: () -> String?
   private var position = 0
   private var depth = 0
   private var loopDepth = 0
   private(set) var line: Int
-  /// Set when the source ran out where more lines could have completed it.
-  private(set) var endedEarly = false
 
-  init(_ source: String, line: Int, includes: Includes?) {
+  init(_ source: String, line: Int, includes: Includes?, nextLine: @escaping () -> String? = { nil }) {
     self.includes = includes
+    self.nextLine = nextLine
     scalars = Array(source.unicodeScalars)
     self.line = line
   }
@@ -33,8 +34,11 @@ struct Parser {
     var steps: [Step] = []
     while true {
       try skipSpace()
+      let isInBlock = depth > 0
+      if next == nil, isInBlock { appendLine() }
       if next == nil || next == "}" { return steps }
       if take(";") || take("\n") { continue }
+      try Interrupt.check()
       steps.append(Step(line: line, action: try action()))
       try skipSpace()
       guard isAtEndOfStep else { throw problem("Expected the end of the line.") }
@@ -94,13 +98,15 @@ struct Parser {
       items.append(try expression())
       try skipLines()
     } while take(",")
-    endedEarly = next == nil
     try require("]")
     return .list(items)
   }
 
   private mutating func skipLines() throws(SeshellError) {
-    repeat { try skipSpace() } while take("\n")
+    repeat {
+      try skipSpace()
+      if next == nil { appendLine() }
+    } while take("\n")
   }
 
   private mutating func included() throws(SeshellError) -> Script {
@@ -129,10 +135,7 @@ struct Parser {
   private mutating func block() throws(SeshellError) -> [Step] {
     try require("{")
     let body = try nested { parser throws(SeshellError) in try parser.steps() }
-    guard take("}") else {
-      endedEarly = true
-      throw problem("A block has no closing }.")
-    }
+    guard take("}") else { throw problem("A block has no closing }.") }
     return body
   }
 
@@ -149,13 +152,12 @@ struct Parser {
 
   private mutating func word() throws(SeshellError) -> Word {
     var word = Word()
-    while let scalar = next, !scalar.isSpace, scalar != ";", !starts("\\\n") {
+    while let scalar = next, !scalar.isSpace, scalar != ";", !isAtContinuation() {
       if scalar == "\"" || scalar == "'" {
         word.parts += try quoted().parts
       } else if take("${") {
         word.parts.append(try expansion())
       } else if take("\\") {
-        endedEarly = next == nil
         guard let escaped = advance() else { throw problem("Nothing follows the last \\.") }
         word.parts.append(.quoted(String(escaped)))
       } else {
@@ -253,12 +255,23 @@ struct Parser {
   mutating func skipSpace() throws(SeshellError) {
     repeat {
       _ = takeWhile { $0 != "\n" && $0.isSpace }
-    } while take("\\\n")
+    } while isAtContinuation() && take("\\\n")
     if next == "#" { _ = takeWhile { $0 != "\n" } }
-    if next == "\\", position == scalars.count - 1 {
-      endedEarly = true
-      throw problem("Nothing follows the last \\.")
-    }
+    if isAtLastBackslash { throw problem("Nothing follows the last \\.") }
+  }
+
+  private var isAtLastBackslash: Bool { position == scalars.count - 1 && next == "\\" }
+
+  /// Whether a `\` that continues the line comes next.
+  private mutating func isAtContinuation() -> Bool {
+    if isAtLastBackslash { appendLine() }
+    return starts("\\\n")
+  }
+
+  private mutating func appendLine() {
+    guard let more = nextLine() else { return }
+    scalars.append("\n")
+    scalars += more.unicodeScalars
   }
 
   mutating func nested<Result>(_ body: (inout Parser) throws(SeshellError) -> Result) throws(SeshellError)

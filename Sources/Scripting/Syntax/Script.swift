@@ -116,11 +116,29 @@ package struct Script {
     (name, includedFiles) = (nil, [])
   }
 
-  /// Whether `source` stops inside a block or after a `\`, so that a prompt should read another line.
-  package static func needsMore(_ source: String) -> Bool {
-    var parser = Parser(source, line: 1, includes: nil)
-    _ = try? parser.script()
-    return parser.endedEarly
+  /// `start`, and as many lines from `nextLine` as it needs because it stops inside a block or after a `\`.
+  /// Each line is parsed once. Bad syntax ends the reading, and is left for `init` to report.
+  package static func completing(_ start: String, with nextLine: @escaping () throws -> String?) throws
+    -> String
+  {
+    var source = start
+    var failure: (any Error)?
+    var parser = Parser(start, line: 1, includes: nil) {
+      guard failure == nil else { return nil }
+      do {
+        guard let line = try nextLine() else { return nil }
+        source += "\n" + line
+        return line
+      } catch {
+        failure = error
+        return nil
+      }
+    }
+    do { _ = try parser.script() } catch {
+      if error.code == .cancelled { throw error }
+    }
+    if let failure { throw failure }
+    return source
   }
 
   /// The words of every command, in blocks too, with each `${…}` left empty.

@@ -30,3 +30,11 @@ static inline void shim_announce(const char *line, const char *prompt) {
   rl_set_prompt(prompt);
   rl_forced_update_display();
 }
+
+// Takes the terminal again after a stop, in which it may have changed its size, and draws the line anew.
+static inline void shim_resume(void) {
+  rl_prep_terminal(true);
+  rl_reset_screen_size();
+  fputc('\r', rl_outstream);
+  rl_forced_update_display();
+}
