@@ -1,6 +1,6 @@
 import Support
 
-/// How one `expect`, or one command with `--expect`, turned out.
+/// How one `expect`, one command with `--expect`, or one command that is a test turned out.
 package struct Expectation {
   let file: String
   let line: Int
@@ -23,6 +23,11 @@ package struct JUnitReport {
   private var rounds: [String: Int] = [:]
 
   package init(script: String) { self.script = script }
+
+  package var isEmpty: Bool { cases.isEmpty }
+
+  /// Records the one test of a run that only checks its script.
+  package mutating func addPassedCheck() { add("the script passes its check", file: script, failure: nil) }
 
   package mutating func add(_ expectation: Expectation) {
     var name = "line \(expectation.line): \(expectation.command)"

@@ -1,15 +1,11 @@
 """Real cards' answers, played to `gp info`, against what another parser made of them."""
 
-import json
-import os
 from functools import partial
 from typing import Any
 
-import pytest
-from harness import ROOT, Seshell
+import vectors
+from harness import Seshell
 from misbehaving import Card, misbehaving_card
-
-VECTORS = ROOT.parent / "shared/vectors/card-responses.json"
 
 
 def play(answers: dict[str, str], command: str, card: Card) -> str:
@@ -52,14 +48,10 @@ def decoded(kind: str, info: Any, status: str) -> Any:
     }
 
 
-@pytest.mark.skipif(
-    not VECTORS.exists() and "SESHELL_REQUIRE_VECTORS" not in os.environ,
-    reason="The recordings in ../shared/vectors are absent.",
-)
 def test_every_answer_decodes_as_expected(host: Seshell) -> None:
     # The Swift tests decode the registries.
     items = [
-        item for item in json.loads(VECTORS.read_text())["items"] if not item["kind"].startswith("status")
+        item for item in vectors.load("card-responses.json")["items"] if not item["kind"].startswith("status")
     ]
     assert len(items) == 17
     with misbehaving_card(host) as relay:

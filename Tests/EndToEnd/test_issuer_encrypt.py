@@ -2,11 +2,11 @@
 
 import base64
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 import pytest
+import vectors
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 from ecc_v2 import (
@@ -23,7 +23,7 @@ from ecc_v2 import (
     save,
     usage,
 )
-from harness import ROOT, Seshell
+from harness import Seshell
 
 NONCES = {"nonce": "9c023092", "nonceSignature": "4082F883AE62D070"}
 BY_ID = {"primaryAccountIdentifier": "V-3815027471", "productType": "DEFAULT_VISA"}
@@ -80,13 +80,6 @@ def issuer(seshell: Seshell, tmp_path: Path) -> Issuer:
     return Issuer(seshell, tmp_path)
 
 
-def vector(name: str) -> Any:
-    path = ROOT.parent / "shared/vectors" / name
-    if not path.exists() and "SESHELL_REQUIRE_VECTORS" not in os.environ:
-        pytest.skip("the vectors are kept beside the checkout")
-    return json.loads(path.read_text())
-
-
 @pytest.mark.parametrize("card", [CARD, BY_ID, ENCRYPTED])
 def test_cryptography_decrypts_each_configuration(issuer: Issuer, card: dict[str, str]) -> None:
     issuer.put("card", card)
@@ -98,7 +91,7 @@ def test_cryptography_decrypts_each_configuration(issuer: Issuer, card: dict[str
 
 
 def test_every_value_of_the_published_vector(issuer: Issuer) -> None:
-    known = vector("ecc-v2.json")
+    known = vectors.load("ecc-v2.json")
     issuer.put("request", {"certificates": [known["leafCertificateDerBase64"]]})
     # Its test CA is not public, so the leaf is its own anchor.
     issuer.put("root", base64.b64decode(known["leafCertificateDerBase64"]))
@@ -123,7 +116,7 @@ def test_every_value_of_the_published_vector(issuer: Issuer) -> None:
 
 
 def test_apples_production_chain(issuer: Issuer) -> None:
-    leaf, sub, root = (member["derBase64"] for member in vector("apple-issuer-chain.json")["chain"])
+    leaf, sub, root = (member["derBase64"] for member in vectors.load("apple-issuer-chain.json")["chain"])
     issuer.put("request", {"certificates": [leaf, sub, root]} | NONCES)
     assert "untrustedChain" in issuer.refusal("--at", "2021-06-01", code=1)
     issuer.put("root", base64.b64decode(root))

@@ -108,6 +108,34 @@ def test_junit_shows_a_script_that_could_not_run(seshell: Seshell, tmp_path: Pat
     assert "Cannot write" in refusal(seshell, script, "--junit", str(tmp_path / "no/report.xml"))
 
 
+@pytest.mark.parametrize("source", ["", "print hello", "if false { expect true }", "exit; expect true"])
+def test_junit_fails_a_run_with_no_test(seshell: Seshell, tmp_path: Path, source: str) -> None:
+    report, script = tmp_path / "report.xml", write(tmp_path / "s.sesh", source)
+    assert "reached no test" in seshell.error("run", script, "--junit", str(report), code=1)["message"]
+    assert ElementTree.parse(report).getroot().attrib == {"tests": "1", "failures": "1", "errors": "0"}
+    seshell.run("run", script, "--check", "--junit", str(report))
+    assert ElementTree.parse(report).getroot().attrib == {"tests": "1", "failures": "0", "errors": "0"}
+
+
+def test_junit_has_the_commands_that_are_tests(seshell: Seshell, tmp_path: Path) -> None:
+    report = tmp_path / "report.xml"
+    change = write(tmp_path / "change.sesh", "gp store-data 4204A1B2C3D4")
+    good = write(tmp_path / "good.sesh", f"raw; {CPLC} --expect 9000; end")
+    bad = write(tmp_path / "bad.sesh", f"raw; {CPLC} --expect 6A88; end")
+    lines = [
+        f"bundle check {ROOT}/Applets/Badge",
+        f"virtual tear-test {change} {good}",
+        f"virtual tear-test {change} {bad}",
+    ]
+    seshell.run("--yes", "run", write(tmp_path / "s.sesh", "\n".join(lines)), "--junit", str(report), code=1)
+    cases = [(case.get("name"), len(case)) for case in ElementTree.parse(report).getroot()[0]]
+    assert cases == [
+        ("line 1: bundle check …", 0),
+        ("line 2: virtual tear-test …", 0),
+        ("line 3: virtual tear-test …", 1),
+    ]
+
+
 def test_a_script_of_100000_apdus_sends_them_all(seshell: Seshell, tmp_path: Path) -> None:
     script = write(tmp_path / "long.sesh", "raw\n" + "80CA00CF00\n" * 100_000)
     command = [PROGRAM, "--json", "--trace", "run", script]

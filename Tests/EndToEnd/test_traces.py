@@ -1,14 +1,13 @@
 """Recording, replay and `decode trace`."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import ISSUE, MAIN_JOB, OPENED, ROOT, Seshell
+import vectors
+from harness import ISSUE, MAIN_JOB, OPENED, Seshell
 
-VECTORS = ROOT.parent / "shared/vectors/secure-channel.json"
 SECURE = "raw; select A000000151000000; secure open; 80F28002024F0000"
 
 
@@ -103,11 +102,12 @@ def test_each_format_gives_the_same_exchanges(seshell: Seshell, tmp_path: Path, 
 
 
 def sessions() -> list[Any]:
-    items = json.loads(VECTORS.read_text())["items"] if VECTORS.exists() else []
+    if not vectors.ARE_EXPECTED:
+        return [pytest.param(None, marks=pytest.mark.skip(reason=vectors.ABSENCE))]
+    items = vectors.load("secure-channel.json")["items"]
     return [pytest.param(item, id=item["id"]) for item in items if item["scp"] != "11" and item["exchanges"]]
 
 
-@pytest.mark.skipif(not VECTORS.exists(), reason="The recorded sessions are not beside this checkout")
 @pytest.mark.parametrize("item", sessions())
 def test_recorded_sessions_unwrap(seshell: Seshell, tmp_path: Path, item: Any) -> None:
     keys = " ".join(item["static_keys"][name] for name in ("enc", "mac", "dek"))

@@ -11,8 +11,8 @@ struct ExportFileTests {
   static let paths = (getenv("EXPORT_FILES").map { String(cString: $0) } ?? "").split(separator: "\n").map(
     String.init)
 
-  @Test(.enabled(if: !paths.isEmpty), arguments: paths) func theCardHasAllThatIsExported(path: String) throws
-  {
+  @Test(.enabled(if: !paths.isEmpty, "EXPORT_FILES names no export files."), arguments: paths)
+  func theCardHasAllThatIsExported(path: String) throws {
     let file = try ExportFile(Files.read(path, limit: 1 << 20))
     let package = try #require(API.Package.all.first { $0.aid.bytes == file.aid })
     #expect(!file.classes.isEmpty)

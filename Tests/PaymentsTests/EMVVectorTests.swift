@@ -7,7 +7,8 @@ import Testing
 @testable import Payments
 
 /// Answers that were not made here: pyemv's, EMVCo's, and a flow that two other readers accepted.
-@Suite(.enabled(if: Fixtures.shouldRunVectors)) struct EMVVectorTests {
+@Suite(.enabled(if: Fixtures.shouldRunVectors, "The vectors in ../shared/vectors are absent."))
+struct EMVVectorTests {
   private struct Cryptograms: Decodable {
     struct Computed: Decodable {
       let issuerMasterKey, pan, psn, iccMasterKey, iccMasterKeyKcv, sessionKey, macInput, arqc: String

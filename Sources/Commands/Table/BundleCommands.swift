@@ -66,7 +66,8 @@ struct CheckBundle: Command {
     options: [
       .init("profile", "jcop3|jcop4", "Model that card"),
       .init("with-keys", nil, "Give the scripts a copy of the keystore; by default their keys are new ones"),
-    ], example: "bundle check MyBundle pin=123456")
+    ], example: "bundle check MyBundle pin=123456"
+  ).countingAsTest()
 
   let folder: String
   let fields: FieldArguments

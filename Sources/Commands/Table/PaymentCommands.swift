@@ -11,7 +11,8 @@ struct VerifyPayment: Command {
     options: [
       .init("token", "TEXT", "Approve only a web payment for this merchant's token"),
       .init("save", "VAR", "Keep the issuer authentication data in a variable"),
-    ], example: "issuer verify @payment.json")
+    ], example: "issuer verify @payment.json"
+  ).countingAsTest()
 
   let payment: PaymentArgument
   let token: String?

@@ -8,7 +8,8 @@ struct RunScript: Command {
     options: [
       .init("check", nil, "Only check it; nothing is sent"),
       .init("format", "sesh|scriptor|gpshell", "The script's language; by default it is detected"),
-      .init("junit", "FILE", "Write each expectation to this file as a JUnit test case"),
+      .init(
+        "junit", "FILE", "Write each expectation to this file as a JUnit test case; a run with none fails"),
     ], example: "run Examples/main-job.sesh"
   ).lookingAhead { try RunScript.lookAhead($0, by: $1) }
 
@@ -29,7 +30,16 @@ struct RunScript: Command {
     let descriptor = try openReport(reportPath)
     defer { close(descriptor) }
     var junit = JUnitReport(script: path)
-    let outcome = Result { try run(in: workspace, by: interpreter) { junit.add($0) } }
+    let outcome = Result {
+      let report = try run(in: workspace, by: interpreter) { junit.add($0) }
+      if onlyChecks { junit.addPassedCheck() }
+      guard !junit.isEmpty else {
+        throw SeshellError(
+          .expectationFailed,
+          "\(path) ran, but reached no test. Add an `expect` or an --expect, or leave out --junit.")
+      }
+      return report
+    }
     if case .failure(let error) = outcome { junit.add(stop: SeshellError(error)) }
     let problem = Files.write(Bytes(junit.xml.utf8), toDescriptor: descriptor) ? nil : Files.lastError
     let report = try outcome.get()

@@ -42,7 +42,8 @@ struct TestTearing: Command {
     "virtual tear-test", ["SCRIPT", "CHECK", "[VAR=VALUE...]"],
     summary:
       "Cut the power at each of a script's persistent writes in turn, and run another script after each",
-    example: "virtual tear-test transfer.sesh balances-add-up.sesh")
+    example: "virtual tear-test transfer.sesh balances-add-up.sesh"
+  ).countingAsTest()
 
   let script: RunScript
   let check: RunScript
