@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from batches import Batch, table
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.cmac import CMAC
 from harness import ISSUE, OPENED, Seshell, ask
@@ -150,3 +151,29 @@ def test_a_module_is_refused_while_it_hangs_and_used_once_it_is_back(token: Toke
             assert len(ask(shell, USE)["text"]) == 32
         finally:
             shell.kill()
+
+
+@pytest.fixture
+def hanging_batch(token: Token) -> Batch:
+    """A batch whose token hangs when it is to certify the first card."""
+    token.seshell.run("key", "generate", "issuer-ca", "--type", "ec", "--token", "Site")
+    batch = Batch(setting(token.seshell, TOKEN_HANGS_IN="C_SignInit"), token.folder)
+    batch.write(table(3))
+    return batch
+
+
+def test_a_batch_stops_at_a_token_that_hangs(hanging_batch: Batch) -> None:
+    result = hanging_batch.seshell.run(*hanging_batch.command("--timeout", "1"), code=1)
+    assert "did not sign with issuer-ca in time" in result.stderr
+    assert (result.stdout + result.stderr).count("FAIL row") == 1
+
+
+def test_a_token_that_hangs_does_not_hold_off_the_end_of_a_batch(hanging_batch: Batch) -> None:
+    with hanging_batch.seshell.start(*hanging_batch.command()) as process:
+        try:
+            wait_until((hanging_batch.folder / "hanging").exists)
+            process.terminate()
+            assert "the wait was cancelled" in "".join(process.communicate(timeout=30))
+            assert process.returncode == 1
+        finally:
+            process.kill()

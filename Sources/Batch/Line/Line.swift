@@ -39,7 +39,7 @@ package final class Line: Sendable {
 
   /// No other card would fare better after one of these.
   private static let fatal: [ErrorCode] = [
-    .storageFailure, .wrongPassphrase, .keyNotFound, .accessDenied, .batchChanged,
+    .storageFailure, .wrongPassphrase, .keyNotFound, .accessDenied, .batchChanged, .tokenUnavailable,
   ]
 
   let job: Job
