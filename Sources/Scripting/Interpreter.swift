@@ -12,7 +12,13 @@ package final class Interpreter {
   /// Whether a person typed the line. An error status is then an answer to look at, not a failure.
   package var isAtPrompt = false
   /// What the script has printed and exported so far.
-  package private(set) var result = Report()
+  package var result: Report {
+    var report = Report(lines: printedLines)
+    report.fields = exports.fields
+    return report
+  }
+  private var printedLines: [String] = []
+  private var exports = Exports()
   /// The fields that commands have reported since the last failure, by name, with the number of the report.
   private var reported: [String: (order: Int, value: JSON)] = [:]
   private var reportCount = 0
@@ -108,8 +114,8 @@ package final class Interpreter {
   func publish<Part>(_ report: Report, keeping part: WritableKeyPath<Report, Part>) -> Report {
     var kept = Report()
     kept[keyPath: part] = report[keyPath: part]
-    if onReport != nil { kept.lines = [] }
-    result.merge(kept)
+    if onReport == nil { printedLines += kept.lines }
+    exports.add(kept.fields)
     return report
   }
 
@@ -228,7 +234,7 @@ package final class Interpreter {
     case .text(let word): return .text(try expand(word).text)
     case .call(let name, let arguments):
       let values = try arguments.map(evaluate)
-      if ["key", "issuer_key", "certify"].contains(name), case .text(let label) = values.first {
+      if Script.keyFunctions.contains(name), case .text(let label) = values.first {
         keysUsed.insert(label)
       }
       return try functions.call(name, values)

@@ -13,7 +13,8 @@ package struct Report {
 
   /// Adds the other's lines and fields; its field replaces one of the same name.
   package mutating func merge(_ other: Report) {
-    fields.removeAll { field in other.fields.contains { $0.name == field.name } }
+    let replaced = Set(other.fields.map(\.name))
+    fields.removeAll { field in replaced.contains(field.name) }
     fields += other.fields
     lines += other.lines
   }

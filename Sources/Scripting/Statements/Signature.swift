@@ -155,12 +155,12 @@ package struct Invocation {
   /// The operands from `index` on as `NAME=VALUE` pairs, each name once.
   package func assignments(from index: Int = 0) throws(SeshellError) -> [(name: String, value: Argument)] {
     var pairs: [(name: String, value: Argument)] = []
+    var variables: Set<String> = []
     for operand in operands.dropFirst(index) {
       guard let pair = operand.assignment, Script.isName(Script.variable(for: pair.name)) else {
         throw signature.misuse("Expected NAME=VALUE, with quotes around a value that has spaces.")
       }
-      guard !pairs.contains(where: { Script.variable(for: $0.name) == Script.variable(for: pair.name) })
-      else {
+      guard variables.insert(Script.variable(for: pair.name)).inserted else {
         throw signature.misuse("\(pair.name) is given twice.")
       }
       pairs.append(pair)
