@@ -58,6 +58,7 @@ package struct Issuer {
 
   private func provide(_ label: String, asAuthority: Bool) throws -> PrivateKey {
     try Keystore.validate(label)
+    try keystore.checkUse(of: label)
     let (key, isNew) = try keystore.withVault { vault in
       // A token may ask for its PIN, which other processes should not have to wait for.
       if let record = try vault.records(label: label).first, record.token != nil {
@@ -78,7 +79,10 @@ package struct Issuer {
         return (key, record == nil)
       }
     }
-    if isNew { announce(label) }
+    if isNew {
+      announce(label)
+      try keystore.checkUse(of: label)
+    }
     return key
   }
 

@@ -23,6 +23,7 @@ public final class Keystore: Sendable {
   private let vault: Mutex<KeyVault>
   private let certificates = Memo<Bytes, Certificate>()
   private let isUserVerified = Atomic(false)
+  let useCheck = Mutex<UseCheck?>(nil)
 
   /// Opens the keystore at `url`. Nothing is read until a key is needed.
   ///
@@ -55,7 +56,8 @@ public final class Keystore: Sendable {
   package func record(_ label: String) throws -> KeyRecord { try withVault { try $0.record(label) } }
 
   package func key(_ label: String) throws -> StoredKey {
-    try withVault { try $0.unseal($0.record(label)) }
+    try checkUse(of: label)
+    return try withVault { try $0.unseal($0.record(label)) }
   }
 
   package func keySet(_ label: String) throws -> KeySet {

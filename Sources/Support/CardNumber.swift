@@ -2,6 +2,17 @@
 package struct CardNumber: Hashable, Sendable, CustomStringConvertible, CustomReflectable {
   package static let lengths: ClosedRange<Int> = 12...19
 
+  /// The payment networks' numbers, by their first four digits.
+  private static let networks: [(starts: ClosedRange<Int>, lengths: [Int])] = [
+    (2200...2720, [16]),  // Mir, Mastercard
+    (3000...3059, [14, 16]), (3600...3699, [14, 16]), (3800...3999, [14, 16]),  // Diners Club
+    (3400...3499, [15]), (3700...3799, [15]),  // American Express
+    (3528...3589, [16, 19]),  // JCB
+    (4000...4999, [13, 16, 19]),  // Visa
+    (5000...6999, [16, 17, 18, 19]),  // Mastercard, Maestro, Discover, UnionPay, RuPay
+    (8100...8299, [16]),  // UnionPay, RuPay
+  ]
+
   /// The whole number, which must stay out of messages, logs and files.
   package let digits: String
 
@@ -28,6 +39,17 @@ package struct CardNumber: Hashable, Sendable, CustomStringConvertible, CustomRe
   /// Such as `************3452`.
   package var description: String { String(repeating: "*", count: digits.count - 4) + lastFour }
   package var customMirror: Mirror { Mirror(self, children: []) }
+
+  /// Whether these decimal digits have the start, the length and the check digit of a payment network's card.
+  ///
+  /// The check digit alone says little: one number in ten has it, and so does every ICCID and IMEI.
+  package static func isOfKnownNetwork(_ digits: String) -> Bool {
+    let start = digits.utf8.prefix(4).reduce(0) { number, digit in number * 10 + Int(digit & 0x0F) }
+    let fits = networks.contains { network in
+      network.starts.contains(start) && network.lengths.contains(digits.utf8.count)
+    }
+    return fits && passesLuhn(digits)
+  }
 
   /// Whether the last of these decimal digits is the check digit of the others.
   package static func passesLuhn(_ digits: some StringProtocol) -> Bool {

@@ -1,3 +1,4 @@
+import Support
 import Synchronization
 
 /// Says that its holder is about to present, so that no other session does, and no default credential is.

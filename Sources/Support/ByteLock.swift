@@ -1,10 +1,9 @@
 import Glibc
-import Support
 
 /// A shared lock on one byte of a file. It ends with the object or the process, however that dies.
 ///
 /// These are open file description locks, so two in one process see each other as two processes would.
-final class ByteLock: Sendable {
+package final class ByteLock: Sendable {
   // F_OFD_GETLK and F_OFD_SETLK, which Glibc shows only with _GNU_SOURCE.
   private static let get: Int32 = 36
   private static let set: Int32 = 37
@@ -13,7 +12,7 @@ final class ByteLock: Sendable {
   private let byte: Int
   private let descriptor: Int32
 
-  init(path: String, byte: Int) throws(SeshellError) {
+  package init(path: String, byte: Int) throws(SeshellError) {
     (self.path, self.byte) = (path, byte)
     try Files.makeFolder(Files.parent(of: path))
     descriptor = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0o600)
@@ -23,7 +22,7 @@ final class ByteLock: Sendable {
 
   deinit { if descriptor >= 0 { close(descriptor) } }
 
-  static func isHeld(path: String, byte: Int) throws(SeshellError) -> Bool {
+  package static func isHeld(path: String, byte: Int) throws(SeshellError) -> Bool {
     let descriptor = open(path, O_RDONLY | O_CLOEXEC)
     if descriptor < 0, errno == ENOENT { return false }
     defer { if descriptor >= 0 { close(descriptor) } }
@@ -31,7 +30,9 @@ final class ByteLock: Sendable {
   }
 
   /// Whether anyone else has locked the same byte.
-  func isShared() throws(SeshellError) -> Bool { try Self.isHeld(beyond: descriptor, path: path, byte: byte) }
+  package func isShared() throws(SeshellError) -> Bool {
+    try Self.isHeld(beyond: descriptor, path: path, byte: byte)
+  }
 
   private static func isHeld(beyond descriptor: Int32, path: String, byte: Int) throws(SeshellError) -> Bool {
     var range = range(byte, F_WRLCK)
