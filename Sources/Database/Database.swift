@@ -3,7 +3,7 @@ import Glibc
 import Support
 
 /// One SQLite file that carries its kind and format version. One thread at a time may use it.
-package final class Database: SQLStore {
+package final class Database: SharedStore {
   /// What a kind of file holds and how it is kept.
   package struct Format: Sendable {
     /// The kind's name in messages, such as "keystore".
@@ -51,6 +51,7 @@ package final class Database: SQLStore {
   private let format: Format
   private var handle: OpaquePointer?
   private var statements: [String: OpaquePointer] = [:]
+  private var presence: ByteLock?
 
   /// Opens the file, creating it with mode 0600 or upgrading it as needed.
   /// A file that is cut short, of another kind or of a newer version is refused and left untouched.
@@ -96,18 +97,30 @@ package final class Database: SQLStore {
     defer { sqlite3_reset(statement) }
     for (index, value) in parameters.enumerated() { try check(value.bind(to: statement, at: index + 1)) }
     var rows: [Row] = []
+    let source = "The \(format.name) \(path)"
     while true {
       let result = sqlite3_step(statement)
       if result == SQLITE_DONE { return rows }
       if result != SQLITE_ROW { throw failure(result) }
       let values = (0..<sqlite3_column_count(statement)).map { SQLValue(column: $0, of: statement) }
-      rows.append(Row(values: values, source: "The \(format.name) \(path)"))
+      rows.append(Row(values: values, source: source))
     }
   }
 
   /// Runs `body` under the write lock. Everything in it is stored, or nothing is.
   package func transaction<Result>(_ body: () throws -> Result) throws -> Result {
     try committing(after: { try run("BEGIN IMMEDIATE") }, body)
+  }
+
+  package func announce(presence number: Int) throws { presence = try ByteLock(path: lockPath, byte: number) }
+
+  package func isPresent(_ number: Int) throws -> Bool { try ByteLock.isHeld(path: lockPath, byte: number) }
+
+  package func jsonExpression(for column: String) -> String { column }
+
+  /// SQLite resolves links, so every user of the file finds the same one beside it.
+  private var lockPath: String {
+    (sqlite3_db_filename(handle, "main").map { String(cString: $0) } ?? path) + ".lock"
   }
 
   /// Starts or ends the write-ahead log for every user of the file. While others have it open, it does not end.

@@ -13,6 +13,7 @@ struct Libpq: Sendable {
   let connect: @convention(c) (Texts, Texts, Int32) -> Handle
   let status: @convention(c) (Handle) -> Int32
   let errorMessage: @convention(c) (Handle) -> Text
+  let socket: @convention(c) (Handle) -> Int32
   let finish: @convention(c) (Handle) -> Void
   let execute: @convention(c) (Handle, Text) -> Handle
   let executeWithParameters:
@@ -32,6 +33,7 @@ struct Libpq: Sendable {
     connect = try library.function("PQconnectdbParams")
     status = try library.function("PQstatus")
     errorMessage = try library.function("PQerrorMessage")
+    socket = try library.function("PQsocket")
     finish = try library.function("PQfinish")
     execute = try library.function("PQexec")
     executeWithParameters = try library.function("PQexecParams")

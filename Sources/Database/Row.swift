@@ -2,7 +2,7 @@ import CSQLite
 import Support
 
 /// A value that goes into or comes out of SQLite.
-package enum SQLValue: Equatable {
+package enum SQLValue: Equatable, Sendable {
   case null
   case integer(Int)
   case text(String)

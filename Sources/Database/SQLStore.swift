@@ -9,6 +9,19 @@ package protocol SQLStore: AnyObject {
   func transaction<Result>(_ body: () throws -> Result) throws -> Result
 }
 
+/// A store that several programs work in at once, perhaps over a network.
+///
+/// When the answer to a commit is lost, `transaction` runs its body again. So a body must recognise its own work,
+/// and not do it twice.
+package protocol SharedStore: SQLStore {
+  /// Makes `isPresent(number)` true for every user of the store, until this object or its process ends.
+  /// The number has at most 31 bits.
+  func announce(presence number: Int) throws
+  func isPresent(_ number: Int) throws -> Bool
+  /// The SQL for a column of JSON text, in a form that `->` and `->>` can follow.
+  func jsonExpression(for column: String) -> String
+}
+
 extension SQLStore {
   @discardableResult
   package func run(_ sql: String, _ parameters: SQLValue...) throws -> [Row] { try run(sql, parameters) }

@@ -51,6 +51,11 @@ struct RowFileTests {
 
   @Test(arguments: [
     ("Anna,2\nholder,staff_number\nMia,4\n", 1, "above the header"),
+    ("Holder 1,21,\nholder,staff_number,room\nMia,4,B2\n", 1, "above the header"),
+    (",21,B1\nholder,staff_number,room\nMia,4,\n", 1, "above the header"),
+    ("Anna,21,B1\nholder,staff_number,room\nMia,,B2\nTom,4,B3\n", 1, "above the header"),
+    ("{\"holder\":1,\"staff_number\":1}\n/{\"holder\":2,\"staff_number\":2}\n", 2, "not a JSON object"),
+    ("{\"holder\":1,\"staff_number\":1}\n/* x */ {\"holder\":2}\n", 2, "not a JSON object"),
     ("holder,staff_number,room\nB,2,\"\nC,3,\"\n", 2, "ditto"),
     ("holder,staff_number,room\nA,001001,B2\nB,0010", 3, "ends in the middle"),
   ])
@@ -63,7 +68,7 @@ struct RowFileTests {
   @Test func aRowKeepsTheLineThatItStartsOn() throws {
     let file = try read(Bytes("holder,staff_number\r\n\"a\r\nb\",1\r\n\r\n\"c\"d,2\r\ne,3,4\r\n".utf8))
     #expect(file.rows.map(\.line) == [2, 5, 6])
-    #expect(file.rows[0].cells == ["a\nb", "1"])
+    #expect(file.rows[0].cells.texts == ["a\nb", "1"])
     #expect(file.rows.map(\.flaw?.column) == [nil, 1, 3])
   }
 

@@ -1,3 +1,4 @@
+import Support
 import Testing
 
 @testable import Batch
@@ -5,7 +6,8 @@ import Testing
 struct ScrubberTests {
   private let scrubber = Scrubber(
     columns: [
-      .init(name: "pin", isSecret: true), .init(name: "number", isPrivate: true), .init(name: "PAN"),
+      .init(name: "pin", isSecret: true), .init(name: "number", isPrivate: true),
+      .init(name: "PAN", isCardNumber: true),
       .init(name: "note"),
     ],
     cells: ["1234", "0042", "4000-0000-0000-0001", "paid by 5555555555554444 12/29"])
@@ -30,10 +32,25 @@ struct ScrubberTests {
       [true, false].map { scrubber.export("0042 1234", isDeliberate: $0) } == ["0042 ****", "**** ****"])
   }
 
+  @Test(arguments: ["100000000008", "8944500102198304826", "490154203237518", "356938035643809"])
+  func theLuhnCheckAloneMakesNoPaymentCard(number: String) {
+    #expect(CardNumber.passesLuhn(number))
+    #expect(scrubber.export(number, isDeliberate: true) == number)
+  }
+
+  @Test(arguments: ["4222222222222", "378282246310005", "2223003122003222", "6011 1111 1111 1117"])
+  func aPaymentNetworksNumberIsMaskedWhereverItStands(number: String) {
+    #expect(scrubber.message("see \(number).").filter(\.isNumber) == number.suffix(4))
+  }
+
   @Test func namesSayWhatIsSecret() {
-    let secret = ["PIN", "admin_pin", "pin2", "PinCode", "enc_key", "AdminPIN", "transportKey", "adm1"]
-    #expect(
-      (secret + ["public_key", "publicKey", "shipping", "keynote"]).filter(Concealment.soundsSecret) == secret
-    )
+    let secret = [
+      "PIN", "admin_pin", "admin-pin", "pin2", "PinCode", "enc_key", "AdminPIN", "transportKey", "adm1",
+      "cvv2",
+      "userPIN", "newPINBlock", "pinblock", "PINs", "pwd", "passwd", "dbPass", "OPc", "KI",
+    ]
+    let plain = ["public_key", "publicKey", "shipping", "keynote", "keyVersion", "passport", "pass_number"]
+    #expect((secret + plain).filter(SecretName.isSecret) == secret)
+    #expect(["pan", "cardPAN", "company", "panel"].filter(SecretName.isCardNumber) == ["pan", "cardPAN"])
   }
 }

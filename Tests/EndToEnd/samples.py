@@ -47,7 +47,7 @@ def make(folder: Path) -> None:
     seshell.run("key", "backup", "keys.backup")
     seshell.run("bundle", "new", str(ROOT / "Tests/Applets/Echo/Echo.cap"), "--out", "Echo")
     seshell.run("--yes", "virtual", "delete", "staff-00001")
-    for leftover in ["known.key", "request.json", "root.pem", "home/registry.db.lock"]:
+    for leftover in ["known.key", "request.json", "root.pem", "home/registry.db.lock", "home/ledger.db.lock"]:
         (folder / leftover).unlink(missing_ok=True)
     for leftover in ["home/hoppers", "home/virtual/symbols"]:
         shutil.rmtree(folder / leftover, ignore_errors=True)

@@ -54,8 +54,12 @@ def test_every_row_ends_on_exactly_one_card(
     # The rows that never had a card are cut off, and each station then finishes its own.
     count = ROWS - batch.ask("status")["batches"][0]["pending"] + 3
     batch.rows.write_text(table(count))
-    for station in stations:
-        result = station.run()
+    for station in stations[:-1]:
+        # It ends with 1 if it can name a row that another home was killed at.
+        with station.seshell.start(*station.command()) as process:
+            errors = process.communicate()[1]
+        assert process.returncode == int("is unfinished on card" in errors), errors
+    result = stations[-1].run()
     assert (result["issued"], result["unfinished"]) == (count, [])
 
     homes = list({station.seshell.home: station.seshell for station in stations}.values())

@@ -175,13 +175,6 @@ def test_a_server_that_cannot_be_reached_is_named_without_the_password(batch: Ba
     assert cards(batch.seshell) == {}
 
 
-def test_a_station_with_other_keys_is_warned(batch: Batch, tmp_path: Path) -> None:
-    batch.ledger = str(tmp_path / "shared.db")
-    batch.write(table(2))
-    assert "other keys" not in batch.seshell.run(*batch.command("--limit", "1")).stderr
-    assert "station's issuer-ca, issuer-ecdh" in Seshell(tmp_path / "second").run(*batch.command()).stderr
-
-
 def test_another_key_set_is_refused_before_any_card(batch: Batch, tmp_path: Path) -> None:
     batch.ledger = str(tmp_path / "shared.db")
     batch.write(table(2), "gp put-keys site\n")

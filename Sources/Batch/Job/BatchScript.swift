@@ -14,6 +14,10 @@ package struct BatchScript {
     var isSecret = false
     /// It goes into a bundle's secret field, so it is stored only where the script exports it.
     var isPrivate = false
+    /// It holds payment cards' numbers, of whatever network.
+    var isCardNumber = false
+    /// It holds no payment card's number, whatever its values look like.
+    var isOtherNumber = false
     var defaultText: String?
     /// What an empty cell stands for, because the bundle's field has a default.
     var fieldDefault: String?
@@ -29,7 +33,6 @@ package struct BatchScript {
   private static let addingContent = [
     "provision", "gp install", "gp load", "gp instantiate", "gp create-domain",
   ]
-  private static let needingConsent = ["delete", "emulate", "gp delete", "gp delete-keys", "gp put-keys"]
 
   /// The steps that end with `identity`, if there is one.
   let prologue: Script?
@@ -40,6 +43,8 @@ package struct BatchScript {
   private(set) var columns: [Column] = []
   /// The bundles that it provisions.
   package private(set) var configurations: Set<UUID> = []
+  /// Those, and the others whose scripts it may run.
+  private(set) var bundles: [BundleUse] = []
   /// The bundle's fields, by the index of the call that gives them and by name.
   private(set) var fields: [Int: [String: Field]] = [:]
 
@@ -62,12 +67,25 @@ package struct BatchScript {
     for name in foresight.inputs where !Self.ownVariables.contains(name) { update(name) { _ in } }
     for name in unique { update(RowFile.name(of: name)) { $0.isUnique = true } }
     for call in calls(to: ["column"]) {
-      update(call[0]) {
-        ($0.isUnique, $0.isSecret) = ($0.isUnique || call.has("unique"), $0.isSecret || call.has("secret"))
-        $0.defaultText = call.options["default"] ?? $0.defaultText
+      update(call[0]) { column in
+        if call.has("plain") {
+          column.isSecret = false
+          column.isCardNumber = false
+          column.isOtherNumber = true
+        }
+        if call.has("unique") { column.isUnique = true }
+        column.defaultText = call.options["default"] ?? column.defaultText
       }
     }
+    // What is declared secret, here or by a bundle, stays so whatever else is said of it.
+    for call in calls(to: ["column"]) where call.has("secret") {
+      update(call[0]) { $0.isSecret = true }
+    }
     try matchFields(in: catalog)
+    for bundle in catalog.bundles where configurations.contains(bundle.manifest.configuration) {
+      noteUse(of: bundle, script: nil, isCertain: false)
+    }
+    bundles.sort { $0.configuration.text < $1.configuration.text }
     for call in calls(to: ["gp install", "gp load"]) where call.operands[0].isLiteral {
       let hash = try Digest.sha256.hash(Files.read(call[0], limit: Script.sizeLimit))
       lines.append("# The SHA-256 of \(call[0]) starts with \(hash.prefix(6).hex).")
@@ -95,21 +113,29 @@ package struct BatchScript {
     return named + foresight.calls.compactMap { $0.invocation.options["keys"] }.filter { !$0.isEmpty }
   }
 
-  /// Its commands that ask for consent, unless they carry `--yes` themselves.
-  package var commandsNeedingConsent: [String] {
-    Set(calls(to: Self.needingConsent).filter { !$0.has("yes") }.map(\.signature.name)).sorted()
-  }
-
   /// Whether it is certain to need the keystore's passphrase.
   package var needsKeystore: Bool { !calls(to: ["exchange-keys", "emulate"]).isEmpty }
 
-  private func calls(to names: [String]) -> [Invocation] {
-    foresight.calls.map(\.invocation).filter { names.contains($0.signature.name) }
+  /// Its commands, with each `${…}` left empty.
+  var invocations: [Invocation] { foresight.calls.map(\.invocation) }
+
+  func calls(to names: [String]) -> [Invocation] { invocations.filter { names.contains($0.signature.name) } }
+
+  /// A bundle whose files cannot be read is left out. The batch fails where it needs that one.
+  private mutating func noteUse(of bundle: AppletBundle, script: BundleScript?, isCertain: Bool) {
+    let configuration = bundle.manifest.configuration
+    if !bundles.contains(where: { $0.configuration == configuration }), let use = try? BundleUse(bundle) {
+      bundles.append(use)
+    }
+    guard let index = bundles.firstIndex(where: { $0.configuration == configuration }) else { return }
+    if let script { bundles[index].scripts.insert(script) }
+    if isCertain { bundles[index].isCertain = true }
   }
 
   private mutating func update(_ name: String, _ change: (inout Column) -> Void) {
     if !columns.contains(where: { $0.name == name }) {
-      columns.append(Column(name: name, isSecret: Concealment.soundsSecret(name)))
+      columns.append(
+        Column(name: name, isSecret: SecretName.isSecret(name), isCardNumber: SecretName.isCardNumber(name)))
     }
     for index in columns.indices where columns[index].name == name { change(&columns[index]) }
   }
@@ -161,7 +187,11 @@ package struct BatchScript {
         }
         let isTaken = current.map { last in fitting.contains { $0.folder == last.folder } } ?? false
         let earlier = fitting.filter { current == nil || configurations.contains($0.manifest.configuration) }
-        guard let bundle = !isTaken && earlier.count == 1 ? earlier[0] : current else { continue }
+        guard let bundle = !isTaken && earlier.count == 1 ? earlier[0] : current else {
+          for other in fitting where other.has(kind) { noteUse(of: other, script: kind, isCertain: false) }
+          continue
+        }
+        noteUse(of: bundle, script: kind, isCertain: true)
         try match(call, at: index, to: known(in: bundle), of: bundle.manifest.name)
       } catch {
         throw SeshellError(error).at(call.place)
@@ -185,10 +215,13 @@ package struct BatchScript {
         fields[index, default: [:]][name] = field
       }
       for input in inputs where !Self.ownVariables.contains(input) {
-        update(input) {
-          $0.isPrivate = $0.isPrivate || field.isSecret
-          $0.isSecret = $0.isSecret || (field.isSecret && Concealment.soundsSecret(name))
-          if inputs.count == 1, value.text.isEmpty { $0.fieldDefault = field.defaultText }
+        update(input) { column in
+          if field.isSecret { column.isPrivate = true }
+          if field.isSecret, SecretName.isSecret(name) { column.isSecret = true }
+          if field.isCardNumber { column.isCardNumber = true }
+          guard inputs.count == 1 else { return }
+          if field.isOtherNumber { column.isOtherNumber = true }
+          if value.text.isEmpty { column.fieldDefault = field.defaultText }
         }
       }
     }

@@ -11,6 +11,7 @@ package enum BatchStatements {
       options: [
         .init("unique", nil, "No two rows may have the same value"),
         .init("secret", nil, "Keep its values out of the ledger, reports and messages"),
+        .init("plain", nil, "Its values are no secret and no payment card's number, whatever they look like"),
         .init("default", "VALUE", "For an empty cell, or a file without the column"),
       ], example: "column number --unique")
     return Statement(signature) { invocation in

@@ -1,6 +1,7 @@
 import Cryptography
 import Keystore
 import Support
+import Synchronization
 
 /// A cell or a line of the script, as the ledger keeps it.
 struct Recorded: Codable, Equatable, Sendable {
@@ -13,54 +14,99 @@ struct Recorded: Codable, Equatable, Sendable {
 /// Lets the ledger notice a changed secret without holding it.
 ///
 /// A plain hash of a PIN gives the PIN away, so the fingerprints are made with a key that stays in the keystore.
-package struct Concealment: Sendable {
+/// What is masked may differ from run to run, so records are compared with the real text, and not with each other.
+package final class Concealment: Sendable {
+  private struct Key: Sendable {
+    let key: SymmetricKey
+    /// What its tags start with.
+    let prefix: String
+  }
+
+  private enum Lookup {
+    case absent
+    case present(Key)
+  }
+
   package static let keyLabel = "batch-ledger"
+  private static let maskedLine = "[masked]"
+  private static let scriptContext = "script"
 
   private let job: Job
+  private let keystore: Keystore
   private let secretLines: Set<Int>
-  private let key: (key: SymmetricKey, name: String)?
+  private let loadedKey = Mutex<Lookup?>(nil)
 
-  /// The key is generated if it is needed and missing. `holdsSecret` judges one line of the script.
-  package init(for job: Job, keystore: Keystore, holdsSecret: (String) -> Bool) throws {
+  /// `holdsSecret` judges one line of the script.
+  package init(for job: Job, keystore: Keystore, holdsSecret: (String) -> Bool) {
     self.job = job
+    self.keystore = keystore
     secretLines = Set(job.script.lines.indices.filter { holdsSecret(job.script.lines[$0]) })
+  }
+
+  /// Unlocks the key if anything is masked, and generates it if it is missing. That waits until the job is
+  /// admitted, since a key of its own would stand in the way of a refused station's `key restore`.
+  func prepareKey() throws {
     let isNeeded =
       !secretLines.isEmpty
       || (1...job.count).contains { job.scrubber(for: $0).shownCells != job.cells(of: $0) }
-    key = try (isNeeded ? Self.key(in: keystore) : nil).map { ($0, try $0.checkValue().hex) }
+    guard isNeeded else { return }
+    try Self.generateKey(in: keystore)
+    loadedKey.withLock { $0 = nil }
+    _ = try key()
   }
 
-  /// Whether a name such as `admin_pin` says that its values are secret.
-  static func soundsSecret(_ name: String) -> Bool {
-    let words = RowFile.name(of: name).split { !$0.isLetter }
-    let endings = [
-      "pin", "pincode", "puk", "password", "passphrase", "passcode", "pwd", "secret", "key", "cvv", "cvc",
-    ]
-    // A SIM's codes and keys.
-    let names: [Substring] = ["adm", "chv", "ki", "opc"]
-    return !words.contains { $0.contains("public") }
-      && words.contains { names.contains($0) || endings.contains(where: $0.hasSuffix) }
-  }
-
-  /// Fingerprints differ from row to row. With `place`, they are those that the cells would have in that row.
-  func cells(of number: Int, placedAt place: Int? = nil) throws -> [String: Recorded] {
+  /// The row as the ledger keeps it. Fingerprints differ from row to row.
+  func cells(of number: Int) throws -> [String: Recorded] {
     var cells: [String: Recorded] = [:]
     let texts = zip(job.cells(of: number), job.scrubber(for: number).shownCells)
     for ((column, _), (text, shown)) in zip(job.columns, texts) {
-      cells[column.name] = try record(text, as: shown, context: "\(place ?? number) \(column.name)")
+      cells[column.name] = try record(text, as: shown, context: "\(number) \(column.name)")
     }
     return cells
   }
 
   func script() throws -> [Recorded] {
     try job.script.lines.enumerated().map { index, line in
-      try record(line, as: secretLines.contains(index) ? "[masked]" : line, context: "script")
+      try record(line, as: secretLines.contains(index) ? Self.maskedLine : line, context: Self.scriptContext)
+    }
+  }
+
+  /// Whether `entry` was given `text` in that column. `nil` where only masked parts could differ, and they were
+  /// fingerprinted under another key.
+  func isGiven(_ text: String, in column: String, to entry: LedgerEntry) throws -> Bool? {
+    guard let cell = entry.details.cells[column] else { return false }
+    guard let tag = cell.tag else { return cell.text == text }
+    if let key = try key(), tag.hasPrefix(key.prefix) {
+      return try tag == self.tag(for: text, context: "\(entry.number) \(column)", under: key)
+    }
+    let fitsMask =
+      cell.text.utf8.count == text.utf8.count
+      && zip(cell.text.utf8, text.utf8).allSatisfy { shown, real in
+        shown == real || shown == UInt8(ascii: "*")
+      }
+    return fitsMask || (cell.text == Scrubber.mask && !text.isEmpty) ? nil : false
+  }
+
+  /// A stored script, in which each line that the job has too is as `script()` gives it.
+  func restating(script stored: [Recorded]) throws -> [Recorded] {
+    let key = stored.contains { $0.tag != nil } ? try key() : nil
+    var byText: [String: Recorded] = [:]
+    var byTag: [String: Recorded] = [:]
+    for (line, recorded) in zip(job.script.lines, try script()) {
+      byText[line] = recorded
+      if let key { byTag[try tag(for: line, context: Self.scriptContext, under: key)] = recorded }
+    }
+    return stored.map { line in
+      guard let tag = line.tag else { return byText[line.text] ?? line }
+      return byTag[tag] ?? line
     }
   }
 
   /// Differs between two stations that would issue different things, as far as that shows without secrets.
   func revision() throws -> String {
-    var digest = try Digest.sha256.hash(Bytes(script().map(\.text).joined(separator: "\n").utf8))
+    let bundles = job.script.bundles.flatMap { bundle in bundle.digests.values.sorted() }
+    let lines = try script().map(\.text) + bundles
+    var digest = try Digest.sha256.hash(Bytes(lines.joined(separator: "\n").utf8))
     for start in stride(from: 1, through: job.count, by: 1000) {
       let rows = (start...min(start + 999, job.count)).flatMap { job.scrubber(for: $0).shownCells + ["\n"] }
       digest = try Digest.sha256.hash(digest + rows.joined(separator: "\0").utf8)
@@ -69,31 +115,55 @@ package struct Concealment: Sendable {
   }
 
   private func record(_ text: String, as shown: String, context: String) throws -> Recorded {
-    guard shown != text, let key else { return Recorded(text: shown) }
-    return Recorded(text: shown, tag: "\(key.name):\(try key.key.cmac(Bytes("\(context) \(text)".utf8)).hex)")
+    guard shown != text, let key = try key() else { return Recorded(text: shown) }
+    return Recorded(text: shown, tag: try tag(for: text, context: context, under: key))
   }
 
-  private static func key(in keystore: Keystore) throws -> SymmetricKey {
-    if try !keystore.records().contains(where: { $0.label == keyLabel }) {
-      do {
-        try keystore.add(StoredKey(generating: .aes, bits: nil, randomness: .system), label: keyLabel)
-      } catch ErrorCode.invalidInput {
-        // Another process was first.
+  private func tag(for text: String, context: String, under key: Key) throws -> String {
+    try key.prefix + key.key.cmac(Bytes("\(context) \(text)".utf8)).hex
+  }
+
+  /// `nil` if the keystore has none.
+  private func key() throws -> Key? {
+    try loadedKey.withLock { loaded in
+      switch loaded {
+      case .absent: return nil
+      case .present(let key): return key
+      case nil: break
       }
+      guard try Self.hasKey(keystore) else {
+        loaded = .absent
+        return nil
+      }
+      guard case .symmetric(let secret) = try keystore.key(Self.keyLabel) else {
+        throw SeshellError(
+          .invalidInput, "The label \(Self.keyLabel) is kept for an AES key. Move what it holds now.")
+      }
+      let key = Key(key: secret, prefix: try secret.checkValue().hex + ":")
+      loaded = .present(key)
+      return key
     }
-    guard case .symmetric(let key) = try keystore.key(keyLabel) else {
-      throw SeshellError(
-        .invalidInput, "The label \(keyLabel) is kept for an AES key. Move what it holds now.")
+  }
+
+  private static func hasKey(_ keystore: Keystore) throws -> Bool {
+    try keystore.records().contains { $0.label == keyLabel }
+  }
+
+  private static func generateKey(in keystore: Keystore) throws {
+    guard try !hasKey(keystore) else { return }
+    do {
+      try keystore.add(StoredKey(generating: .aes, bits: nil, randomness: .system), label: keyLabel)
+    } catch ErrorCode.invalidInput {
+      // Another process was first.
     }
-    return key
   }
 }
 
 extension Recorded {
-  /// `nil` where only the secret parts could differ, and they were fingerprinted under different keys.
-  func matches(_ other: Recorded) -> Bool? {
+  /// Whether nothing shows that they differ. Masked parts are compared only under the same key.
+  func mayEqual(_ other: Recorded) -> Bool {
     guard text == other.text else { return false }
     guard let tag, let otherTag = other.tag else { return true }
-    return tag.prefix { $0 != ":" } == otherTag.prefix { $0 != ":" } ? tag == otherTag : nil
+    return tag == otherTag || tag.prefix { $0 != ":" } != otherTag.prefix { $0 != ":" }
   }
 }

@@ -2,7 +2,12 @@ import Support
 
 /// Takes one row's secrets, and any payment card's number, out of what is stored or shown.
 struct Scrubber {
-  private typealias Hidden = (text: String, shown: String, isExportable: Bool)
+  private struct Hidden {
+    let text: String
+    let shown: String
+    /// Whether the batch's own script may export it as it is.
+    let isExportable: Bool
+  }
 
   static let mask = "****"
   /// Shorter text occurs by chance in keys and certificates, so exports lose it only where it stands alone.
@@ -10,19 +15,29 @@ struct Scrubber {
   private static let shortestPIN = 4
 
   /// The cells as the ledger shows them.
-  let shownCells: [String]
-  private let hidden: [Hidden]
+  private(set) var shownCells: [String] = []
+  private var hidden: [Hidden] = []
+  /// The digits of the cells that are declared to be something else than a payment card's number.
+  private var otherNumbers: Set<String> = []
 
   init(columns: [BatchScript.Column], cells: [String]) {
-    var hidden: [Hidden] = []
-    shownCells = zip(columns, cells).map { column, text in
-      guard !text.isEmpty else { return text }
-      let masked = Self.maskingCardNumbers(in: text, checksDigit: RowFile.name(of: column.name) != "pan")
-      let shown = column.isSecret || (column.isPrivate && masked == text) ? Self.mask : masked
-      if shown != text { hidden.append((text, shown, !column.isSecret && masked == text)) }
-      return shown
+    for (column, text) in zip(columns, cells) {
+      var masked = text
+      if column.isCardNumber {
+        masked = NumberMask.applied(to: text) { _ in true }
+      } else if !column.isOtherNumber {
+        masked = NumberMask.applied(to: text, where: CardNumber.isOfKnownNetwork)
+      } else if text.utf8.count >= CardNumber.lengths.lowerBound {
+        otherNumbers.insert(String(decoding: text.utf8.filter(NumberMask.isDigit), as: UTF8.self))
+      }
+      let holdsCardNumber = masked != text
+      let isMaskedWhole = !text.isEmpty && (column.isSecret || (column.isPrivate && !holdsCardNumber))
+      let shown = isMaskedWhole ? Self.mask : masked
+      shownCells.append(shown)
+      if shown != text {
+        hidden.append(Hidden(text: text, shown: shown, isExportable: !column.isSecret && !holdsCardNumber))
+      }
     }
-    self.hidden = hidden
   }
 
   /// An error, a printed line or a trace. Values of one or two characters would take line numbers with them.
@@ -38,49 +53,26 @@ struct Scrubber {
 
   private func replacing(_ secrets: [Hidden], in text: String, anywhereFrom length: Int) -> String {
     var bytes = Bytes(text.utf8)
-    for (secret, shown, isExportable) in secrets {
-      let length = isExportable ? Self.distinctiveLength : length
+    for secret in secrets {
+      let length = secret.isExportable ? Self.distinctiveLength : length
       let forms = [
-        secret, secret.uppercased(), secret.filter { !" -:".contains($0) }, Bytes(secret.utf8).hex,
+        secret.text, secret.text.uppercased(), secret.text.filter { !" -:".contains($0) },
+        Bytes(secret.text.utf8).hex,
       ]
-      for form in forms.map({ Bytes($0.utf8) }) where !form.isEmpty {
-        for range in bytes.ranges(of: form).reversed()
-        where form.count >= length || Self.standsAlone(range, in: bytes) {
-          bytes.replaceSubrange(range, with: shown.utf8)
+      for form in forms.map({ Bytes($0.utf8) }) where !form.isEmpty && form.count <= bytes.count {
+        var replaced = Bytes()
+        var position = 0
+        for range in bytes.ranges(of: form)
+        where form.count >= length || NumberMask.standsAlone(range, in: bytes) {
+          replaced += bytes[position..<range.lowerBound]
+          replaced += secret.shown.utf8
+          position = range.upperBound
         }
+        bytes = replaced + bytes[position...]
       }
     }
-    return Self.maskingCardNumbers(in: String(decoding: bytes, as: UTF8.self), checksDigit: true)
-  }
-
-  /// Leaves the last four digits of each, which may be written in groups.
-  private static func maskingCardNumbers(in text: String, checksDigit: Bool) -> String {
-    guard text.utf8.count(where: isDigit) >= CardNumber.lengths.lowerBound else { return text }
-    var (bytes, start) = (Bytes(text.utf8), 0)
-    while let first = bytes[start...].firstIndex(where: isDigit) {
-      var digits = [first]
-      while let next = bytes[(digits[digits.count - 1] + 1)...].prefix(2).firstIndex(where: isDigit),
-        isDigit(bytes[next - 1]) || " -".utf8.contains(bytes[next - 1])
-      {
-        digits.append(next)
-      }
-      // A date or an amount may follow the number, so each group's end is tried.
-      let number = CardNumber.lengths.reversed().lazy.filter { $0 <= digits.count }.map { digits[..<$0] }
-        .first { run in
-          standsAlone(first..<run[run.count - 1] + 1, in: bytes)
-            && (!checksDigit || CardNumber.passesLuhn(String(decoding: run.map { bytes[$0] }, as: UTF8.self)))
-        }
-      for index in number?.dropLast(4) ?? [] { bytes[index] = UInt8(ascii: "*") }
-      start = bytes[(number?.last ?? first)...].firstIndex { !isDigit($0) } ?? bytes.count
-    }
-    return String(decoding: bytes, as: UTF8.self)
-  }
-
-  private static func isDigit(_ byte: UInt8) -> Bool { (0x30...0x39).contains(byte) }
-
-  private static func standsAlone(_ range: Range<Int>, in bytes: Bytes) -> Bool {
-    ![range.lowerBound - 1, range.upperBound].contains {
-      bytes.indices.contains($0) && (isDigit(bytes[$0]) || (0x61...0x7A).contains(bytes[$0] | 0x20))
+    return NumberMask.applied(to: String(decoding: bytes, as: UTF8.self)) { digits in
+      CardNumber.isOfKnownNetwork(digits) && !otherNumbers.contains(digits)
     }
   }
 }

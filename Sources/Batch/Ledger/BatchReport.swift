@@ -31,9 +31,23 @@ package struct BatchReport {
     }
   }
 
+  /// Throws if the file is there and tells of cards that this batch has not had.
+  /// - Parameter ledger: `nil` if there is none yet.
+  package func requireNoOther(than batch: String, in ledger: Ledger?) throws {
+    guard Files.exists(path) else { return }
+    let contents = try Files.read(path, limit: .max)
+    guard let record = WrittenRecord(firstWithCardIn: contents) else { return }
+    let entries = try ledger?.entries(ofRow: record.row, in: batch) ?? []
+    guard !entries.contains(where: record.isAbout) else { return }
+    throw SeshellError(
+      .invalidFile,
+      "\(path) is the report of another batch than \(batch), so it was left alone. Name a new file.")
+  }
+
   /// JSON if the name ends in `.json`, and otherwise CSV.
   package func write(_ batch: String, from ledger: Ledger) throws {
     let summary = try ledger.batch(batch)
+    try requireNoOther(than: batch, in: ledger)
     let contents = try path.lowercased().hasSuffix(".json") ? json(summary, ledger) : csv(summary, ledger)
     try Files.replace(path, with: contents, mode: 0o600)
   }
@@ -97,7 +111,7 @@ package struct BatchReport {
 
   /// An apostrophe keeps a spreadsheet from running what starts like a formula. Where the semicolon is the
   /// delimiter, a cell can start after one of those too.
-  private static func cell(_ text: String) -> String {
+  static func cell(_ text: String) -> String {
     var (safe, isAtStart) = (Bytes(), true)
     for byte in text.split(separator: "\n", omittingEmptySubsequences: false).map(\.printable).joined(
       separator: "\n"

@@ -9,6 +9,8 @@ package struct Claims: Sendable {
   package let batch: String
   let revision: String
   let station: String
+  /// Marks this run's entries, so that it knows them after a lost commit, and others can tell if it is alive.
+  let run: Int
   let concealment: Concealment
 
   var hasFreeRow: Bool { get throws { try ledger.reading(freeRow) != nil } }
@@ -16,12 +18,14 @@ package struct Claims: Sendable {
   /// Binds the first free row to the card, or returns `nil` if there is none.
   func bind(card: String, reader: String, baseline: CardContents?, at time: Date) throws -> LedgerEntry? {
     try ledger.writing { store in
-      guard let number = try freeRow(in: store) else { return nil }
-      guard try store.entries(where: "card = ?1 AND batch = ?2", .text(card), .text(batch)).isEmpty else {
+      if let bound = try store.entries(where: "card = ?1 AND batch = ?2", .text(card), .text(batch)).first {
+        if bound.details.run == run, bound.state == .started { return bound }
         throw CardIdentification.twin(card, of: "one that another station has just taken")
       }
+      guard let number = try freeRow(in: store) else { return nil }
       var entry = LedgerEntry(
         batch: batch, card: card, number: number, station: station, reader: reader, time: time)
+      entry.details.run = run
       entry.details.cells = try concealment.cells(of: number)
       entry.details.applicationsBefore = baseline?.applications.map(\.description)
       entry.details.loadFilesBefore = baseline?.loadFiles.map(\.description)
@@ -33,12 +37,22 @@ package struct Claims: Sendable {
   /// Starts another attempt at an unfinished row, with the row as it is now.
   func takeUp(_ old: LedgerEntry, reader: String, at time: Date) throws -> LedgerEntry {
     try ledger.writing { store in
+      var next = old
+      next.attempt += 1
+      if let taken = try store.current(next), taken.details.run == run, taken.state == .started {
+        return taken
+      }
       _ = try freeRow(in: store)
       guard var entry = try store.current(old), entry.isUnfinished else { throw lost(old) }
-      (entry.state, entry.attempt, entry.station, entry.reader, entry.time) = (
-        .started, old.attempt + 1, station, reader, time
-      )
-      (entry.details.applications, entry.details.exports, entry.details.message) = ([], [:], "")
+      entry.state = .started
+      entry.attempt = next.attempt
+      entry.station = station
+      entry.reader = reader
+      entry.time = time
+      entry.details.run = run
+      entry.details.applications = []
+      entry.details.exports = [:]
+      entry.details.message = ""
       entry.details.cells = try concealment.cells(of: entry.number)
       try store.update(entry)
       return entry
@@ -48,35 +62,12 @@ package struct Claims: Sendable {
   /// Stores the attempt's progress or end, unless the row has been released or taken up elsewhere meanwhile.
   func record(_ entry: LedgerEntry) throws {
     try ledger.writing { store in
-      guard try store.current(entry)?.state == .started else { throw lost(entry) }
+      let state = try store.current(entry)?.state
+      // Only this attempt can have ended itself, so its commit went through.
+      if state == entry.state, state != .started { return }
+      guard state == .started else { throw lost(entry) }
       try store.update(entry)
       if entry.state == .issued { try store.countIssued(1, in: batch) }
-    }
-  }
-
-  /// Puts a message in the report of a row that is issued.
-  func remark(_ message: String, on entry: LedgerEntry) throws {
-    try ledger.writing { store in
-      guard var current = try store.current(entry), current.state == .issued else { return }
-      current.details.message = message
-      try store.update(current)
-    }
-  }
-
-  /// Notes the check values of this station's keys, and returns the labels for which another station had others.
-  package func disagreements(about keys: [(label: String, checkValues: String)]) throws -> [String] {
-    try ledger.writing { store in
-      // Keys are binding only once a card has them.
-      if try store.run("SELECT 1 FROM seshell_cards WHERE batch = ?1 LIMIT 1", .text(batch)).isEmpty {
-        try store.run("DELETE FROM seshell_keys WHERE batch = ?1", .text(batch))
-      }
-      return try keys.filter { label, values in
-        try store.run(
-          "INSERT INTO seshell_keys VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING", .text(batch), .text(label),
-          .text(values))
-        let sql = "SELECT check_values FROM seshell_keys WHERE batch = ?1 AND label = ?2"
-        return try store.run(sql, .text(batch), .text(label)).first?.text(0) != values
-      }.map(\.label)
     }
   }
 

@@ -2,40 +2,49 @@ import Support
 
 /// Gathers how a job differs from what the ledger has, or repeats what another batch has issued.
 struct Comparison {
-  /// Rows that look alike once they are masked are compared in full, up to this many.
-  private static let candidateLimit = 8
-
+  var index: RowIndex
   private let job: Job
   private let concealment: Concealment
   private var differences: [String] = []
   private var changes: Set<String> = []
+  private var allowedChanges: [String] = []
   private var hasDoubt = false
-  private lazy var rowsByCells = Dictionary(grouping: 1...job.count) { [job] in
-    job.scrubber(for: $0).shownCells
+  private var hasOtherBundle = false
+
+  init(job: Job, concealment: Concealment) {
+    self.job = job
+    self.concealment = concealment
+    index = RowIndex(job: job, concealment: concealment)
   }
 
-  init(job: Job, concealment: Concealment) { (self.job, self.concealment) = (job, concealment) }
-
-  /// The job's rows that have the values which `entry` was given.
-  mutating func rows(like entry: LedgerEntry) throws -> [Int] {
-    let shown = job.columns.compactMap { entry.details.cells[$0.column.name]?.text }
-    guard shown.contains(where: { !$0.isEmpty }), let alike = rowsByCells[shown] else { return [] }
-    let isAllMasked = shown.allSatisfy { $0 == Scrubber.mask }
-    let candidates = alike.count > Self.candidateLimit && entry.number <= job.count ? [entry.number] : alike
-    return try candidates.prefix(Self.candidateLimit).filter { number in
-      try concealment.cells(of: number, placedAt: entry.number).allSatisfy {
-        entry.details.cells[$0.key]?.matches($0.value) ?? !isAllMasked
-      }
-    }
+  /// What the operator should know, although it is no reason to refuse.
+  var remarks: [String] {
+    let doubt =
+      "Some rows were issued under another \(Concealment.keyLabel) key, so a change to their masked cells goes unnoticed here."
+    return allowedChanges + (hasDoubt ? [doubt] : [])
   }
 
-  mutating func compare(script new: [Recorded], with old: [Recorded]) {
-    for change in new.difference(from: old, by: { $0.matches($1) != false }) {
+  mutating func compare(script stored: [Recorded]) throws {
+    let old = try concealment.restating(script: stored)
+    for change in try concealment.script().difference(from: old, by: { $0.mayEqual($1) }) {
       switch change {
       case .remove(let offset, let line, _):
         add("script, line \(offset + 1): - \(line.text)", as: "The script has changed")
       case .insert(let offset, let line, _):
         add("script, line \(offset + 1): + \(line.text)", as: "The script has changed")
+      }
+    }
+  }
+
+  mutating func compare(_ use: BundleUse, with stored: [String: String], isAllowed: Bool) {
+    let name = use.bundle.manifest.name
+    for file in Set(stored.keys).union(use.digests.keys).sorted() where stored[file] != use.digests[file] {
+      let difference = "bundle \(name): \(file) is not as it was for the cards that are issued."
+      if isAllowed {
+        allowedChanges.append(difference)
+      } else {
+        add(difference, as: "The bundle \(name) has changed")
+        hasOtherBundle = true
       }
     }
   }
@@ -49,17 +58,20 @@ struct Comparison {
     }
     guard entry.state == .issued else {
       // An unfinished row may be corrected. One that has moved would get a second card.
-      let places = try rows(like: entry)
+      let places = try index.rows(like: entry)
       guard let moved = places.first, !places.contains(entry.number) else { return }
       return add(
         "\(place(of: moved)): this was row \(entry.number), which is on card \(entry.card).",
         as: "Unfinished rows have moved")
     }
-    for (name, new) in try concealment.cells(of: entry.number).sorted(by: { $0.key < $1.key }) {
+    for (position, text) in job.cells(of: entry.number).enumerated() {
+      let name = job.columns[position].column.name
       guard let old = entry.details.cells[name] else { continue }
-      hasDoubt = hasDoubt || old.matches(new) == nil
-      guard old.matches(new) == false else { continue }
-      let values = old.text == new.text ? "another value" : "\"\(old.text)\", and now has \"\(new.text)\""
+      let isSame = try concealment.isGiven(text, in: name, to: entry)
+      if isSame == nil { hasDoubt = true }
+      guard isSame == false else { continue }
+      let shown = job.scrubber(for: entry.number).shownCells[position]
+      let values = old.text == shown ? "another value" : "\"\(old.text)\", and now has \"\(shown)\""
       add(
         "\(place(of: entry.number)), column \(name): row \(entry.number) was issued with \(values).",
         as: "Issued rows have changed")
@@ -73,15 +85,13 @@ struct Comparison {
   }
 
   /// Throws if anything was found.
-  func conclude(advice: String, notice: (String) -> Void) throws {
-    if hasDoubt {
-      notice(
-        "Some rows were issued under another \(Concealment.keyLabel) key, so a change to their masked cells goes unnoticed here."
-      )
-    }
+  func conclude(advice: String) throws {
     guard !differences.isEmpty else { return }
     var error = SeshellError(
       .batchChanged, changes.sorted().map { $0 + ". " }.joined() + "No card was touched. " + advice)
+    if hasOtherBundle {
+      error = error.adding("To go on with the bundle as it is now, add --allow-other-bundle.")
+    }
     error.details = differences
     throw error
   }

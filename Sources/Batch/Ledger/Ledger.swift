@@ -13,6 +13,12 @@ package final class Ledger: Sendable {
     package let issued: Int
   }
 
+  /// A test of what entries show in one column, which spares reading the whole of those that fail it.
+  struct Sieve {
+    let column: String
+    let passes: (String) -> Bool
+  }
+
   private static let format = Database.Format(
     name: "ledger", identifier: 0x5345_534C, durability: .logged,
     migrations: [
@@ -35,26 +41,28 @@ package final class Ledger: Sendable {
 
   /// Where it is, without a password.
   package let description: String
-  private let store: Mutex<any SQLStore>
+  private let store: Mutex<any SharedStore>
 
   /// `location` is a path or a `postgresql://` URL. With `creating`, a missing file or tables are made.
-  package init(at location: String, creating: Bool) throws {
-    let isURL = Postgres.isURL(location)
-    guard isURL || !location.contains("://") else {
+  package init(at location: String, creating: Bool, patience: Postgres.Patience) throws {
+    if let url = PostgresURL(location) {
+      description = url.description
+      store = Mutex(try Postgres(url: url, format: Self.format, creating: creating, patience: patience))
+      return
+    }
+    guard !location.contains("://") else {
       throw SeshellError(.invalidInput, "--ledger takes a file, or a URL that starts with postgresql://.")
     }
-    guard isURL || creating || Files.exists(location) else { throw Self.format.missing(at: location) }
-    description = isURL ? Postgres.description(of: location) : location
-    store = Mutex(
-      isURL
-        ? try Postgres(url: location, format: Self.format, creating: creating)
-        : try Database(path: location, format: Self.format)
-    )
+    guard creating || Files.exists(location) else { throw Self.format.missing(at: location) }
+    description = location
+    store = Mutex(try Database(path: location, format: Self.format))
   }
 
-  /// `nil` if there is none yet.
-  package static func existing(at location: String) throws -> Ledger? {
-    do { return try Ledger(at: location, creating: false) } catch ErrorCode.storeNotFound { return nil }
+  /// From now on, a server that does not answer is given up on soon after `isStopping` turns true.
+  func stopWaiting(when isStopping: @escaping @Sendable () -> Bool) {
+    store.withLock { store in
+      (store as? Postgres)?.patience.isStopping = { isStopping() || Interrupt.isPending }
+    }
   }
 
   package func batches() throws -> [Summary] {
@@ -97,7 +105,31 @@ package final class Ledger: Sendable {
 
   /// Every entry of a batch, by row, with a row's revoked cards first.
   package func forEachEntry(in batch: String, _ body: (LedgerEntry) throws -> Void) throws {
-    try Self.forEachEntry(in: batch, fetching: { query in try reading(query) }, body)
+    try forEachPage { start in
+      let page = try entries(in: batch, after: start)
+      try page.forEach(body)
+      return !page.isEmpty
+    }
+  }
+
+  /// The same, but it leaves out most of the entries that do not pass `sieve`.
+  func forEachEntry(in batch: String, passing sieve: Sieve, _ body: (LedgerEntry) throws -> Void) throws {
+    try forEachPage { start in
+      let cells: [(number: Int, text: String?)] = try reading { store in
+        let sql = """
+          SELECT number, \(store.jsonExpression(for: "details")) -> 'cells' -> CAST(?4 AS TEXT) ->> 'text'
+          FROM seshell_cards WHERE batch = ?1 AND number > ?2 AND number <= ?3
+          """
+        return try store.run(
+          sql, .text(batch), .integer(start), .integer(start + Self.pageSize), .text(sieve.column)
+        ).map { row in (try row.integer(0), try row.optionalText(1)) }
+      }
+      let passing = Set(cells.filter { cell in cell.text.map(sieve.passes) == true }.map(\.number))
+      if !passing.isEmpty {
+        try entries(in: batch, after: start).filter { passing.contains($0.number) }.forEach(body)
+      }
+      return !cells.isEmpty
+    }
   }
 
   /// The credentials on every revoked card of every batch.
@@ -109,7 +141,9 @@ package final class Ledger: Sendable {
   /// Revokes the card that `entry` names and frees its row, unless the entry has changed since it was read.
   package func revoke(_ entry: LedgerEntry, because reason: String, at time: Date) throws {
     try writing { store in
-      guard var current = try store.current(entry), current.state == entry.state else {
+      let stored = try store.current(entry)
+      if stored?.state == .revoked { return }
+      guard var current = stored, current.state == entry.state else {
         throw SeshellError(
           .conditionsNotSatisfied, "A station has just worked on row \(entry.number). See `batch status`.")
       }
@@ -128,27 +162,34 @@ package final class Ledger: Sendable {
     }
   }
 
-  func reading<Result: Sendable>(_ body: (any SQLStore) throws -> Result) throws -> Result {
+  /// The cards that the row has had, revoked or not.
+  func entries(ofRow number: Int, in batch: String) throws -> [LedgerEntry] {
+    try reading { try $0.entries(where: "batch = ?1 AND number = ?2", .text(batch), .integer(number)) }
+  }
+
+  func reading<Result: Sendable>(_ body: (any SharedStore) throws -> Result) throws -> Result {
     try store.withLock { try body($0) }
   }
 
+  /// `body` may run again after it was committed, and must then leave things as they are.
   func writing<Result: Sendable>(_ body: (any SQLStore) throws -> Result) throws -> Result {
     try reading { store in try store.transaction { try body(store) } }
   }
 
   /// In pages, so that memory does not grow with the batch. Rows are bound in order, so the first gap is the end.
-  static func forEachEntry(
-    in batch: String, fetching: ((any SQLStore) throws -> [LedgerEntry]) throws -> [LedgerEntry],
-    _ body: (LedgerEntry) throws -> Void
-  ) throws {
-    for start in stride(from: 0, to: RowFile.rowLimit, by: pageSize) {
-      let page = try fetching {
-        try $0.entries(
-          where: "batch = ?1 AND number > ?2 AND number <= ?3 ORDER BY number, state <> 'revoked', time",
-          .text(batch), .integer(start), .integer(start + pageSize))
-      }
-      if page.isEmpty { return }
-      try page.forEach(body)
+  /// `body` gets the number of the row before the page, and returns whether the page had entries.
+  private func forEachPage(_ body: (Int) throws -> Bool) throws {
+    for start in stride(from: 0, to: RowFile.rowLimit, by: Self.pageSize) {
+      try Interrupt.check()
+      guard try body(start) else { return }
+    }
+  }
+
+  private func entries(in batch: String, after start: Int) throws -> [LedgerEntry] {
+    try reading { store in
+      try store.entries(
+        where: "batch = ?1 AND number > ?2 AND number <= ?3 ORDER BY number, state <> 'revoked', time",
+        .text(batch), .integer(start), .integer(start + Self.pageSize))
     }
   }
 }

@@ -15,6 +15,12 @@ package struct LedgerEntry: Sendable {
     case revoked
   }
 
+  enum HookState: String, Codable, Sendable {
+    /// It is running, or its station died before or while it ran.
+    case due
+    case failed
+  }
+
   /// What is kept as one JSON column, since nothing is looked up by it.
   struct Details: Codable, Sendable {
     var cells: [String: Recorded] = [:]
@@ -26,6 +32,12 @@ package struct LedgerEntry: Sendable {
     var credentials: [UUID] = []
     var exports: [String: String] = [:]
     var message = ""
+    /// The number by which the run that took it up last is known to be alive.
+    var run: Int?
+    /// Set from the issue until the `--on-success` command has succeeded.
+    var hook: HookState?
+    /// The script's deletions that an attempt has begun, and whose targets may therefore be gone.
+    var deletions: [String]?
   }
 
   static let columns = "batch, card, number, state, attempt, station, reader, time, details"
@@ -43,6 +55,8 @@ package struct LedgerEntry: Sendable {
   var details = Details()
 
   package var isUnfinished: Bool { state == .started || state == .failed }
+
+  package var hasFailedHook: Bool { details.hook == .failed }
 
   /// Why it failed or was revoked.
   package var message: String { details.message }

@@ -39,6 +39,8 @@ package protocol Bench: AnyObject {
   func withSession<Result>(_ body: (SessionCore) throws -> Result) throws -> Result
   /// From now on, the card is known by `identity`.
   func assume(identity: String)
+  /// Runs `body` with the operator's consent to whatever it asks.
+  func consenting<Result>(_ body: () throws -> Result) rethrows -> Result
   /// From now on, each line of `--trace` passes through `filter`.
   func filterTrace(with filter: @escaping @Sendable (String) -> String)
   func close() throws

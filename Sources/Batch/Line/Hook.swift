@@ -1,25 +1,80 @@
+import Database
 import Glibc
+import Scripting
 import Support
 
 /// The operator's command for a feeder or a printer. Values reach it only through its environment.
 struct Hook {
+  /// Each name is put in upper case, after `SESHELL_`.
+  typealias Values = [(name: String, value: String)]
+
+  private static let prefix = "SESHELL_"
+  /// Linux's `MAX_ARG_STRLEN`, for one variable with its name and its closing NUL.
+  private static let variableLimit = 1 << 17
+  /// Half of what the system allows, which leaves room for the inherited variables.
+  private static let totalLimit = sysconf(Int32(_SC_ARG_MAX)) / 2
+  private static let errorLimit = 4096
+
   let command: String
 
-  /// The program's own secrets, which a printer has no use for.
-  private static func isSecret(_ assignment: String) -> Bool {
-    let name = assignment.prefix { $0 != "=" }
-    return name == "PGPASSWORD"
-      || name.hasPrefix("SESHELL_") && ["PASSPHRASE", "PASSWORD", "PIN"].contains { name.contains($0) }
+  /// Every cell of the row, unmasked, and the exports.
+  static func values(ofRow number: Int, in job: Job, exports: Values = []) -> Values {
+    job.everyCell(of: number).map { name, text in ("column_" + name, text) }
+      + exports.map { name, text in ("export_" + Script.variable(for: name), text) }
   }
 
-  /// Returns how it failed, if it did. Each name is put in upper case, after `SESHELL_`.
-  func run(with values: [(name: String, value: String)]) -> String? {
-    let own = values.map { "SESHELL_\($0.name.uppercased())=\($0.value)" }
-    let names = Set(own.map { $0.prefix { $0 != "=" } })
-    let inherited = sequence(first: environ, next: { $0 + 1 }).lazy.map(\.pointee).prefix { $0 != nil }
-      .compactMap { $0.map { String(cString: $0) } }
-    let environment =
-      inherited.filter { !Self.isSecret($0) && !names.contains($0.prefix { $0 != "=" }) } + own
+  static func values(of outcome: Outcome, in job: Job, batch: String) -> Values {
+    let error = outcome.error?.message.printable ?? ""
+    let fixed: Values = [
+      ("batch", batch), ("result", outcome.result.rawValue), ("reader", outcome.reader),
+      ("card", outcome.card ?? ""), ("row", outcome.entry.map { String($0.number) } ?? ""),
+      ("error", String(error.unicodeScalars.prefix(errorLimit))),
+    ]
+    guard let entry = outcome.entry, entry.number <= job.count else { return fixed }
+    return fixed + values(ofRow: entry.number, in: job, exports: entry.exports)
+  }
+
+  /// Why the system could not pass these values whole, if that is so.
+  static func problem(with values: Values) -> String? {
+    var total = 0
+    for (name, value) in values {
+      let variable = prefix + name.uppercased()
+      let room = variableLimit - variable.utf8.count - "=\0".utf8.count
+      if value.utf8.count > room { return "A hook takes at most \(room) bytes in \(variable). Shorten it." }
+      if value.utf8.contains(0) { return "A hook cannot take the NUL character in \(variable). Use hex." }
+      total += variableLimit - room + value.utf8.count + MemoryLayout<UnsafeRawPointer>.size
+    }
+    guard total > totalLimit else { return nil }
+    return "A hook takes at most \(totalLimit) bytes of cells and exports in all. Leave some out."
+  }
+
+  /// This program's environment without its own secrets, which a printer has no use for.
+  private static var inherited: Values {
+    var variables: Values = []
+    var next = environ
+    while let start = next.pointee {
+      next += 1
+      let assignment = String(cString: start)
+      let name = String(assignment.prefix { $0 != "=" })
+      let value = String(decoding: assignment.utf8.dropFirst(name.utf8.count + 1), as: UTF8.self)
+      if name == "PGPASSWORD" || (name.hasPrefix(prefix) && SecretName.isSecret(name)) { continue }
+      if name != "SESHELL_LEDGER" {
+        variables.append((name, value))
+      } else if let url = PostgresURL(value) {
+        variables.append((name, url.withoutPasswords))
+      } else if !value.contains("://"), !value.contains("password=") {
+        variables.append((name, value))
+      }
+    }
+    return variables
+  }
+
+  /// Returns how it failed, if it did.
+  func run(with values: Values) -> String? {
+    let own: Values = values.map { name, value in (Self.prefix + name.uppercased(), value) }
+    let ownNames = Set(own.map(\.name))
+    let variables = Self.inherited.filter { !ownNames.contains($0.name) } + own
+    let environment = variables.map { name, value in "\(name)=\(value)" }
 
     var (actions, attributes, signals) = (posix_spawn_file_actions_t(), posix_spawnattr_t(), sigset_t())
     posix_spawn_file_actions_init(&actions)

@@ -18,6 +18,10 @@ package final class Line: Sendable {
     package var takesIssuedCards = false
     /// Whether the line waits for a card that failed in this run to be put in again.
     package var isAttended = false
+    /// What the operator has agreed to for every card, as `BatchScript` names it.
+    package var consentedActions: [String] = []
+    /// Whether the cards are blank ones that are thrown away. No hook runs for those.
+    package var isRehearsal = false
 
     package init() {}
   }
@@ -44,23 +48,30 @@ package final class Line: Sendable {
 
   let job: Job
   let claims: Claims
+  let keys: KeyCheck
   let options: Options
   let now: @Sendable () -> Date = { Date() }
   private let show: @Sendable (Outcome) -> Void
-  private let notice: @Sendable (String) -> Void
+  let notice: @Sendable (String) -> Void
   private let tally = Mutex(Tally())
 
   /// `show` is told of each card, on its worker's thread.
   package init(
-    job: Job, claims: Claims, options: Options, show: @escaping @Sendable (Outcome) -> Void,
+    job: Job, claims: Claims, keys: KeyCheck, options: Options, show: @escaping @Sendable (Outcome) -> Void,
     notice: @escaping @Sendable (String) -> Void
   ) {
-    (self.job, self.claims, self.options, self.show, self.notice) = (job, claims, options, show, notice)
+    self.job = job
+    self.claims = claims
+    self.keys = keys
+    self.options = options
+    self.show = show
+    self.notice = notice
   }
 
   /// Returns when every feeder has ended. After Ctrl-C, that is once the cards in hand are finished.
   package func run(_ feeders: [any Feeder]) -> Tally {
     Interrupt.draining { isDraining in
+      claims.ledger.stopWaiting(when: isDraining)
       let group = DispatchGroup()
       for feeder in feeders {
         // Each feeder is used by its own queue alone. A serial queue has a thread even while others block.
@@ -108,7 +119,7 @@ package final class Line: Sendable {
         if outcome.result == .spare { card.onSpare() }
         count(outcome)
         show(outcome)
-        runHook(for: outcome)
+        if !options.isRehearsal { runHook(for: outcome) }
       }
     } catch let error as SeshellError where error.code.category == .transport {
       notice("\(feeder.name) has left the line. \(error)")
@@ -152,6 +163,7 @@ package final class Line: Sendable {
       }
       return tally.failuresInARow
     }
+    if let refusal = keys.refusal { stop(refusal) }
     guard let error = outcome.error else { return }
     if Self.fatal.contains(error.code) {
       stop(error)
@@ -161,25 +173,21 @@ package final class Line: Sendable {
   }
 
   private func runHook(for outcome: Outcome) {
-    let isIssued = outcome.result == .issued
-    guard let command = isIssued ? options.onSuccess : options.onFailure else { return }
-    var values = [
-      ("batch", claims.batch), ("result", outcome.result.rawValue), ("reader", outcome.reader),
-      ("card", outcome.card ?? ""), ("row", outcome.entry.map { String($0.number) } ?? ""),
-      ("error", outcome.error?.message.printable ?? ""),
-    ]
-    if let entry = outcome.entry {
-      values +=
-        job.everyCell(of: entry.number).map { ("column_" + $0, $1) }
-        + entry.exports.map { ("export_" + $0, $1) }
+    if outcome.result == .issued {
+      guard let command = options.onSuccess, let entry = outcome.entry else { return }
+      do {
+        try SuccessHook(command: command, job: job, ledger: claims.ledger, batch: claims.batch).run(
+          for: entry)
+      } catch {
+        stop(SeshellError(error))
+      }
+      return
     }
-    guard let failure = Hook(command: command).run(with: values) else { return }
-    let remark = "The --on-\(isIssued ? "success" : "failure") command \(failure)"
-    if isIssued, let entry = outcome.entry { try? claims.remark(remark + ".", on: entry) }
+    guard let command = options.onFailure,
+      let failure = Hook(command: command).run(with: Hook.values(of: outcome, in: job, batch: claims.batch))
+    else { return }
     let subject = outcome.entry.map { "row \($0.number), which is \(outcome.result.rawValue)" }
-    stop(
-      SeshellError(
-        .batchIncomplete, "\(remark) for \(subject ?? "a card"). It is not run again for that card."))
+    stop(SeshellError(.batchIncomplete, "The --on-failure command \(failure) for \(subject ?? "a card")."))
   }
 
   private func stop(_ reason: SeshellError) { tally.withLock { $0.stop = $0.stop ?? reason } }

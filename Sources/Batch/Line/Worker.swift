@@ -29,17 +29,14 @@ package struct Outcome {
 
 /// Takes one card from its identification to its entry in the ledger.
 final class Worker {
-  /// The commands whose results are what their bundle's script exports.
-  private static let exporting = ["exchange-keys", "personalize", "maintain"]
-
-  private let line: Line
+  let line: Line
   private let fed: FedCard
-  private var outcome: Outcome
-  private var hasReplacedKeys = false
-  private var scrubber = Scrubber(columns: [], cells: [])
+  var outcome: Outcome
+  var hasReplacedKeys = false
+  var scrubber = Scrubber(columns: [], cells: [])
 
   private var job: Job { line.job }
-  private var claims: Claims { line.claims }
+  var claims: Claims { line.claims }
 
   init(line: Line, card: FedCard) {
     (self.line, fed) = (line, card)
@@ -135,77 +132,33 @@ final class Worker {
       )
     }
     guard var finished = outcome.entry else { return }
-    (finished.state, finished.time) = (.issued, line.now())
-    try claims.record(finished)
-    (outcome.result, outcome.entry) = (.issued, finished)
+    if line.options.onSuccess != nil {
+      if let problem = hookProblem(with: finished) { throw SeshellError(.scriptFailed, problem) }
+      finished.details.hook = .due
+    }
+    finished.state = .issued
+    finished.time = line.now()
+    do {
+      try claims.record(finished)
+    } catch let error as SeshellError where error.code == .storageFailure || error.code == .cancelled {
+      throw error.adding("The ledger may have this card as issued. Put it in again to find out.")
+    }
+    outcome.result = .issued
+    outcome.entry = finished
+  }
+
+  private func hookProblem(with entry: LedgerEntry) -> String? {
+    Hook.problem(with: Hook.values(ofRow: entry.number, in: job, exports: entry.exports))
   }
 
   /// If the ledger does not take it, the row stays started, which resumes the same way.
   private func recordFailure() {
     guard var entry = outcome.entry else { return }
-    (entry.state, entry.time, entry.details.message) = (.failed, line.now(), outcome.error?.message ?? "")
+    // The feeder must still be told to put the card aside.
+    if line.options.onFailure != nil, hookProblem(with: entry) != nil { outcome.entry?.details.exports = [:] }
+    entry.state = .failed
+    entry.time = line.now()
+    entry.details.message = outcome.error?.message ?? ""
     try? claims.record(entry)
-  }
-
-  /// The commands, each of which also tells this worker its result.
-  private func observed(on bench: any Bench) -> StatementTable {
-    let table = bench.commands
-    let statements = table.statements.map { statement in
-      Statement(statement.signature) { invocation in
-        let action = try statement.prepare(invocation)
-        return { [unowned self] interpreter in
-          if let name = invocation.options["credential"] {
-            try note(
-              credential: bench.withSession { try $0.credential(named: name, acceptingPrefix: false) }
-                .identifier)
-          }
-          let report = try action(interpreter)
-          try note(report, of: invocation)
-          return report
-        }
-      }
-    }
-    return StatementTable(statements, commonOptions: table.commonOptions)
-  }
-
-  /// Stored before the credential gets any keys, so that releasing the row can revoke whatever it may hold.
-  private func note(credential: UUID) throws {
-    guard var entry = outcome.entry, !entry.details.credentials.contains(credential) else { return }
-    entry.details.credentials.append(credential)
-    try claims.record(entry)
-    outcome.entry = entry
-  }
-
-  private func note(_ report: Report, of invocation: Invocation) throws {
-    let name = invocation.signature.name
-    func texts(_ field: String) -> [String] { JSON.members(report.fields).texts(named: field) }
-    switch name {
-    case "print": outcome.lines += report.lines.map(scrubber.message)
-    case "gp put-keys": hasReplacedKeys = hasReplacedKeys || invocation.replacesCardKeys
-    case "gp install", "gp instantiate":
-      outcome.entry?.details.applications += texts("applications") + texts("aid")
-    case "provision", "wired":
-      outcome.entry?.details.applications += texts("instanceAID")
-      try texts("identifier").compactMap(UUID.init(uuidString:)).forEach(note(credential:))
-    case _ where name == "export" || Self.exporting.contains(name):
-      for case (let field, .text(let text)) in report.fields {
-        let isSecret = Concealment.soundsSecret(field) && !field.lowercased().hasSuffix("key")
-        outcome.entry?.details.exports[field] =
-          isSecret ? Scrubber.mask : scrubber.export(text, isDeliberate: name == "export")
-      }
-    default: break
-    }
-  }
-}
-
-extension JSON {
-  /// The text in every member with this name, at any depth.
-  fileprivate func texts(named name: String, isInside: Bool = false) -> [String] {
-    switch self {
-    case .text(let text): isInside ? [text] : []
-    case .array(let items): items.flatMap { $0.texts(named: name, isInside: isInside) }
-    case .members(let members): members.flatMap { $1.texts(named: name, isInside: $0 == name) }
-    case .null, .bool, .number, .verbatim: []
-    }
   }
 }

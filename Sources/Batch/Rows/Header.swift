@@ -45,11 +45,25 @@ struct Header {
     (self.record, self.titles, self.rest) = (record, titles, rest)
   }
 
-  /// The titles that are filled like the header, and have digits where `row` has. Sorting a file leaves such.
-  func titles(like row: [String?]) -> [DelimitedText.Record] {
-    func shape(_ cells: [String?]) -> [Bool] { cells.map { $0?.isDecimal == true } }
-    let alike = titles.filter { $0.cells.count == record.cells.count && shape($0.cells) == shape(row) }
-    let isTelling = shape(row).contains(true) || record.cells.count > 2 || alike.count > 2
-    return isTelling && record.cells.count > 1 ? alike : []
+  /// The titles that could stand among `rows`. Sorting a file leaves such.
+  func titles(like rows: [[String]]) -> [DelimitedText.Record] {
+    let width = record.cells.count
+    // For each column, whether its cells are numbers, text or both.
+    let kinds: [Set<Bool>] = (0..<width).map { column in
+      Set(rows.compactMap { $0.dropFirst(column).first }.filter { !$0.isEmpty }.map(\.isDecimal))
+    }
+    let fitting = titles.filter { title in
+      let filled = zip(title.cells, kinds).filter { cell, _ in !cell.isEmpty }
+      let isLabelled = title.cells.contains { $0.hasSuffix(":") }
+      // A title that has a comma, such as `Staff, 2026`, is seldom as wide as the table.
+      let isAsWide = title.width >= width && title.cells.count <= width
+      return isAsWide && filled.count > 1 && !isLabelled
+        && filled.allSatisfy { cell, kind in kind.isEmpty || kind.contains(cell.isDecimal) }
+    }
+    // Two words above two columns of words may well be a title.
+    return fitting.filter { title in
+      title.cells.contains(where: \.isDecimal) || (width > 2 && title.cells.count == width)
+        || fitting.count > 2
+    }
   }
 }

@@ -17,12 +17,25 @@ struct JSONLine {
       repeat {
         guard let name = text(), take(":"), let value = text() ?? literal() else { return nil }
         members.append((name, value.trimmed))
-      } while take(",") && members.count <= RowFile.columnLimit
+        // That is enough for the line to be refused.
+        if members.count > RowFile.columnLimit { return }
+      } while take(",")
       guard take("}") else { return nil }
     }
     // Lines that were cut from a list keep their commas.
     _ = take(",")
     guard rest.isEmpty else { return nil }
+  }
+
+  /// Whether the line is a comment in one of the ways that people write them in such files.
+  static func isComment(_ line: ArraySlice<UInt8>) -> Bool {
+    let text = line.drop { $0 <= 0x20 }
+    if text.starts(with: "/*".utf8) {
+      // A row may follow such a comment.
+      guard let end = text.firstRange(of: Bytes("*/".utf8))?.upperBound else { return false }
+      return text[end...].allSatisfy { $0 <= 0x20 }
+    }
+    return text.starts(with: "#".utf8) || text.starts(with: "//".utf8)
   }
 
   private mutating func take(_ symbol: Unicode.Scalar) -> Bool {

@@ -2,20 +2,47 @@ import Support
 
 /// A table of text from CSV or JSON Lines, as people save them.
 package struct RowFile: Sendable {
+  /// The cells that a line has. Those that it leaves out take no room.
+  struct Cells: Hashable, Sendable {
+    let texts: [String]
+    /// The column of each, in rising order; `nil` where they are the first columns.
+    private var places: [Int]?
+
+    init(_ texts: [String]) { self.texts = texts }
+
+    init(byPlace: [Int: String]) {
+      let sorted = byPlace.sorted { $0.key < $1.key }
+      texts = sorted.map(\.value)
+      if sorted.last?.key != sorted.count - 1 { places = sorted.map(\.key) }
+    }
+
+    var placed: [(place: Int, text: String)] {
+      texts.enumerated().map { index, text in (places?[index] ?? index, text) }
+    }
+
+    subscript(place: Int) -> String? {
+      guard let places else { return place < texts.count ? texts[place] : nil }
+      return places.firstIndex(of: place).map { texts[$0] }
+    }
+  }
+
   package struct Row: Sendable {
     /// The line of the file that it starts on.
     let line: Int
-    /// `nil`, or none at all, where the line leaves a column out.
-    let cells: [String?]
+    let cells: Cells
     /// Why its cells may not be where they seem, with the column's number from 1.
     var flaw: (column: Int?, text: String)?
 
-    subscript(column: Int) -> String? { column < cells.count ? cells[column] : nil }
+    /// `nil` where the line leaves the column out.
+    subscript(column: Int) -> String? { cells[column] }
   }
 
   static let sizeLimit = 64 << 20
   static let rowLimit = 1_000_000
   static let columnLimit = 1024
+  /// How many rows show what a row looks like.
+  private static let sampleSize = 100
+  private static let listedLines = 10
 
   package let path: String
   /// The headers as variables' names.
@@ -39,19 +66,16 @@ package struct RowFile: Sendable {
     let wanted = wanted.map(Self.name(of:))
     do {
       // Comments may stand above JSON Lines, as a title may above a header.
-      let starts = text.prefix(1 << 16).split(separator: 0x0A).map {
-        Bytes($0.lazy.filter { $0 > 0x20 }.prefix(2))
-      }
-      let start =
-        starts.first { !$0.isEmpty && $0.first != UInt8(ascii: "#") && $0 != Bytes("//".utf8) } ?? []
+      let firstLine = text.lines.first { line in line.contains { $0 > 0x20 } && !JSONLine.isComment(line) }
+      let start = Bytes((firstLine ?? []).lazy.filter { $0 > 0x20 }.prefix(2))
       guard start != Bytes("[{".utf8), start != Bytes("[".utf8) else {
         throw SeshellError(
           .invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
       }
       if start.first == UInt8(ascii: "{") {
-        try readJSONLines(text)
+        try readJSONLines(text, notice: notice)
       } else {
-        try readDelimited(text, wanted + optional.map(Self.name(of:)))
+        try readDelimited(text, wanted + optional.map(Self.name(of:)), notice: notice)
       }
       guard !columns.isEmpty else { throw SeshellError(.invalidFile, "The file is empty. Check the path.") }
       try require(wanted)
@@ -101,7 +125,7 @@ package struct RowFile: Sendable {
     rows.append(row)
   }
 
-  private mutating func readDelimited(_ text: Bytes, _ wanted: [String]) throws {
+  private mutating func readDelimited(_ text: Bytes, _ wanted: [String], notice: (String) -> Void) throws {
     guard let header = try Header(in: text, wanted: wanted) else { return }
     var reader = header.rest
     columns = header.record.cells.map(Self.name(of:))
@@ -113,7 +137,7 @@ package struct RowFile: Sendable {
         continue
       }
       let emptyCells = max(0, min(record.width, columns.count) - record.cells.count)
-      var row = Row(line: record.line, cells: record.cells + repeatElement("", count: emptyCells))
+      var row = Row(line: record.line, cells: Cells(record.cells + repeatElement("", count: emptyCells)))
       row.flaw = record.flaw
       if row.flaw == nil, record.cells.count > columns.count {
         row.flaw = (
@@ -127,32 +151,48 @@ package struct RowFile: Sendable {
       try append(row)
     }
     let advice = "This row stands above the header. Move the header up, or remove the line if it is a title."
-    let strays = rows.first.map { header.titles(like: $0.cells) } ?? []
-    rows.insert(contentsOf: strays.map { Row(line: $0.line, cells: $0.cells, flaw: (nil, advice)) }, at: 0)
+    let strays = header.titles(like: rows.prefix(Self.sampleSize).map(\.cells.texts))
+    rows.insert(
+      contentsOf: strays.map { Row(line: $0.line, cells: Cells($0.cells), flaw: (nil, advice)) }, at: 0)
+    if strays.isEmpty { announce(skipped: header.titles.map(\.line), as: "titles above the header", notice) }
   }
 
-  private mutating func readJSONLines(_ text: Bytes) throws {
-    var indices: [String: Int] = [:]
-    for (offset, line) in text.split(separator: 0x0A, omittingEmptySubsequences: false).enumerated() {
-      guard let first = line.first(where: { $0 > 0x20 }), !"#/".utf8.contains(first) else { continue }
-      guard let object = JSONLine(line) else {
-        let flaw = "This is not a JSON object. Each row is one, on one line."
-        if columns.isEmpty { throw SeshellError(.invalidFile, flaw).at("Line \(offset + 1)") }
-        try append(Row(line: offset + 1, cells: [], flaw: (nil, flaw)))
+  private mutating func readJSONLines(_ text: Bytes, notice: (String) -> Void) throws {
+    var places: [String: Int] = [:]
+    var comments: [Int] = []
+    for (number, line) in zip(1..., text.lines) where line.contains(where: { $0 > 0x20 }) {
+      if JSONLine.isComment(line) {
+        comments.append(number)
         continue
       }
-      var (cells, flaw) = ([String?](), (column: Int?, text: String)?.none)
-      for (key, value) in object.members {
-        let index = indices[key] ?? self.index(of: key) ?? columns.count
-        if index == columns.count { columns.append(Self.name(of: key)) }
-        guard columns.count <= Self.columnLimit else { throw Self.tooWide(line: offset + 1) }
-        indices[key] = index
-        cells += repeatElement(nil, count: max(0, index + 1 - cells.count))
-        if cells[index] != nil { flaw = (index + 1, "It is given twice. Remove one.") }
-        if value.utf8.contains(0) { flaw = (index + 1, "It holds a NUL character. Remove that.") }
-        cells[index] = value
+      guard let object = JSONLine(line) else {
+        let flaw = "This is not a JSON object. Each row is one, on one line."
+        if columns.isEmpty { throw SeshellError(.invalidFile, flaw).at("Line \(number)") }
+        try append(Row(line: number, cells: Cells([]), flaw: (nil, flaw)))
+        continue
       }
-      if !cells.isEmpty { try append(Row(line: offset + 1, cells: cells, flaw: flaw)) }
+      var cells: [Int: String] = [:]
+      var flaw: (column: Int?, text: String)?
+      for (key, value) in object.members {
+        let place = places[key] ?? index(of: key) ?? columns.count
+        if place == columns.count { columns.append(Self.name(of: key)) }
+        guard columns.count <= Self.columnLimit else { throw Self.tooWide(line: number) }
+        places[key] = place
+        if cells.updateValue(value, forKey: place) != nil {
+          flaw = (place + 1, "It is given twice. Remove one.")
+        }
+        if value.utf8.contains(0) { flaw = (place + 1, "It holds a NUL character. Remove that.") }
+      }
+      if !cells.isEmpty { try append(Row(line: number, cells: Cells(byPlace: cells), flaw: flaw)) }
     }
+    announce(skipped: comments, as: "comments", notice)
+  }
+
+  /// Such a line may be somebody's row after all, which only a person can tell.
+  private func announce(skipped lines: [Int], as kind: String, _ notice: (String) -> Void) {
+    guard !lines.isEmpty else { return }
+    var list = lines.prefix(Self.listedLines).map(String.init).joined(separator: ", ")
+    if lines.count > Self.listedLines { list += " and \(lines.count - Self.listedLines) more" }
+    notice("\(path): skipped as \(kind), and given no card: line \(list).")
   }
 }

@@ -27,13 +27,12 @@ enum SpreadsheetText {
   /// Rows that were copied from Markdown keep its fence, whose lines become empty here.
   private static func withoutFence(_ text: Bytes) -> Bytes {
     guard text.starts(with: "```".utf8) else { return text }
-    let lines = text.split(separator: 0x0A, omittingEmptySubsequences: false)
-    return Bytes(lines.map { $0.starts(with: "```".utf8) ? [] : $0 }.joined(separator: [0x0A]))
+    return Bytes(text.lines.lazy.map { $0.starts(with: "```".utf8) ? [] : $0 }.joined(separator: [0x0A]))
   }
 
   private static func fromWindows1252(_ bytes: Bytes, name: String) throws(SeshellError) -> Bytes {
     var text = String.UnicodeScalarView()
-    for (index, line) in bytes.split(separator: 0x0A, omittingEmptySubsequences: false).enumerated() {
+    for (index, line) in bytes.lines.enumerated() {
       let scalars = line.map { (0x80...0x9F).contains($0) ? windows1252[Int($0) - 0x80] : Unicode.Scalar($0) }
       // A line that is good UTF-8 shows that the file was joined from two, and a guess would garble one of them.
       let isUTF8 = line.contains { $0 >= 0x80 } && String(validating: line, as: UTF8.self) != nil
@@ -46,5 +45,17 @@ enum SpreadsheetText {
       text.append(contentsOf: scalars + ["\n"])
     }
     return Bytes(String(text).utf8.dropLast())
+  }
+}
+
+extension Bytes {
+  /// The lines without their line feeds, one at a time, since a list of them can be many times the file's size.
+  var lines: some Sequence<ArraySlice<UInt8>> {
+    sequence(state: 0) { start in
+      guard start <= count else { return nil }
+      let line = self[start..<(self[start...].firstIndex(of: 0x0A) ?? count)]
+      start = line.endIndex + 1
+      return line
+    }
   }
 }

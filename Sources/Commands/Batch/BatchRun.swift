@@ -5,7 +5,6 @@ import Glibc
 import Keystore
 import Scripting
 import Support
-import Synchronization
 
 /// One run of a checked job: on the line, or as a rehearsal that leaves nothing behind.
 struct BatchRun {
@@ -24,82 +23,84 @@ struct BatchRun {
       named: command.readers.isEmpty && !command.takesAllReaders
         ? user.settings.readers : command.readers, takingAll: command.takesAllReaders)
     let report = try command.reportPath.map(BatchReport.init)
-    var (settings, options) = (user.settings, command.options)
+    var settings = user.settings
     settings.access.otherKeys = job.script.keySets
-    settings.consents = settings.consents || !job.script.commandsNeedingConsent.isEmpty
     let station = station(in: workspace.home, with: settings, passphrase: user.passphrase)
+    var options = command.options
     options.isAttended = user.isAtTerminal
     options.mustReplaceKeys =
       try feeders.contains(where: \.isPhysical) && !command.allowsTestKey
       && requireOwnKeys(in: station.keystore)
-    if !job.script.commandsNeedingConsent.isEmpty {
-      let names = job.script.commandsNeedingConsent.map { "`\($0)`" }.joined(separator: " and ")
-      try user.requireConsent(to: "run \(names) on every card of this batch")
-    }
+    options.consentedActions = try askForConsent()
     let concealment = try prepareKeys(at: station, named: settings.access.keys)
     let ledger = try command.ledger.open(in: workspace, creating: true)
-    let claims = try ledger.join(
-      job, named: command.ledger.name, concealment: concealment, station: Self.hostName, notice: Output.notice
-    )
-    if let label = try Self.disagreements(about: job.script.newKeys, at: station, claims).first {
-      throw SeshellError(
-        .wrongKey,
-        "Other cards of \(claims.batch) got another \(label) than this keystore's. Give every station the same `key backup`."
-      )
-    }
+    let admission = try admit(to: ledger, concealment: concealment)
+    try report?.requireNoOther(than: admission.batch, in: ledger)
+    let keys = try checkKeys(for: admission, in: ledger, at: station)
+    let claims = try ledger.join(admission, station: Self.hostName, notice: Output.notice)
     try workspace.takeRevocations(from: ledger)
     // The shell's own session may hold one of the cards.
     try workspace.endSession()
 
     let unfinished = try ledger.exceptions(in: claims.batch).filter(\.isUnfinished).map(\.reader)
     let tally = try runLine(
-      try feeders.map { try $0.feeder(at: station, unfinished: unfinished) }, at: station, claims, options)
-    let written = Result { try report?.write(claims.batch, from: ledger) }
-    // What stopped the line matters more than what followed from it.
-    guard let status = try? BatchStatus(claims.batch, in: ledger) else {
-      throw incomplete(
-        tally.stop ?? SeshellError(.storageFailure, "The ledger cannot be read."), tally, adding: "")
-    }
-    var (result, cause) = (status.report, tally.stop)
-    if case .failure(let error) = written {
-      cause = cause ?? SeshellError(error).adding("`batch report` writes the report from the ledger.")
-    }
-    if cause?.code == .cancelled, status.isComplete { cause = nil }
-    if let cause = cause ?? (status.isComplete ? nil : tally.lastError) ?? status.failure {
-      throw incomplete(cause, tally, adding: status.sentence)
-    }
-    result.merge(Report(["issuedNow": .number(tally.issued), "leftAlone": .number(tally.leftAlone)]))
+      try feeders.map { try $0.feeder(at: station, unfinished: unfinished) }, at: station, claims, keys,
+      options)
+    return try conclude(tally, claims, writing: report)
+  }
+
+  /// Runs the `--on-success` command for the rows that `--repeat-hook` names, and touches no card.
+  func repeatHook(_ hook: String) throws -> Report {
+    let report = try command.reportPath.map(BatchReport.init)
+    let ledger = try command.ledger.open(in: workspace)
+    let concealment = Concealment(
+      for: job, keystore: workspace.keystore, holdsSecret: filter.mayHoldSecret(inScriptLine:))
+    let admission = try admit(to: ledger, concealment: concealment)
+    let batch = try ledger.batch(admission.batch).name
+    try report?.requireNoOther(than: batch, in: ledger)
+    try SuccessHook(command: hook, job: job, ledger: ledger, batch: batch).repeat(
+      forRows: command.rowsToRepeatHook)
+    try report?.write(batch, from: ledger)
+    var result = try BatchStatus(batch, in: ledger).report
+    result.merge(Report(["issuedNow": .number(0), "leftAlone": .number(0)]))
     return result
   }
 
   func rehearse() throws -> Report {
+    let report = try command.reportPath.map(BatchReport.init)
     let scratch = try ScratchHome(copying: workspace.home)
     defer { scratch.remove() }
-    var (settings, options) = (user.settings, Line.Options())
+    var settings = user.settings
     // The throw-away cards have the test key, whatever the real ones have.
-    (settings.access, settings.consents) = (AccessOptions(), true)
+    settings.access = AccessOptions()
     settings.access.otherKeys = job.script.keySets + [KeyRing.testName]
-    let (hasKeystore, anyPassphrase) = (Files.exists(scratch.home.keystore), try Randomness.system.bytes(16))
+    settings.consents = true
+    let hasKeystore = Files.exists(scratch.home.keystore)
+    let anyPassphrase = try Randomness.system.bytes(16)
     let station = station(in: scratch.home, with: settings) { [user] in
       hasKeystore ? try user.passphrase(for: $0) : Secret(anyPassphrase)
     }
-    station.silence()
     let concealment = try prepareKeys(at: station, named: user.settings.access.keys)
-    if let ledger = try Ledger.existing(at: command.ledger.location(in: workspace.home)) {
-      _ = try ledger.join(
-        job, named: command.ledger.name, concealment: concealment, station: "", onlyChecks: true,
-        notice: Output.notice)
-    }
-    let claims = try Ledger(at: scratch.home.ledger, creating: true).join(
-      job, named: command.ledger.name, concealment: concealment, station: Self.hostName
-    ) { _ in }
-    options.limit = command.options.limit == .max ? Self.rehearsedRows : command.options.limit
-    options.failureLimit = command.options.failureLimit
-    let tally = try runLine([Hopper("rehearsal", unfinished: [], at: station)], at: station, claims, options)
+    let scratchLedger = try Ledger(
+      at: scratch.home.ledger, creating: true, patience: workspace.ledgerPatience)
+    let ledger = try command.ledger.existing(in: workspace) ?? scratchLedger
+    let admission = try admit(to: ledger, concealment: concealment)
+    try report?.requireNoOther(than: admission.batch, in: ledger)
+    let keys = try checkKeys(for: admission, in: ledger, at: station)
+    let claims = try scratchLedger.join(admission, station: Self.hostName) { _ in }
+    var options = command.options
+    options.isRehearsal = true
+    if options.limit == .max { options.limit = Self.rehearsedRows }
+    let hopper = try Hopper("rehearsal", unfinished: [], at: station)
+    let tally = try runLine([hopper], at: station, claims, keys, options)
     if let cause = tally.stop ?? tally.lastError {
-      throw SeshellError(.batchIncomplete, "The rehearsal failed; no real card was touched. \(cause)")
+      var error = SeshellError(.batchIncomplete, "The rehearsal failed; no real card was touched. \(cause)")
+      if options.takesIssuedCards {
+        error = error.adding("Its cards are blank; try a script that needs more on one card, with --limit 1.")
+      }
+      throw error
     }
-    if command.reportPath != nil { Output.notice("A rehearsal writes no report.") }
+    if report != nil { Output.notice("A rehearsal writes no report.") }
     return Report(
       ["dryRun": .bool(true), "rows": .number(job.count), "rehearsed": .number(tally.issued)],
       lines: [
@@ -113,7 +114,36 @@ struct BatchRun {
   ) -> Station {
     var settings = settings
     settings.access.isInBatch = true
-    return Station(home: home, catalog: catalog, settings: settings, passphrase: passphrase)
+    return Station(
+      home: home, catalog: catalog, settings: settings, isRehearsal: command.isDryRun, passphrase: passphrase)
+  }
+
+  /// Asks once for all cards, and returns what the answer covers.
+  private func askForConsent() throws -> [String] {
+    var actions = job.script.actionsNeedingConsent
+    // Unattended, what only some cards ask for stops the line when one does.
+    if !actions.isEmpty || user.isAtTerminal { actions += try job.script.actionsThatMayAsk }
+    if !actions.isEmpty {
+      try user.requireConsent(to: "run \(actions.joined(separator: " and ")) on every card of this batch")
+    }
+    return actions
+  }
+
+  private func admit(to ledger: Ledger, concealment: Concealment) throws -> Ledger.Admission {
+    try ledger.admit(
+      job, named: command.ledger.name, concealment: concealment,
+      allowsOtherBundles: command.allowsOtherBundles, notice: Output.notice)
+  }
+
+  /// Compares the keys that are known beforehand, and returns what compares the rest as they are used.
+  private func checkKeys(for admission: Ledger.Admission, in ledger: Ledger, at station: Station) throws
+    -> KeyCheck
+  {
+    let keys = try KeyCheck(
+      for: admission, in: ledger, keystore: station.keystore, cardKeys: user.settings.access.keys,
+      allowsOthers: command.allowsOtherKeys, isRehearsal: command.isDryRun, notice: station.notice)
+    try keys.checkForeseen()
+    return keys
   }
 
   /// Unlocks the keystore and finds every key set, while there is still only one thread to ask on.
@@ -129,7 +159,7 @@ struct BatchRun {
       )
     }
     if job.script.needsKeystore { try station.keystore.authenticateUser() }
-    return try Concealment(
+    return Concealment(
       for: job, keystore: station.keystore, holdsSecret: filter.mayHoldSecret(inScriptLine:))
   }
 
@@ -150,49 +180,14 @@ struct BatchRun {
   }
 
   private func runLine(
-    _ feeders: [any Feeder], at station: Station, _ claims: Claims, _ options: Line.Options
-  ) throws
-    -> Line.Tally
-  {
+    _ feeders: [any Feeder], at station: Station, _ claims: Claims, _ keys: KeyCheck, _ options: Line.Options
+  ) throws -> Line.Tally {
     let display = try LineDisplay(claims)
-    let hasComparedKeys = Atomic(false)
     let line = Line(
-      job: job, claims: claims, options: options,
-      show: { outcome in
-        display.show(outcome)
-        guard outcome.result == .issued, let card = outcome.card,
-          !hasComparedKeys.exchange(true, ordering: .relaxed)
-        else { return }
-        Self.compareKeys(of: card, at: station, claims)
-      }, notice: station.notice)
-    return try Registry(path: station.home.registry, now: workspace.clock.date).withLog { line.run(feeders) }
-  }
-
-  /// A station that was set up without the site's backup generates issuer keys of its own, which no door knows.
-  private static func compareKeys(of card: String, at station: Station, _ claims: Claims) {
-    let labels =
-      (try? Registry(path: station.home.registry, now: SessionClock.system.date).labels(of: card)) ?? []
-    guard let others = try? disagreements(about: labels, at: station, claims), !others.isEmpty else { return }
-    Output.diagnostic(
-      "Earlier cards of this batch were issued under other keys than this station's \(others.joined(separator: ", ")). "
-        + "Stop with Ctrl-C unless that is meant, and give every station the same `key backup`.",
-      label: "warning:", in: .red)
-  }
-
-  private static func disagreements(about keys: [String], at station: Station, _ claims: Claims) throws
-    -> [String]
-  {
-    let records = keys.compactMap { try? station.keystore.record(String($0.prefix { $0 != ":" })) }
-    return try claims.disagreements(about: records.map { ($0.label, $0.checkValues.joined(separator: " ")) })
-  }
-
-  /// Once a card has been written to, the exit code is never one that promises that nothing was sent.
-  private func incomplete(_ cause: SeshellError, _ tally: Line.Tally, adding status: String) -> SeshellError {
-    let isUntouched = tally.issued + tally.failed == 0 && cause.code != .cancelled
-    return SeshellError(
-      isUntouched ? cause.code : .batchIncomplete,
-      [cause.message, status, "The same command resumes the batch."].filter { !$0.isEmpty }.joined(
-        separator: " "))
+      job: job, claims: claims, keys: keys, options: options, show: display.show, notice: station.notice)
+    return try station.keystore.checkingUses(with: keys.checkUse) {
+      try Registry(path: station.home.registry, now: workspace.clock.date).withLog { line.run(feeders) }
+    }
   }
 
   private static var hostName: String {

@@ -24,15 +24,24 @@ struct LedgerChoice {
 
   func open(in workspace: Workspace, creating: Bool = false) throws -> Ledger {
     let place = location(in: workspace.home)
-    if let location, Postgres.isURL(location), Postgres.holdsPassword(location) {
+    if let location, PostgresURL(location) != nil, PostgresURL.holdsPassword(location) {
       Output.notice(
         "Other users of this machine can see a password in --ledger. Put it in ~/.pgpass or PGPASSWORD.")
     }
-    return try Ledger(at: place, creating: creating)
+    return try Ledger(at: place, creating: creating, patience: workspace.ledgerPatience)
+  }
+
+  /// `nil` if there is none yet.
+  func existing(in workspace: Workspace) throws -> Ledger? {
+    do { return try open(in: workspace) } catch ErrorCode.storeNotFound { return nil }
   }
 }
 
 extension Workspace {
+  var ledgerPatience: Postgres.Patience {
+    Postgres.Patience(timeout: .seconds(user.settings.timeout), notice: Output.notice)
+  }
+
   /// Has this home's terminals refuse what the ledger has revoked, and returns how many credentials that is.
   @discardableResult
   func takeRevocations(from ledger: Ledger) throws -> Int {

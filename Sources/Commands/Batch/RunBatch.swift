@@ -23,8 +23,12 @@ struct RunBatch: Command {
       .init(
         "on-success", "COMMAND", "A shell command for each issued card; its values are in the environment"),
       .init("on-failure", "COMMAND", "The same for every other card"),
+      .init("repeat-hook", "ROW...", "Only run the --on-success command again, for these issued rows"),
       .init("reuse-cards", nil, "Take cards that another batch in the ledger has issued"),
       .init("allow-test-key", nil, "Let physical cards keep the public test key"),
+      .init(
+        "allow-other-keys", nil, "Use other keys than the ledger's earlier cards got under the same labels"),
+      .init("allow-other-bundle", nil, "Resume although a bundle has changed"),
     ],
     example: "batch Examples/badges.sesh Examples/badges.csv --reader hopper:demo --report report.csv --yes")
 
@@ -37,6 +41,9 @@ struct RunBatch: Command {
   let isDryRun: Bool
   let uniqueColumns: [String]
   let allowsTestKey: Bool
+  let allowsOtherKeys: Bool
+  let allowsOtherBundles: Bool
+  let rowsToRepeatHook: [Int]
   var options = Line.Options()
 
   init(_ invocation: Invocation) throws {
@@ -45,6 +52,19 @@ struct RunBatch: Command {
     (isDryRun, allowsTestKey) = (invocation.has("dry-run"), invocation.has("allow-test-key"))
     ledger = try LedgerChoice(invocation)
     uniqueColumns = (invocation.repeated["unique"] ?? []).flatMap { $0.split(separator: ",").map(\.trimmed) }
+    allowsOtherKeys = invocation.has("allow-other-keys")
+    allowsOtherBundles = invocation.has("allow-other-bundle")
+    rowsToRepeatHook = try (invocation.repeated["repeat-hook"] ?? []).flatMap { list in
+      try list.split(separator: ",", omittingEmptySubsequences: false).map { text in
+        guard let number = Int32(text.trimmed), number > 0 else {
+          throw Self.signature.misuse("--repeat-hook takes rows' numbers, from 1, as the report has them.")
+        }
+        return Int(number)
+      }
+    }
+    guard rowsToRepeatHook.isEmpty || (invocation.has("on-success") && !isDryRun) else {
+      throw Self.signature.misuse("--repeat-hook needs --on-success, and does not go with --dry-run.")
+    }
     options.takesIssuedCards = invocation.has("reuse-cards")
     options.limit = try invocation.number("limit") ?? options.limit
     options.failureLimit = try invocation.number("max-failures") ?? options.failureLimit
@@ -64,9 +84,12 @@ struct RunBatch: Command {
     let catalog = try workspace.catalog.freezing(script.configurations, checkedBy: workspace.bundleRunner)
     let rows = try RowFile(
       path: rowsPath, wanted: script.requiredColumns, optional: script.optionalColumns, notice: Output.notice)
+    let hasHooks = options.onSuccess != nil || options.onFailure != nil
+    let job = try Job(script: script, file: rows, hasHooks: hasHooks, notice: Output.notice)
     let run = BatchRun(
-      command: self, job: try Job(script: script, file: rows, notice: Output.notice), workspace: workspace,
+      command: self, job: job, workspace: workspace,
       catalog: catalog, filter: SecretFilter(catalog: workspace.catalog, table: interpreter.table))
+    if let hook = options.onSuccess, !rowsToRepeatHook.isEmpty { return try run.repeatHook(hook) }
     return try isDryRun ? run.rehearse() : run.issue()
   }
 }

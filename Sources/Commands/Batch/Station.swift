@@ -12,14 +12,18 @@ final class Station: Sendable {
   let keystore: Keystore
   private let catalog: Catalog
   private let settings: Settings
-  private let shownNotices = Mutex<Set<String>?>([])
+  private let isRehearsal: Bool
+  private let shownNotices = Mutex<Set<String>>([])
 
   /// `passphrase` is asked once for the keystore, and once for each token.
   init(
-    home: Home, catalog: Catalog, settings: Settings,
+    home: Home, catalog: Catalog, settings: Settings, isRehearsal: Bool,
     passphrase: @escaping @Sendable (Keystore.Purpose) throws -> Secret
   ) {
-    (self.home, self.catalog, self.settings) = (home, catalog, settings)
+    self.home = home
+    self.catalog = catalog
+    self.settings = settings
+    self.isRehearsal = isRehearsal
     let secrets = Mutex<[String?: Secret]>([:])
     keystore = Keystore(path: home.keystore) { purpose in
       let token: String? = if case .tokenPIN(let token) = purpose { token } else { nil }
@@ -33,11 +37,13 @@ final class Station: Sendable {
 
   /// Shows each notice once, since most would come for every card.
   func notice(_ text: String) {
-    if shownNotices.withLock({ $0?.insert(text).inserted == true }) { Output.notice(text) }
+    if shownNotices.withLock({ $0.insert(text).inserted }) { Output.notice(text) }
   }
 
-  /// For a rehearsal, whose notices are about cards and keys that are thrown away.
-  func silence() { shownNotices.withLock { $0 = nil } }
+  /// In a rehearsal, these would be about cards and keys that are thrown away.
+  private func sessionNotice(_ text: String) {
+    if !isRehearsal { notice(text) }
+  }
 
   /// - Parameter openingNow: Throws `resourceUnavailable` at once for a virtual card that another program has.
   func card(in reader: ReaderChoice, openingNow: Bool = false) throws -> FedCard {
@@ -50,7 +56,8 @@ final class Station: Sendable {
       let element = SecureElement { card }
       return CardBench(
         Workspace(
-          user: user, home: home, keystore: keystore, catalog: catalog, element: element, notice: notice))
+          user: user, home: home, keystore: keystore, catalog: catalog, element: element,
+          notice: sessionNotice))
     }
   }
 }
@@ -67,6 +74,12 @@ final class CardBench: Bench {
     try workspace.withSession(body)
   }
   func assume(identity: String) { workspace.user.settings.access.assumedIdentity = identity }
+  func consenting<Result>(_ body: () throws -> Result) rethrows -> Result {
+    let before = workspace.user.settings.consents
+    workspace.user.settings.consents = true
+    defer { workspace.user.settings.consents = before }
+    return try body()
+  }
   func filterTrace(with filter: @escaping @Sendable (String) -> String) {
     if !workspace.user.settings.showsSecrets { workspace.user.settings.traceFilter = filter }
   }

@@ -24,25 +24,11 @@ struct SecretFilter {
   }
 
   func mayHoldSecret(_ line: String) -> Bool {
-    if line.split(separator: " ").contains(where: {
-      $0.contains("postgres") && Postgres.holdsPassword(String($0))
-    }) {
+    let words = line.split { $0.isWhitespace || $0 == ";" || $0 == "{" }.map(String.init)
+    if words.contains(where: { word in word.contains("postgres") && PostgresURL.holdsPassword(word) }) {
       return true
     }
-    let secretFields = catalog.bundles.flatMap(\.manifest.fields).filter(\.isSecret)
-    if secretFields.contains(where: { line.contains($0.name + "=") }) { return true }
-    // A variable's name is all that says what its value is.
-    let hints = ["pin", "puk", "pan", "pass", "secret", "key"]
-    let words = line.lowercased().split { $0.isWhitespace || $0 == ";" }
-    let names =
-      zip(words, words.dropFirst()).filter { $0.0 == "let" }.map(\.1)
-      + words.filter { $0.contains("=") && !$0.hasPrefix("--") }
-    if names.contains(where: { name in
-      name.prefix { $0 != "=" }.split(separator: "_").contains { part in hints.contains { part.hasPrefix($0) }
-      }
-    }) {
-      return true
-    }
+    if setsSecret(words) { return true }
     if Redaction.holdsCardNumber(typed: line) { return true }
     let commands = (try? Script(line).commands) ?? []
     let invocations = commands.compactMap { try? table.resolve($0).invocation }
@@ -50,6 +36,8 @@ struct SecretFilter {
     for invocation in invocations {
       switch invocation.signature.name {
       case "store", "gp store-data": return true
+      case "column" where invocation.has("default") && (invocation.has("secret") || isSecret(invocation[0])):
+        return true
       case "apdu", "decode apdu":
         // A byte is added so that a header whose data comes from --data or a variable counts as having some.
         guard let bytes = try? invocation.hex(), !Redaction.mayCarrySecret(bytes + [0]) else { return true }
@@ -61,6 +49,24 @@ struct SecretFilter {
       }
     }
     return !isAllCardData && Self.hasKeySizedHex(line)
+  }
+
+  /// Whether the words give a value to a variable or a field that is secret.
+  private func setsSecret(_ words: [String]) -> Bool {
+    let declared = zip(words, words.dropFirst()).filter { keyword, _ in keyword == "let" || keyword == "for" }
+    let assigned = words.filter { word in word.contains("=") && !word.hasPrefix("--") }
+    return (declared.map(\.1) + assigned).contains { word in
+      isSecret(String(word.prefix { $0 != "=" }.filter { $0 != "\"" && $0 != "'" }))
+    }
+  }
+
+  /// Unless a bundle declares it, the name is all that says what a value is.
+  private func isSecret(_ name: String) -> Bool {
+    if SecretName.isSecret(name) || SecretName.isCardNumber(name) { return true }
+    let variable = Script.variable(for: name)
+    return catalog.bundles.contains { bundle in
+      bundle.manifest.fields.contains { field in field.isSecret && field.variable == variable }
+    }
   }
 
   /// Whether there are 32 hex digits in a row, or with only spaces and colons between them.

@@ -1,0 +1,44 @@
+import Support
+
+/// Runs `--on-success`, and keeps the ledger's note of whether an issued card has had it.
+package struct SuccessHook {
+  private let hook: Hook
+  private let job: Job
+  private let ledger: Ledger
+  private let batch: String
+
+  package init(command: String, job: Job, ledger: Ledger, batch: String) {
+    hook = Hook(command: command)
+    self.job = job
+    self.ledger = ledger
+    self.batch = batch
+  }
+
+  /// Runs it again for issued rows, with no card at hand. It runs for none if one of them is not issued.
+  package func `repeat`(forRows numbers: [Int]) throws {
+    let entries = try numbers.map { number in
+      guard let entry = try ledger.entry(ofRow: number, in: batch), entry.state == .issued else {
+        throw SeshellError(
+          .conditionsNotSatisfied,
+          "Row \(number) of \(batch) is not issued, so it has no hook to repeat. See `batch status`.")
+      }
+      return entry
+    }
+    for entry in entries {
+      try Interrupt.check()
+      try run(for: entry)
+    }
+  }
+
+  /// Throws if the command fails.
+  func run(for entry: LedgerEntry) throws {
+    let outcome = Outcome(reader: entry.reader, result: .issued, card: entry.card, entry: entry)
+    guard let failure = hook.run(with: Hook.values(of: outcome, in: job, batch: batch)) else {
+      return try ledger.noteHook(of: entry, failure: nil)
+    }
+    let remark = "The --on-success command \(failure)"
+    // If the ledger does not take this, the hook stays due there.
+    try? ledger.noteHook(of: entry, failure: remark + ".")
+    throw SeshellError(.batchIncomplete, "\(remark) for row \(entry.number), which is issued.")
+  }
+}

@@ -1,0 +1,148 @@
+import Credentials
+import FoundationEssentials
+import ISO7816
+import Scripting
+import Support
+
+/// What a worker does around each command of the script.
+extension Worker {
+  /// The commands whose results are what their bundle's script exports.
+  private static let exporting = ["exchange-keys", "personalize", "maintain"]
+
+  /// The commands, each of which also tells this worker its result.
+  func observed(on bench: any Bench) -> StatementTable {
+    let table = bench.commands
+    let statements = table.statements.map { statement in
+      Statement(statement.signature) { invocation in
+        let isConsented = invocation.consentAction.map(self.line.options.consentedActions.contains) == true
+        guard isConsented else {
+          let action = try statement.prepare(invocation)
+          return { interpreter in try self.perform(invocation, on: bench) { try action(interpreter) } }
+        }
+        // A command keeps the settings under which it was prepared.
+        let action = try bench.consenting { try statement.prepare(invocation) }
+        return { interpreter in
+          try self.perform(invocation, on: bench) { try bench.consenting { try action(interpreter) } }
+        }
+      }
+    }
+    return StatementTable(statements, commonOptions: table.commonOptions)
+  }
+
+  private func perform(_ invocation: Invocation, on bench: any Bench, _ action: () throws -> Report) throws
+    -> Report
+  {
+    if let name = invocation.options["credential"] {
+      let credential = try bench.withSession { try $0.credential(named: name, acceptingPrefix: false) }
+      try note(credential: credential.identifier)
+    }
+    for label in invocation.keysPutOnCard { try line.keys.checkPutting(label) }
+    if invocation.signature.name == "delete" { try noteCredential(toDelete: invocation[0], on: bench) }
+    if let deletion = Deletion(invocation) { return try perform(deletion, on: bench, action) }
+    let report = try action()
+    try note(report, of: invocation)
+    return report
+  }
+
+  /// The intent is stored first. What an earlier attempt set out to delete may be gone; anything else must be there.
+  private func perform(_ deletion: Deletion, on bench: any Bench, _ action: () throws -> Report) throws
+    -> Report
+  {
+    let intent = scrubber.message(deletion.text)
+    let earlier = outcome.entry?.details.deletions ?? []
+    if !earlier.contains(intent) { try store { $0.deletions = earlier + [intent] } }
+    var report = Report()
+    do {
+      report = try action()
+    } catch let error as SeshellError where Deletion.isAbsence(error) {
+      if line.options.isRehearsal, line.options.takesIssuedCards {
+        line.notice("The rehearsal's cards are blank, so `\(intent)` had nothing to delete.")
+      } else if !earlier.contains(intent) {
+        try store { $0.deletions = earlier }
+        throw error
+      }
+    }
+    // What the script puts in the place of something that it deleted is its own, and an undo must take it off.
+    if try outcome.entry?.baseline != nil {
+      let contents = try bench.withSession { try $0.contents() }
+      try store { details in
+        details.applicationsBefore?.removeAll { !contents.applications.map(\.description).contains($0) }
+        details.loadFilesBefore?.removeAll { !contents.loadFiles.map(\.description).contains($0) }
+      }
+    }
+    return report
+  }
+
+  /// A credential that takes its AID gets its identifier too, and an undo must know that one for the row's own.
+  private func noteCredential(toDelete name: String, on bench: any Bench) throws {
+    do {
+      try note(
+        credential: bench.withSession { try $0.credential(named: name, acceptingPrefix: false) }.identifier)
+    } catch ErrorCode.credentialDoesNotExist {
+      // The deletion itself decides whether that is a failure.
+    }
+  }
+
+  /// Changes the entry of the card in hand, durably.
+  private func store(_ change: (inout LedgerEntry.Details) -> Void) throws {
+    guard var entry = outcome.entry else { return }
+    change(&entry.details)
+    try claims.record(entry)
+    outcome.entry = entry
+  }
+
+  /// Stored before the credential gets any keys, so that releasing the row can revoke whatever it may hold.
+  private func note(credential: UUID) throws {
+    guard outcome.entry?.details.credentials.contains(credential) == false else { return }
+    try store { $0.credentials.append(credential) }
+  }
+
+  private func note(_ report: Report, of invocation: Invocation) throws {
+    let name = invocation.signature.name
+    func texts(_ field: String) -> [String] { JSON.members(report.fields).texts(named: field) }
+    switch name {
+    case "print": outcome.lines += report.lines.map(scrubber.message)
+    case "gp put-keys": hasReplacedKeys = hasReplacedKeys || invocation.replacesCardKeys
+    case "gp install", "gp instantiate":
+      outcome.entry?.details.applications += texts("applications") + texts("aid")
+    case "provision", "wired":
+      outcome.entry?.details.applications += texts("instanceAID")
+      try texts("identifier").compactMap(UUID.init(uuidString:)).forEach(note(credential:))
+    case _ where name == "export" || Self.exporting.contains(name):
+      for case (let field, .text(let text)) in report.fields {
+        outcome.entry?.details.exports[field] = masked(
+          export: text, named: field, isDeliberate: name == "export")
+      }
+    default: break
+    }
+  }
+
+  /// An export as the ledger, the report and the hook get it. The operator is told of any change.
+  private func masked(export text: String, named name: String, isDeliberate: Bool) -> String {
+    // No script can get at a stored key's material, so what it calls a key is a public one, or a row's cell.
+    if SecretName.isSecret(name), !name.lowercased().hasSuffix("key") {
+      line.notice(
+        "The export \(name) is masked in the report and for hooks, since its name says that it is secret.")
+      return Scrubber.mask
+    }
+    let shown = scrubber.export(text, isDeliberate: isDeliberate)
+    if shown != text {
+      line.notice(
+        "The export \(name) is masked in the report and for hooks where it holds a secret cell or a payment card's "
+          + "number. If a column holds neither, declare it with `column NAME --plain`.")
+    }
+    return shown
+  }
+}
+
+extension JSON {
+  /// The text in every member with this name, at any depth.
+  fileprivate func texts(named name: String, isInside: Bool = false) -> [String] {
+    switch self {
+    case .text(let text): isInside ? [text] : []
+    case .array(let items): items.flatMap { $0.texts(named: name, isInside: isInside) }
+    case .members(let members): members.flatMap { $1.texts(named: name, isInside: $0 == name) }
+    case .null, .bool, .number, .verbatim: []
+    }
+  }
+}

@@ -1,0 +1,48 @@
+import Support
+
+/// What a spreadsheet puts in the place of a value.
+enum SpreadsheetDamage {
+  static let errorAdvice =
+    "This is a spreadsheet's error message, and no value. Mend the formula or widen the column, and save it again."
+  static let scientificAdvice =
+    "A spreadsheet turned this number into scientific notation, and its last digits are lost. "
+    + "Format the column as text, and enter or import it again."
+
+  /// The error values in English, and `#N/A` in the languages that write it with no mark at its end.
+  private static let errors: Set<String> = [
+    "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#SPILL!", "#CALC!", "#ERROR!",
+    "#GETTING_DATA", "#NV", "#N/D", "#N/B", "#I/T", "#YOK", "#Н/Д",
+  ]
+  private static let longestText = 32
+
+  /// Whether it is one of the error values that no password would be.
+  static func isKnownError(_ text: String) -> Bool { text.utf8.count <= longestText && errors.contains(text) }
+
+  /// Whether it has the form of an error value in any language, such as `#BEZUG!` or LibreOffice's `Err:502`,
+  /// or is the `####` of a column that is too narrow.
+  static func looksLikeError(_ text: String) -> Bool {
+    if text.hasPrefix("Err:") { return text.count == 7 && text.dropFirst(4).isDecimal }
+    guard text.utf8.first == UInt8(ascii: "#"), text.count > 2 else { return false }
+    if isKnownError(text) || text.allSatisfy({ $0 == "#" }) { return true }
+    let word = text.dropFirst().dropLast()
+    let hasMark = text.last == "!" || text.last == "?"
+    return hasMark && word.count > 2 && word.allSatisfy { $0.isUppercase || "/0_.¡¿".contains($0) }
+  }
+
+  /// The exponent of text that looks like `1.23457E+15`. Without a sign or a separator, it may well be hex.
+  static func exponent(of text: String) -> Int? {
+    let bytes = text.utf8
+    guard bytes.count <= longestText, let mark = bytes.firstIndex(where: { $0 | 0x20 == UInt8(ascii: "e") })
+    else { return nil }
+    let mantissa = bytes[..<mark]
+    let exponent = bytes[mark...].dropFirst()
+    let hasSign = exponent.first == UInt8(ascii: "+")
+    let hasPoint = mantissa.contains(where: ".,".utf8.contains)
+    let digits = [
+      mantissa.prefix(1), mantissa.dropFirst(hasPoint ? 2 : 1), exponent.dropFirst(hasSign ? 1 : 0),
+    ]
+    let isNumber =
+      (hasSign || hasPoint) && !digits[0].isEmpty && digits.joined().allSatisfy(NumberMask.isDigit)
+    return isNumber ? Int(String(decoding: digits[2], as: UTF8.self)) : nil
+  }
+}
