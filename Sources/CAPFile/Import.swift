@@ -7,6 +7,11 @@ extension CAPFile {
     package let aid: AID
     package let version: Version
 
+    package init(aid: AID, version: Version) {
+      self.aid = aid
+      self.version = version
+    }
+
     /// A CAP file names its imports only by AID. These are the ones in the published export files.
     private static let names: [String: String] = {
       let javaCard = [
@@ -36,10 +41,14 @@ extension CAPFile {
 
     package var description: String { name.map { "\($0) (\(aid) \(version))" } ?? "\(aid) \(version)" }
 
-    /// Whether `library` is this package in a version that can stand for it (Java Card VM specification, 4.5).
+    /// Whether `library` is this package in a version that can stand for it.
     package func isSatisfied(by library: CAPFile) -> Bool {
-      library.packageAID == aid && library.packageVersion.major == version.major
-        && library.packageVersion >= version
+      library.packageAID == aid && isSatisfied(by: library.packageVersion)
+    }
+
+    /// Whether this version of the package can stand for the imported one (Java Card VM specification, 4.5).
+    package func isSatisfied(by offered: Version) -> Bool {
+      offered.major == version.major && offered >= version
     }
   }
 }

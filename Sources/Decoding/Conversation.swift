@@ -104,7 +104,7 @@ package struct Conversation {
     }
     if wire.ins == 0x50, wire.cla & 0x80 != 0, !isProtected {
       channels[place] = nil
-      guard let response = exchange.response, response.status == .success else { return true }
+      guard let response = exchange.response, response.status.isSuccess else { return true }
       channels[place] = try ObservedChannel(command: wire, response: response, keys: keys, options: options)
       guard channels[place] != nil else {
         throw SeshellError(
@@ -118,7 +118,8 @@ package struct Conversation {
     let isAuthenticating = channel.level == nil
     var plain = wire
     if isProtected {
-      guard let unwrapped = try unwrap(wire, in: &channel, accepted: exchange.response?.status == .success)
+      guard
+        let unwrapped = try unwrap(wire, in: &channel, accepted: exchange.response?.status.isSuccess == true)
       else {
         return false
       }
@@ -137,7 +138,8 @@ package struct Conversation {
       return true
     }
     if isAuthenticating {
-      if isProtected { channels[place] = exchange.response?.status ?? .success == .success ? channel : nil }
+      let wasRefused = exchange.response?.status.isSuccess == false
+      if isProtected { channels[place] = wasRefused ? nil : channel }
       return true
     }
     if let response = exchange.response {

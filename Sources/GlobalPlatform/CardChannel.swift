@@ -31,8 +31,10 @@ package final class CardChannel {
   package internal(set) var seenAIDs: Set<AID> = []
   private var states = [State](repeating: State(), count: 20)
 
-  package init(_ transport: any CardTransport, randomness: Randomness = .system) {
-    link = CardLink(transport)
+  package init(
+    _ transport: any CardTransport, randomness: Randomness = .system, revision: HostRevision = .current
+  ) {
+    link = CardLink(transport, revision: revision)
     self.randomness = randomness
   }
 
@@ -90,7 +92,7 @@ package final class CardChannel {
       for block in blocks.dropLast() {
         let response = try send(
           CommandAPDU(cla: whole.cla, ins: ins, p1: p1 | 0x80, p2: p2, data: block, expectedLength: 256))
-        if response.status != .success { return response }
+        if !response.status.isSuccess { return response }
       }
       return try send(
         CommandAPDU(cla: whole.cla, ins: ins, p1: p1, p2: p2, data: blocks.last ?? [], expectedLength: 256))
@@ -125,7 +127,10 @@ package final class CardChannel {
         .invalidSessionState, "The secure channel was lost. Use `secure open` or `secure close`.")
     case .open(var channel):
       do {
-        let response = try channel.unwrap(send(channel.wrap(command)), to: command)
+        var wrapped = try channel.wrap(command)
+        // At level 10 nothing marks the command as protected, so a replay could not pass over the Le.
+        if wrapped.isProtected || link.revision > .first { wrapped = try channel.leavingRoomForMAC(wrapped) }
+        let response = try channel.unwrap(send(wrapped), to: command)
         if !channel.level.isEmpty { (link.transport as? any PlainTextObserver)?.observe(command, response) }
         states[current].protection = .open(channel)
         return response

@@ -6,8 +6,8 @@ package struct ContactlessRegistry {
   /// One application as the service lists it.
   package struct Entry: Sendable {
     package let aid: AID
-    /// 00 is deactivated, 01 activated and 80 non-activatable.
-    package let activation: UInt8
+    /// 00 is deactivated, 01 activated and 80 non-activatable; `nil` if the card does not say.
+    package let activation: UInt8?
     /// The head of the group that it is a member of.
     package let head: AID?
     /// The members of the group that it is the head of.
@@ -22,7 +22,7 @@ package struct ContactlessRegistry {
   package init?(on channel: CardChannel) throws {
     let response = try channel.select(Self.aid.bytes)
     // A card hands a SELECT that matches nothing to the selected applet, which might answer 9000.
-    guard response.status == .success, TLV.find(0x84, in: response.data) == Self.aid.bytes else { return nil }
+    guard response.status.isSuccess, response.selectedAID == Self.aid else { return nil }
     self.channel = channel
   }
 
@@ -38,17 +38,19 @@ package struct ContactlessRegistry {
 
   /// The applications whose AIDs start with `prefix`.
   package func entries(startingWith prefix: Bytes = []) throws -> [Entry] {
-    let response = try channel.statusPages(p1: 0x40, p2: 0x00, data: TLV(0x4F, prefix).bytes)
-    if response.status == .referencedDataNotFound { return [] }
-    return try TLV.parse(response.accepted("to list its contactless applications")).compactMap { object in
-      let fields = TLV.parseLeading(object.value).objects
-      func field(_ tag: UInt32) -> Bytes { fields.first { $0.tag == tag }?.value ?? [] }
-      guard let aid = try? AID(field(0x4F)), let activation = field(0x9F70).dropFirst().first else {
-        return nil
-      }
+    let pages = try channel.statusPages(p1: 0x40, p2: 0x00, data: TLV(0x4F, prefix).bytes)
+    if let status = pages.refusal { throw status.refusal(of: "to list its contactless applications") }
+    let found = TaggedEntry.all(in: pages.data, template: 0x61)
+    guard pages.isComplete, found.isComplete else {
+      throw SeshellError(
+        .invalidResponse, "The card cut its list of contactless applications short. Reset it and try again.")
+    }
+    return found.entries.compactMap { tagged in
+      guard let aid = tagged.aid else { return nil }
       return Entry(
-        aid: aid, activation: activation, head: Self.aids(in: field(0xA2)).first,
-        members: Self.aids(in: field(0xA3)))
+        aid: aid, activation: tagged[0x9F70]?.dropFirst().first,
+        head: Self.aids(in: tagged[0xA2] ?? []).first,
+        members: Self.aids(in: tagged[0xA3] ?? []))
     }
   }
 
@@ -57,7 +59,7 @@ package struct ContactlessRegistry {
       CommandAPDU(
         cla: 0x80, ins: 0xF0, p1: 0x01, p2: activated ? 0x01 : 0x00, data: Self.list(applications),
         expectedLength: 256))
-    guard response.status != .success else { return }
+    if response.status.isSuccess { return }
     // Cards list the unknown or conflicting applications with or without a wrapper 61.
     let named = [0xA1, 0xA0, 0xA2, 0xA4].flatMap { Self.aids(in: TLV.find($0, in: response.data) ?? []) }
     throw response.status.refusal(of: "contactless \(activated ? "activation" : "deactivation")")

@@ -9,34 +9,55 @@ extension SecurityDomain {
     var refusal = StatusWord.wrongParameters
     for asked in kind == .loadFileWithModules ? [kind, .loadFile] : [kind] {
       for format: UInt8 in [0x02, 0x00] {
-        let response = try channel.statusPages(p1: asked.rawValue, p2: format, data: [0x4F, 0x00])
-        switch response.status {
-        case .success, .referencedDataNotFound:
-          let listing = RegistryListing(response.data, kind: asked)
-          channel.seenAIDs.formUnion(listing.entries.flatMap { [$0.aid] + $0.modules })
-          return listing
-        case .wrongParameters, .functionNotSupported: refusal = response.status
-        default: throw response.status.refusal(of: "GET STATUS")
+        let pages = try channel.statusPages(p1: asked.rawValue, p2: format, data: [0x4F, 0x00])
+        if let status = pages.refusal {
+          guard status == .wrongParameters || status == .functionNotSupported else {
+            throw status.refusal(of: "GET STATUS")
+          }
+          refusal = status
+          continue
         }
+        var listing = RegistryListing(pages.data, kind: asked)
+        if !pages.isComplete { listing.isComplete = false }
+        channel.seenAIDs.formUnion(listing.entries.flatMap { [$0.aid] + $0.modules })
+        return listing
       }
     }
     throw refusal.refusal(of: "GET STATUS")
   }
 }
 
+/// All the answers to one GET STATUS.
+struct StatusPages {
+  /// The pages joined, since an entry can straddle two.
+  var data: Bytes = []
+  /// False if the card announced a page and did not give it.
+  var isComplete = true
+  /// The status with which the card turned the question down.
+  var refusal: StatusWord?
+}
+
 extension CardChannel {
   /// More pages than any card's registry fills; it ends a card's endless `6310`.
   private static let pageLimit = 1024
+  private static let nextOccurrence: UInt8 = 0x01
 
-  /// GET STATUS with all its pages joined, since an entry can straddle two, and the last page's status.
-  func statusPages(p1: UInt8, p2: UInt8, data query: Bytes) throws -> ResponseAPDU {
-    var data = Bytes()
-    for page in 0..<Self.pageLimit {
+  func statusPages(p1: UInt8, p2: UInt8, data query: Bytes) throws -> StatusPages {
+    var pages = StatusPages()
+    for number in 0..<Self.pageLimit {
+      let isFirst = number == 0
       let response = try transmit(
         CommandAPDU(
-          cla: 0x80, ins: 0xF2, p1: p1, p2: p2 | (page == 0 ? 0 : 1), data: query, expectedLength: 256))
-      data += response.data
-      if response.status != .moreData { return ResponseAPDU(data: data, status: response.status) }
+          cla: 0x80, ins: 0xF2, p1: p1, p2: isFirst ? p2 : p2 | Self.nextOccurrence, data: query,
+          expectedLength: 256))
+      pages.data += response.data
+      // Only a first page may be empty, and only if it is the last.
+      if response.data.isEmpty, !isFirst || response.status == .moreData { pages.isComplete = false }
+      if response.status == .moreData { continue }
+      if !response.status.isSuccess, response.status != .referencedDataNotFound {
+        pages.refusal = response.status
+      }
+      return pages
     }
     throw SeshellError(.invalidResponse, "The card's registry does not end. Reset the card and try again.")
   }

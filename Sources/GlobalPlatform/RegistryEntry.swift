@@ -13,16 +13,31 @@ package struct RegistryEntry: Sendable {
 
   package let kind: Kind
   package let aid: AID
-  package let lifeCycle: UInt8
-  package var privileges = Privileges()
+  /// `nil` if the card left it out, or empty.
+  package var lifeCycle: UInt8?
+  package var privileges: Privileges
   /// The rest is absent on cards that answer in the legacy format, and optional on others.
   package var loadFile: AID?
   package var version: Bytes?
   package var domain: AID?
   package var modules: [AID] = []
+  /// The part of the entry that made no sense, as the card sent it.
+  package var unreadable: Bytes = []
+
+  package init(kind: Kind, aid: AID, lifeCycle: UInt8? = nil, privileges: Privileges = []) {
+    self.kind = kind
+    self.aid = aid
+    self.lifeCycle = lifeCycle
+    self.privileges = privileges
+  }
+
+  /// Whether an application was made selectable, even if it is locked now. One whose state the card does not
+  /// tell is taken to be, so that it is never removed as unfinished.
+  package var wasMadeSelectable: Bool { lifeCycle.map { $0 & 0x07 == 0x07 } ?? true }
 
   /// The state's name from 11.1.1, or its value where the application defines it.
   package var lifeCycleName: String {
+    guard let lifeCycle else { return "unknown" }
     let names: [UInt8: String] =
       switch kind {
       case .issuerDomain:
@@ -37,48 +52,41 @@ package struct RegistryEntry: Sendable {
   }
 }
 
-/// The entries of one kind.
-package struct RegistryListing: Sendable {
-  package var entries: [RegistryEntry] = []
-  /// False when the card's answer was cut or malformed; `entries` then holds the whole ones before that.
-  package var isComplete = true
-
-  package func contains(_ aid: AID) -> Bool { entries.contains { $0.aid == aid } }
-
-  package init(_ data: Bytes, kind: RegistryEntry.Kind) {
-    do {
-      // No AID is E3 bytes long, so the first byte tells the two formats apart.
-      if data.first == 0xE3 { try parseTagged(data, kind: kind) } else { try parseLegacy(data, kind: kind) }
-    } catch {
-      isComplete = false
+extension RegistryEntry {
+  /// Reads the objects of table 11-36; `nil` if they hold no AID. Unknown tags are passed over.
+  init?(_ tagged: TaggedEntry, kind: Kind) {
+    guard let aid = tagged.aid else { return nil }
+    self.init(kind: kind, aid: aid)
+    for object in tagged.objects {
+      if !take(object) { unreadable += object.bytes }
     }
+    unreadable += tagged.rest
   }
 
-  private mutating func parseTagged(_ data: Bytes, kind: RegistryEntry.Kind) throws {
-    let (objects, failure) = TLV.parseLeading(data)
-    for object in objects where object.tag == 0xE3 {
-      let fields = try TLV.parse(object.value)
-      func field(_ tag: UInt32) -> Bytes? { fields.first { $0.tag == tag }?.value }
-      entries.append(
-        RegistryEntry(
-          kind: kind, aid: try AID(field(0x4F) ?? []), lifeCycle: field(0x9F70)?.first ?? 0,
-          privileges: Privileges(bytes: field(0xC5) ?? []), loadFile: field(0xC4).flatMap { try? AID($0) },
-          version: field(0xCE), domain: field(0xCC).flatMap { try? AID($0) },
-          modules: fields.filter { $0.tag == 0x84 }.compactMap { try? AID($0.value) }))
-    }
-    if let failure { throw failure }
-  }
-
-  private mutating func parseLegacy(_ data: Bytes, kind: RegistryEntry.Kind) throws {
-    var reader = ByteReader(data, subject: "The card's registry", code: .invalidResponse)
-    while !reader.isAtEnd {
-      var entry = RegistryEntry(
-        kind: kind, aid: try AID(reader.lengthPrefixed()), lifeCycle: try reader.byte(),
-        privileges: Privileges(bytes: [try reader.byte()]))
-      if kind == .loadFileWithModules {
-        entry.modules = try (0..<reader.byte()).map { _ in try AID(reader.lengthPrefixed()) }
-      }
-      entries.append(entry)
+  /// Returns false if the object's value is not of the form that its tag calls for.
+  private mutating func take(_ object: TLV) -> Bool {
+    switch object.tag {
+    case 0x9F70:
+      lifeCycle = object.value.first
+      return lifeCycle != nil
+    case 0xC5:
+      privileges = Privileges(bytes: object.value)
+      return !object.value.isEmpty
+    case 0xC4:
+      loadFile = try? AID(object.value)
+      return loadFile != nil
+    case 0xCC:
+      domain = try? AID(object.value)
+      return domain != nil
+    case 0xCE:
+      version = object.value.isEmpty ? nil : object.value
+      return version != nil
+    case 0x84:
+      guard let module = try? AID(object.value) else { return false }
+      modules.append(module)
+      return true
+    default:
+      return true
     }
   }
 }

@@ -12,42 +12,72 @@ package struct SecurityDomain {
 
   /// GlobalPlatform's AID for the issuer domain.
   package static let usualAID = AID(rid: 0xA0_0000_0151, pix: [0, 0, 0])
-  /// Where vendors put the issuer domain: GlobalPlatform's AID, Visa's, and Gemalto's.
-  private static let usualAIDs = [
-    usualAID, AID(rid: 0xA0_0000_0003, pix: [0, 0, 0]),
-    AID(rid: 0xA0_0000_0018, pix: [0x43, 0x4D, 0x00]),
-  ]
 
   /// Selects the domain `aid`, or else finds the issuer domain. Throws `ineligible` if there is none.
   package init(on channel: CardChannel, aid wanted: AID? = nil) throws {
-    self.channel = channel
-    // An empty SELECT names the issuer domain on most cards, and a default applet or nothing on others.
-    for candidate in wanted.map({ [$0] }) ?? [nil] + Self.usualAIDs {
-      let response = try channel.select(candidate?.bytes ?? [])
-      guard response.status == .success || response.status.value == 0x6283 else { continue }
-      let announced = TLV.find(0x84, in: response.data).flatMap { try? AID($0) }
-      guard let found = announced ?? candidate else { continue }
-      // 9F65 is mandatory in a security domain's FCI (table 11-82) and has no place in an applet's.
-      guard candidate != nil || Self.usualAIDs.contains(found) || TLV.find(0x9F65, in: response.data) != nil
-      else { continue }
-      (aid, fci) = (found, response.data)
-      isCardLocked = response.status != .success
+    guard let wanted else {
+      self = try IssuerDomainSearch(channel: channel).run()
       return
     }
-    throw SeshellError(
-      .ineligible,
-      wanted.map { "The card has no security domain \($0). Check --sd." }
-        ?? "The card shows no GlobalPlatform issuer domain. Name it with --sd AID; a terminated card has none, and `raw` sends it plain APDUs."
-    )
+    let answer = try channel.select(wanted.bytes)
+    // A default applet may answer to an AID that nothing has.
+    guard let selected = SecurityDomain(on: channel, answer: answer, to: wanted),
+      selected.aid.bytes.starts(with: wanted.bytes) || selected.hasDomainFCI
+    else {
+      throw SeshellError(.ineligible, "The card has no security domain \(wanted). Check --sd.")
+    }
+    self = selected
+  }
+
+  /// Whatever gave `answer` to the SELECT of `asked`; `nil` if nothing was selected, or it has no name.
+  init?(on channel: CardChannel, answer: ResponseAPDU, to asked: AID?) {
+    guard answer.selectedSomething, let name = answer.selectedAID ?? asked else { return nil }
+    self.channel = channel
+    aid = name
+    fci = answer.data
+    isCardLocked = answer.status == .locked
+  }
+
+  var hasDomainFCI: Bool { Self.isDomainFCI(fci) }
+
+  /// Whether an answer to SELECT is a security domain's.
+  static func isDomainFCI(_ fci: Bytes) -> Bool {
+    // The largest data field is mandatory in a domain's FCI (table 11-82) and has no place in an applet's.
+    if TLV.find(0x9F65, in: fci) != nil { return true }
+    // One card answers with its bare AID.
+    let name = TLV.find(0x84, in: fci) ?? fci
+    return IssuerDomainSearch.usualAIDs.contains { $0.bytes == name }
+  }
+
+  /// Whether `answer` says that `command` has selected the domain of a locked card, which still takes commands.
+  package static func isLockedDomain(selectedBy command: CommandAPDU, answer: ResponseAPDU) -> Bool {
+    guard command.selectsApplication, answer.status == .locked else { return false }
+    return command.data.isEmpty || isDomainFCI(answer.data) || isDomainFCI(command.data)
   }
 
   /// A data object's value without its tag, or `nil` if the card does not give it (11.3).
   package func data(_ tag: UInt16) throws -> Bytes? {
+    let object = try read(tag)
+    return object.status.isSuccess || (object.status == .endOfFile && !object.data.isEmpty)
+      ? object.data : nil
+  }
+
+  /// The answer to GET DATA, without the object's tag.
+  func read(_ tag: UInt16) throws -> ResponseAPDU {
     let response = try channel.transmit(
       CommandAPDU(cla: 0x80, ins: 0xCA, p1: UInt8(tag >> 8), p2: UInt8(tag & 0xFF), expectedLength: 256))
-    guard response.status == .success else { return nil }
     // Some cards leave the tag out.
-    let object = TLV.parseLeading(response.data).objects.first
-    return object?.tag == UInt32(tag) ? object?.value : response.data
+    guard let object = TLV.parseLeading(response.data).objects.first, object.tag == UInt32(tag) else {
+      return response
+    }
+    return ResponseAPDU(data: object.value, status: response.status)
   }
+}
+
+extension ResponseAPDU {
+  /// For an answer to SELECT: whether an application is selected now. A locked card's domain is.
+  package var selectedSomething: Bool { status.isSuccess || status == .locked }
+
+  /// For an answer to SELECT: the AID that the application gives as its own.
+  package var selectedAID: AID? { TLV.find(0x84, in: data).flatMap { try? AID($0) } }
 }

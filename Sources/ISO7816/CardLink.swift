@@ -1,10 +1,11 @@
 import Support
 
-/// Whole commands and answers over a transport: fetches `61xx` data and corrects Le after `6Cxx`.
+/// Whole commands and answers over a transport: fetches waiting data and corrects Le after `6Cxx`.
 ///
 /// It sits below secure messaging, so a command is never wrapped twice.
 package final class CardLink {
   package let transport: any CardTransport
+  package let revision: HostRevision
   private var exclusiveDepth = 0
   /// Set for a card that turned out to want Le on case 4 commands under T=0.
   private var keepsLe = false
@@ -14,7 +15,15 @@ package final class CardLink {
   /// SELECT, GET DATA, GET STATUS, GET RESPONSE, READ BINARY, READ RECORD and the two handshake commands.
   private static let readingInstructions: Set<UInt8> = [0xA4, 0xCA, 0xCB, 0xF2, 0xC0, 0xB0, 0xB2, 0x50, 0x82]
 
-  package init(_ transport: any CardTransport) { self.transport = transport }
+  private static let gsmClass: UInt8 = 0xA0
+
+  package init(_ transport: any CardTransport, revision: HostRevision = .current) {
+    self.transport = transport
+    self.revision = revision
+  }
+
+  /// Whether the card is held exclusively.
+  package var isHeld: Bool { exclusiveDepth > 0 }
 
   /// A link failure is marked as having an unknown outcome unless the command only reads.
   package func transmit(_ command: CommandAPDU) throws -> ResponseAPDU {
@@ -26,7 +35,13 @@ package final class CardLink {
       return try exchange(command)
     } catch let error as SeshellError where error.code.category == .transport && error.code != .replayMismatch
     {
-      throw Self.readingInstructions.contains(command.ins) ? error : error.withUnknownOutcome
+      var failure = error
+      if command.isExtended, error.code != .abandoned {
+        failure = error.adding(
+          "This was an extended APDU, which many readers cannot carry: send it with `apdu --chain`, or load without --extended."
+        )
+      }
+      throw Self.readingInstructions.contains(command.ins) ? failure : failure.withUnknownOutcome
     }
   }
 
@@ -49,13 +64,32 @@ package final class CardLink {
   }
 
   private func exchange(_ command: CommandAPDU) throws -> ResponseAPDU {
-    var response = try sendCorrectingLength(command)
+    let response = try gather(sendCorrectingLength(command), answering: command)
+    guard let length = unannouncedLength(after: response, to: command) else { return response }
+    let fetch = try Self.getResponse(for: command, after: response.status, length: length)
+    let waiting = try gather(sendCorrectingLength(fetch), answering: command)
+    // A card that has nothing waiting refuses the fetch, which says nothing about the command.
+    return ResponseAPDU(data: waiting.status.isCompleted ? waiting.data : [], status: response.status)
+  }
+
+  /// The Le with which to fetch data that may be waiting although the status is not `61xx`.
+  private func unannouncedLength(after response: ResponseAPDU, to command: CommandAPDU) -> Int? {
+    let status = response.status
+    guard revision > .first, command.expectedLength != nil, response.data.isEmpty else { return nil }
+    if status.sw1 == 0x9F { return Self.length(in: status) }
+    // Under T=0, a case 4 command that does not end in 9000 gets its status first (ETSI TS 102 221, 7.3.1.1.4).
+    let isCase4UnderT0 = transport.transmissionProtocol == .t0 && !command.data.isEmpty
+    return isCase4UnderT0 && status.isCompleted && status != .success ? 256 : nil
+  }
+
+  /// Follows `61xx` until the answer is whole.
+  private func gather(_ first: ResponseAPDU, answering command: CommandAPDU) throws -> ResponseAPDU {
+    var response = first
     var data = response.data
-    // GET RESPONSE is interindustry and unprotected, but stays on the command's logical channel.
-    let cla = command.cla & 0x40 == 0 ? command.cla & 0x03 : command.cla & 0x4F
     while response.status.sw1 == 0x61 {
-      response = try sendCorrectingLength(
-        CommandAPDU(cla: cla, ins: 0xC0, expectedLength: Self.length(in: response.status)))
+      let fetch = try Self.getResponse(
+        for: command, after: response.status, length: Self.length(in: response.status))
+      response = try sendCorrectingLength(fetch)
       // 61xx said that the command was done, so an error now is no refusal of it.
       guard !response.data.isEmpty || response.status.isCompleted || response.status.sw1 == 0x61 else {
         throw SeshellError(
@@ -102,6 +136,16 @@ package final class CardLink {
         .transportFailure, "\(transport.name) returned no status word. Reinsert the card and try again.")
     }
     return try ResponseAPDU(bytes: answer)
+  }
+
+  /// GET RESPONSE is interindustry and unprotected, but stays on the command's logical channel.
+  /// A SIM, which announces its data by `9Fxx`, knows only its own class.
+  private static func getResponse(for command: CommandAPDU, after status: StatusWord, length: Int) throws
+    -> CommandAPDU
+  {
+    let isSIM = status.sw1 == 0x9F && command.cla == gsmClass
+    let onChannel = command.cla & 0x40 == 0 ? command.cla & 0x03 : command.cla & 0x4F
+    return try CommandAPDU(cla: isSIM ? gsmClass : onChannel, ins: 0xC0, expectedLength: length)
   }
 
   private static func length(in status: StatusWord) -> Int { status.sw2 == 0 ? 256 : Int(status.sw2) }

@@ -73,8 +73,17 @@ public struct CommandAPDU: Hashable, Sendable {
 
   package var header: Bytes { [cla, ins, p1, p2] }
 
+  /// The same command with another Le.
+  package func expecting(_ length: Int) throws(SeshellError) -> CommandAPDU {
+    try CommandAPDU(
+      cla: cla, ins: ins, p1: p1, p2: p2, data: data, expectedLength: length, extended: isExtended)
+  }
+
   /// The logical channel that the class byte names, 0 to 19 (GlobalPlatform 2.3.1, 11.1.4).
   package var logicalChannel: Int { cla & 0x40 == 0 ? Int(cla & 0x03) : 4 + Int(cla & 0x0F) }
+
+  /// Whether the class byte announces secure messaging.
+  package var isProtected: Bool { cla & (cla & 0x40 == 0 ? 0x0C : 0x20) != 0 }
 
   /// Whether this is an interindustry SELECT by name, the command that changes the selected application.
   package var selectsApplication: Bool { cla & 0x80 == 0 && ins == 0xA4 && p1 == 0x04 }

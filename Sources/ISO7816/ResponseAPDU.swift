@@ -24,10 +24,17 @@ public struct ResponseAPDU: Hashable, Sendable {
   /// The data followed by the status word.
   public var bytes: [UInt8] { data + [status.sw1, status.sw2] }
 
-  /// The data of a `9000` answer. Any other status is thrown as the card's refusal of `operation`.
+  /// The data of a successful answer. Any other is thrown as the card's refusal of `operation`.
   @discardableResult
   package func accepted(_ operation: @autoclosure () -> String) throws(SeshellError) -> Bytes {
-    guard status == .success else { throw status.refusal(of: operation()) }
+    guard status.isSuccess else { throw refusal(of: operation()) }
     return data
+  }
+
+  /// The error for a card that gave this answer to `operation`. It keeps the answer's data.
+  package func refusal(of operation: String, meaning: String? = nil) -> SeshellError {
+    var error = status.refusal(of: operation, meaning: meaning)
+    error.responseData = data
+    return error
   }
 }

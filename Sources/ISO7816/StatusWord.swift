@@ -11,9 +11,12 @@ public struct StatusWord: Hashable, Sendable, CustomStringConvertible {
   /// `9000`.
   public static let success: StatusWord = .init(0x9000)
 
+  package static let endOfFile = StatusWord(0x6282)
+  package static let locked = StatusWord(0x6283)
   package static let moreData = StatusWord(0x6310)
   package static let wrongLength = StatusWord(0x6700)
   package static let securityNotSatisfied = StatusWord(0x6982)
+  package static let authenticationBlocked = StatusWord(0x6983)
   package static let conditionsNotSatisfied = StatusWord(0x6985)
   package static let wrongData = StatusWord(0x6A80)
   package static let functionNotSupported = StatusWord(0x6A81)
@@ -21,8 +24,11 @@ public struct StatusWord: Hashable, Sendable, CustomStringConvertible {
   package static let notEnoughMemory = StatusWord(0x6A84)
   package static let wrongParameters = StatusWord(0x6A86)
   package static let referencedDataNotFound = StatusWord(0x6A88)
+  package static let wrongP1P2 = StatusWord(0x6B00)
   package static let instructionNotSupported = StatusWord(0x6D00)
   package static let classNotSupported = StatusWord(0x6E00)
+  package static let algorithmNotSupported = StatusWord(0x9484)
+  package static let invalidCheckValue = StatusWord(0x9485)
 
   /// The first byte.
   public var sw1: UInt8 { UInt8(value >> 8) }
@@ -31,8 +37,27 @@ public struct StatusWord: Hashable, Sendable, CustomStringConvertible {
   /// Four upper-case hex digits.
   public var description: String { value.hex }
 
-  /// Whether the command was carried out: `9000`, or a warning (`62xx`, `63xx`).
-  package var isCompleted: Bool { self == .success || sw1 == 0x62 || sw1 == 0x63 }
+  /// Whether the command succeeded: `9000`, a UICC's `91xx` or a GSM SIM's `9Fxx`.
+  package var isSuccess: Bool { self == .success || sw1 == 0x91 || sw1 == 0x9F }
+
+  /// Like `isSuccess`, for a command of any kind. DESFire's, which have class `90`, end in `91xx` when they fail too.
+  package func isSuccess(of command: CommandAPDU) -> Bool {
+    if command.cla == 0x90, sw1 == 0x91 { return sw2 == 0x00 }
+    return isSuccess
+  }
+
+  /// Whether it is `62xx` or `63xx`.
+  package var isWarning: Bool { sw1 == 0x62 || sw1 == 0x63 }
+
+  /// Whether the command was carried out, with or without a warning.
+  package var isCompleted: Bool { isSuccess || isWarning }
+
+  /// Whether it says for certain that a GlobalPlatform command was not carried out. Of the `9xxx` values,
+  /// GlobalPlatform defines only two as errors (2.3.1, table 11-78), and cards use others for success.
+  package var isDefiniteRefusal: Bool {
+    if self == .algorithmNotSupported || self == .invalidCheckValue { return true }
+    return !isWarning && sw1 >> 4 != 0x9
+  }
 
   /// What ISO/IEC 7816-4 or GlobalPlatform says the status means, in a few words of English.
   public var meaning: String {
@@ -45,6 +70,8 @@ public struct StatusWord: Hashable, Sendable, CustomStringConvertible {
     case 0x64: return "execution error, memory unchanged"
     case 0x65: return "execution error, memory changed"
     case 0x6C: return "wrong Le, \(sw2 == 0 ? 256 : Int(sw2)) bytes are available"
+    case 0x91: return "on a UICC, success with a toolkit command waiting"
+    case 0x9F: return "on a SIM, success with \(sw2) bytes waiting"
     default: return "a status specific to the card or applet"
     }
   }

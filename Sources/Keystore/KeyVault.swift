@@ -23,6 +23,8 @@ final class KeyVault {
   let cost: ScryptCost
   private let randomness: Randomness
   let passphrase: (Keystore.Purpose) throws -> Secret
+  /// By label, why a token could not be opened ahead of its use.
+  var tokenFailures: [String: SeshellError] = [:]
   private var database: Database?
   /// By public key. OpenSSL takes a millisecond to parse one, and a batch asks for them on every card.
   private let privateKeys = Memo<Bytes, StoredKey>()

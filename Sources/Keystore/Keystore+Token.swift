@@ -6,6 +6,22 @@ extension Keystore {
   /// Sets the longest wait for one answer from a token, for every keystore of the process.
   package static func limitTokenWaits(to seconds: Double) { Token.limitWaits(to: seconds) }
 
+  /// Opens the tokens that hold stored keys, or those of one kind, without logging in to them.
+  ///
+  /// The work ahead may not need them, so a failure is only kept, and thrown to whoever asks for such a key
+  /// before `forgetTokenFailures()`. It throws only when it is cancelled.
+  package func openTokens(holding kind: KeyKind?) throws {
+    do {
+      try withVault { try $0.openTokens(holding: kind) }
+    } catch let error as SeshellError
+      where error.code != .cancelled && error.code != .userCanceledAuthorization
+    {
+      // A keystore that does not open says so again when a key is used.
+    }
+  }
+
+  package func forgetTokenFailures() { try? withVault { $0.tokenFailures = [:] } }
+
   /// Gives a label to a key that a token already holds.
   /// - Parameter inspect: Sees the key before it is stored, and whether the token would hand it out.
   package func attach(
@@ -48,8 +64,24 @@ extension Keystore {
 }
 
 extension KeyVault {
+  fileprivate func openTokens(holding kind: KeyKind?) throws {
+    for record in try records() where kind == nil || record.kind == kind {
+      guard let reference = record.token?.relocated, tokenFailures[reference.token] == nil,
+        !Token.isConnected(module: reference.module, label: reference.token)
+      else { continue }
+      // Unsealing proves that nobody changed the path of the module.
+      guard try intactEntry(record) != nil else { continue }
+      do {
+        try Token.connect(module: reference.module, label: reference.token)
+      } catch let error as SeshellError where error.code != .cancelled {
+        tokenFailures[reference.token] = error
+      }
+    }
+  }
+
   func token(_ reference: TokenReference) throws -> Token {
-    try Token.open(module: reference.module, label: reference.token) {
+    if let failure = tokenFailures[reference.token] { throw failure }
+    return try Token.open(module: reference.module, label: reference.token) {
       try passphrase(.tokenPIN(reference.token))
     }
   }

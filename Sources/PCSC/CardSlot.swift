@@ -21,7 +21,7 @@ package final class CardSlot {
     request.dwCurrentState = state
     let status = reader.withCString {
       request.szReader = $0
-      return PCSCStatus(SCardGetStatusChange(context, DWORD(Connection.slice * 1000), &request, 1))
+      return PCSCStatus(SCardGetStatusChange(context, DWORD(BlockingCalls.slice * 1000), &request, 1))
     }
     if status != .timeout {
       try status.check(reader: reader)

@@ -1,5 +1,4 @@
 import CPCSC
-import Dispatch
 import ISO7816
 import Support
 
@@ -13,21 +12,13 @@ final class Connection: @unchecked Sendable {
     let transmissionProtocol: TransmissionProtocol
   }
 
-  /// How often, in seconds, a blocked call is checked for its deadline and for Ctrl-C.
-  static let slice = 0.25
-
-  private let queue = DispatchQueue(label: "seshell.pcsc")
-  // Touched only on `queue`, or by the owner while no block is on it.
+  private let calls = BlockingCalls(label: "seshell.pcsc")
+  // Touched only inside `calls`, or by the owner while none is under way.
   private var watchdog: Watchdog?
   private var context: SCARDCONTEXT?
   private var handle = SCARDHANDLE()
   private var activeProtocol = DWORD()
   private var buffer = Bytes(repeating: 0, count: 65536 + 2)
-  private let protocols: DWORD
-
-  init(preferring wanted: TransmissionProtocol?) {
-    protocols = DWORD((wanted == .t1 ? 0 : SCARD_PROTOCOL_T0) | (wanted == .t0 ? 0 : SCARD_PROTOCOL_T1))
-  }
 
   deinit {
     guard let context else { return }
@@ -40,19 +31,7 @@ final class Connection: @unchecked Sendable {
   func perform<Value: Sendable>(within seconds: Double, _ call: @escaping @Sendable (Connection) -> Value)
     -> Value?
   {
-    let outcome = Outcome<Value>()
-    queue.async {
-      outcome.value = call(self)
-      outcome.isReady.signal()
-    }
-    let deadline = DispatchTime.now() + seconds
-    // A card that is merely at work gets one more slice after Ctrl-C, so that its answer is not thrown away.
-    var isLastSlice = false
-    while outcome.isReady.wait(timeout: min(deadline, .now() + Self.slice)) == .timedOut {
-      if isLastSlice || DispatchTime.now() >= deadline { return nil }
-      isLastSlice = Interrupt.isFresh
-    }
-    return outcome.value
+    calls.perform(within: seconds) { call(self) }
   }
 
   /// Like `perform`, on the caller's thread where the watchdog allows. Only for calls that wait on the socket.
@@ -63,7 +42,8 @@ final class Connection: @unchecked Sendable {
     return watchdog.guarding(within: seconds) { call(self) }
   }
 
-  func connect(to reader: String) -> PCSCStatus {
+  /// With no `wanted` protocol, either will do.
+  func connect(to reader: String, protocol wanted: TransmissionProtocol?) -> PCSCStatus {
     var established = SCARDCONTEXT()
     var status = PCSCStatus.noService
     watchdog = Watchdog {
@@ -72,12 +52,14 @@ final class Connection: @unchecked Sendable {
     guard status == .success else { return status }
     context = established
     return PCSCStatus(
-      SCardConnect(established, reader, DWORD(SCARD_SHARE_SHARED), protocols, &handle, &activeProtocol))
+      SCardConnect(
+        established, reader, DWORD(SCARD_SHARE_SHARED), Self.mask(of: wanted), &handle, &activeProtocol))
   }
 
-  func reset() -> PCSCStatus {
+  func reset(protocol wanted: TransmissionProtocol?) -> PCSCStatus {
     PCSCStatus(
-      SCardReconnect(handle, DWORD(SCARD_SHARE_SHARED), protocols, DWORD(SCARD_RESET_CARD), &activeProtocol))
+      SCardReconnect(
+        handle, DWORD(SCARD_SHARE_SHARED), Self.mask(of: wanted), DWORD(SCARD_RESET_CARD), &activeProtocol))
   }
 
   func beginTransaction() -> PCSCStatus { PCSCStatus(SCardBeginTransaction(handle)) }
@@ -100,10 +82,12 @@ final class Connection: @unchecked Sendable {
     let status = PCSCStatus(result) == .protocolMismatch ? .resetCard : PCSCStatus(result)
     return (status, result == 0 ? Bytes(buffer.prefix(Int(size))) : [])
   }
-}
 
-/// A result on its way between two threads. The semaphore orders the write before the read.
-private final class Outcome<Value>: @unchecked Sendable {
-  let isReady = DispatchSemaphore(value: 0)
-  var value: Value?
+  private static func mask(of wanted: TransmissionProtocol?) -> DWORD {
+    switch wanted {
+    case .t0: DWORD(SCARD_PROTOCOL_T0)
+    case .t1: DWORD(SCARD_PROTOCOL_T1)
+    case nil: DWORD(SCARD_PROTOCOL_T0 | SCARD_PROTOCOL_T1)
+    }
+  }
 }

@@ -10,7 +10,7 @@ package final class PCSCTransport: CardTransport {
   /// Long enough for a card to generate an RSA key.
   package static let defaultTimeout: Double = 300
   /// How long another program's transaction is waited for.
-  private static let busyWait: Double = 5
+  static let busyWait: Double = 5
   private static let settlingTries = 10
   private static let settlingMicroseconds: UInt32 = 100_000
 
@@ -36,16 +36,19 @@ package final class PCSCTransport: CardTransport {
 
   package func transmit(_ command: Bytes) throws -> Bytes {
     let answer = try call(within: timeout, directly: true, orThrow: silence) { $0.transmit(command) }
+    if answer.count >= 2 { return answer }
+    connection = nil
     // pcscd reports a card that was pulled during the command as success with no bytes.
-    guard answer.count >= 2 else {
-      connection = nil
-      throw PCSCStatus.removedCard.error(reader: name)
-    }
-    return answer
+    if answer.isEmpty { throw PCSCStatus.removedCard.error(reader: name) }
+    throw SeshellError(
+      .transportFailure,
+      "The card in \(name) answered with the one byte \(answer.hex), which is no status word. It may be a memory card, "
+        + "or need another --protocol.")
   }
 
   package func reset() throws {
-    try call(within: timeout, orThrow: silence) { ($0.reset(), ()) }
+    try call(within: timeout, orThrow: silence) { [wantedProtocol] in ($0.reset(protocol: wantedProtocol), ())
+    }
     try readCard()
   }
 
@@ -81,8 +84,24 @@ package final class PCSCTransport: CardTransport {
   }
 
   private func connect() throws {
-    connection = Connection(preferring: wantedProtocol)
-    try waitForTurn { [name] in $0.connect(to: name) }
+    do {
+      try connect(protocol: wantedProtocol)
+    } catch  where lastFailure == .protocolMismatch && wantedProtocol != nil {
+      // pcscd keeps the protocol that it negotiated first, until the card is reset.
+      try connect(protocol: nil)
+      let offered = (try? atr.contents().protocols) ?? [0, 1]
+      guard offered.contains(wantedProtocol == .t0 ? 0 : 1) else {
+        connection = nil
+        lastFailure = nil
+        throw error
+      }
+      if transmissionProtocol != wantedProtocol { try reset() }
+    }
+  }
+
+  private func connect(protocol wanted: TransmissionProtocol?) throws {
+    connection = Connection()
+    try waitForTurn { [name] in $0.connect(to: name, protocol: wanted) }
     try readCard()
   }
 

@@ -5,15 +5,18 @@ import Support
 /// A PC/SC reader as it was when listed.
 package struct Reader: Sendable {
   package let name: String
-  /// The ATR of the card in it, or `nil` if it is empty.
+  /// The ATR of the card in it, or `nil` if it is empty or mute.
   package let atr: ATR?
   /// Whether some program is connected to its card.
   package let isInUse: Bool
+  /// Whether it reports a card that gives no answer to reset, as an empty SAM slot does.
+  package let isMute: Bool
 
-  package init(name: String, atr: ATR?, isInUse: Bool = false) {
+  package init(name: String, atr: ATR?, isInUse: Bool = false, isMute: Bool = false) {
     self.name = name
     self.atr = atr
     self.isInUse = isInUse
+    self.isMute = isMute
   }
 
   /// Whether the reader with exactly this name has a card in it. It has none if the daemon does not answer.
@@ -22,7 +25,19 @@ package struct Reader: Sendable {
   }
 
   /// Every reader, in the daemon's order. It connects to no card, so a busy one cannot hold it up.
-  package static func all() throws(SeshellError) -> [Reader] {
+  package static func all(timeout: Double = PCSCTransport.defaultTimeout) throws(SeshellError) -> [Reader] {
+    let outcome = BlockingCalls(label: "seshell.readers").perform(
+      within: min(timeout, PCSCTransport.busyWait)
+    ) {
+      Result { () throws(SeshellError) in try list() }
+    }
+    if let outcome { return try outcome.get() }
+    try Interrupt.check()
+    throw SeshellError(
+      .serviceUnavailable, "The PC/SC daemon does not answer. Restart it (`sudo systemctl restart pcscd`).")
+  }
+
+  private static func list() throws(SeshellError) -> [Reader] {
     var context = SCARDCONTEXT()
     try PCSCStatus(SCardEstablishContext(DWORD(SCARD_SCOPE_SYSTEM), nil, nil, &context)).check()
     defer { SCardReleaseContext(context) }
@@ -40,10 +55,12 @@ package struct Reader: Sendable {
         SCardGetStatusChange(context, 0, &state, 1)
       }
       let atr = withUnsafeBytes(of: state.rgbAtr) { ATR(Bytes($0.prefix(Int(state.cbAtr)))) }
+      let isPresent = state.dwEventState & DWORD(SCARD_STATE_PRESENT) != 0
+      let isMute = isPresent && state.dwEventState & DWORD(SCARD_STATE_MUTE) != 0
       return Reader(
         name: String(decoding: name.map(UInt8.init(bitPattern:)), as: UTF8.self),
-        atr: state.dwEventState & DWORD(SCARD_STATE_PRESENT) != 0 ? atr : nil,
-        isInUse: state.dwEventState & DWORD(SCARD_STATE_INUSE | SCARD_STATE_EXCLUSIVE) != 0)
+        atr: isPresent && !isMute ? atr : nil,
+        isInUse: state.dwEventState & DWORD(SCARD_STATE_INUSE | SCARD_STATE_EXCLUSIVE) != 0, isMute: isMute)
     }
   }
 
@@ -66,7 +83,9 @@ package struct Reader: Sendable {
     } else {
       matches = readers.filter { $0.atr != nil }
       if matches.isEmpty {
-        throw PCSCStatus.noCard.error(reader: readers.count == 1 ? readers[0].name : "any reader")
+        let error = PCSCStatus.noCard.error(reader: readers.count == 1 ? readers[0].name : "any reader")
+        guard let mute = readers.first(where: \.isMute) else { throw error }
+        throw error.adding("\(mute.name) gives no answer: if a card is in it, check which way it faces.")
       }
     }
     guard matches.count == 1 else {

@@ -31,7 +31,7 @@ final class Watchdog: Sendable {
     }
     self.socket = socket
     timer.setEventHandler { [weak self] in self?.look() }
-    timer.schedule(deadline: .now() + Connection.slice, repeating: Connection.slice)
+    timer.schedule(deadline: .now() + BlockingCalls.slice, repeating: BlockingCalls.slice)
   }
 
   deinit { timer.cancel() }

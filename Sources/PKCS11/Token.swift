@@ -3,41 +3,67 @@ import Cryptography
 import Support
 import Synchronization
 
-/// A logged-in session with a PKCS#11 token. Threads may share it; their operations run in turn.
+/// A session with a PKCS#11 token. Threads may share it; their operations run in turn.
 package final class Token: Sendable {
   package let label: String
   package var modulePath: String { module.path }
   private let module: Module
   private let session: CK_SESSION_HANDLE
 
+  private struct Use {
+    var token: Token?
+    var needsLogin = false
+    var refusedPIN: Secret?
+  }
+
   /// A login holds for the whole process, so sessions are shared by module and label.
-  private static let shared = Mutex<[[String]: (open: Token?, refusedPIN: Secret?)]>([:])
+  private static let shared = Mutex<[[String]: Use]>([:])
 
   /// Sets the longest wait for one answer from any token.
   package static func limitWaits(to seconds: Double) { ModuleThread.timeout.withLock { $0 = seconds } }
 
-  /// Loads the module and logs in, unless that was done before. `pin` is called only for a login.
+  /// Whether a session has been opened with the token. It does not ask the token.
+  package static func isConnected(module path: String, label: String) -> Bool {
+    shared.withLock { $0[[path, label]]?.token != nil }
+  }
+
+  /// Loads the module, finds the token and opens a session, unless that was done before.
+  package static func connect(module path: String, label: String) throws {
+    try shared.withLock { uses in
+      _ = try connect(module: path, label: label, use: &uses[[path, label], default: Use()])
+    }
+  }
+
+  /// Connects and logs in, unless that was done before. `pin` is called only for a login.
   package static func open(module path: String, label: String, pin: () throws -> Secret) throws -> Token {
-    try shared.withLock { tokens in
-      let known = tokens[[path, label]]
-      if let token = known?.open, try token.isAlive() { return token }
-      let module = try Module.load(path)
-      let slot = try module.slot(of: label)
-      let token = try Token(module: module, slot: slot)
-      if slot.flags & CKF_LOGIN_REQUIRED != 0 {
-        let given = try pin()
-        // A batch would otherwise repeat a wrong PIN for every row, until the token locks itself.
-        guard given.count > 0, given != known?.refusedPIN, try token.logIn(given) else {
-          tokens[[path, label]] = (nil, given.count > 0 ? given : known?.refusedPIN)
-          throw SeshellError(
-            .wrongPassphrase,
-            "The PIN is not that of the token \(label). Check it before you try again: tokens lock after a few wrong ones."
-          )
-        }
+    try shared.withLock { uses in
+      var use = uses[[path, label]] ?? Use()
+      defer { uses[[path, label]] = use }
+      let token = try connect(module: path, label: label, use: &use)
+      guard use.needsLogin else { return token }
+      let given = try pin()
+      // A batch would otherwise repeat a wrong PIN for every row, until the token locks itself.
+      guard given.count > 0, given != use.refusedPIN, try token.logIn(given) else {
+        if given.count > 0 { use.refusedPIN = given }
+        throw SeshellError(
+          .wrongPassphrase,
+          "The PIN is not that of the token \(label). Check it before you try again: tokens lock after a few wrong ones."
+        )
       }
-      tokens[[path, label]] = (token, nil)
+      use = Use(token: token)
       return token
     }
+  }
+
+  private static func connect(module path: String, label: String, use: inout Use) throws -> Token {
+    if let token = use.token, try token.isAlive() { return token }
+    use.token = nil
+    let module = try Module.load(path)
+    let slot = try module.slot(of: label)
+    let token = try Token(module: module, slot: slot)
+    use.token = token
+    use.needsLogin = slot.flags & CKF_LOGIN_REQUIRED != 0
+    return token
   }
 
   private init(module: Module, slot: Module.Slot) throws(SeshellError) {

@@ -11,6 +11,9 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
   /// The card's status word, when the failure is a refusal by the card.
   public let statusWord: UInt16?
 
+  /// The data that came with that status word. It may be personal, so it stays out of the message.
+  package var responseData: Bytes = []
+
   /// One line for each of several faults that the message sums up.
   package var details: [String] = []
 
@@ -19,6 +22,9 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
 
   /// The message.
   public var description: String { message }
+
+  /// Whether the card has turned a command down, and so is as it was before it.
+  package var isRefusalByCard: Bool { statusWord != nil && !isOutcomeUnknown }
 
   package init(_ code: ErrorCode, _ message: String, statusWord: UInt16? = nil) {
     self.code = code

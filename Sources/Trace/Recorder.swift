@@ -14,6 +14,7 @@ package final class Recorder: Tape {
   private static let start = "\(TraceFile.signature)\(TraceFile.version)\n# secrets: "
 
   package let isReplaying = false
+  package let revision = HostRevision.current
   private let path: String
   private let keepsCardNumbers: Bool
   private let notice: @Sendable (String) -> Void
@@ -44,7 +45,7 @@ package final class Recorder: Tape {
     }
     let prefix = isField ? "field " : ""
     try write("\(prefix)# card \(card.transmissionProtocol.rawValue) \(card.atr)")
-    if !isField { try write("# host time \(time(nil))") }
+    if !isField { try write("# host time \(time(nil))\n# host revision \(revision.rawValue)") }
     return RecordingTransport(card: card, prefix: prefix, recorder: self)
   }
 

@@ -13,6 +13,7 @@ package final class Replay: Tape {
   package let isReplaying = true
   /// When the recording was made, in seconds since 1970.
   package let time: Int?
+  package let revision: HostRevision
   private let path: String
   private let cards: [Bool: [String]]
   private let state: Mutex<State>
@@ -22,7 +23,19 @@ package final class Replay: Tape {
     self.path = path
     cards = file.cards
     time = file.hostValues["time"]?.first.flatMap { UInt32($0) }.map(Int.init)
+    revision = try Self.revision(of: file, at: path)
     state = Mutex(State(steps: file.steps[...], values: file.hostValues.mapValues { $0[...] }))
+  }
+
+  private static func revision(of file: TraceFile, at path: String) throws(SeshellError) -> HostRevision {
+    guard let written = file.hostValues["revision"]?.first else {
+      // Every recording has its time. Any other trace does not tell what made it.
+      return file.hostValues["time"] == nil ? .current : .first
+    }
+    guard let revision = Int(written).flatMap(HostRevision.init) else {
+      throw SeshellError(.invalidFile, "\(path) was recorded by a later release. Upgrade seshell.")
+    }
+    return revision
   }
 
   package var difference: SeshellError? { state.withLock { $0.difference } }
@@ -85,7 +98,11 @@ package final class Replay: Tape {
     var (expected, compared) = (Bytes?.none, command)
     if case .exchange(let exchange) = step.event {
       expected = exchange.command
-      if exchange.isMasked { compared = command.map { Bytes($0.prefix(4)) } }
+      if exchange.isMasked {
+        compared = command.map { Bytes($0.prefix(4)) }
+      } else if let command, command.count > exchange.command.count {
+        compared = Self.withoutProtectedLe(command)
+      }
     }
     guard expected == compared || expected == compared.map(Redaction.maskingCardNumbers),
       step.isField == isField
@@ -94,6 +111,13 @@ package final class Replay: Tape {
     }
     state.withLock { _ = $0.steps.popFirst() }
     return step.event
+  }
+
+  /// Hosts differ in whether a protected command has an Le for its R-MAC, and no MAC covers that.
+  private static func withoutProtectedLe(_ bytes: Bytes) -> Bytes {
+    guard let command = try? CommandAPDU(bytes: bytes), command.expectedLength != nil, command.isProtected
+    else { return bytes }
+    return bytes.dropLast(command.isExtended ? 2 : 1)
   }
 }
 

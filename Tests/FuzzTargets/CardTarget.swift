@@ -32,7 +32,7 @@ private func changes() throws -> [[Bytes]] {
       _ = try domain.perform(
         .install(
           second, module: applet, loadFile: echo.packageAID,
-          system: ContactlessRegistry.installParameters(head: applet)))
+          parameters: InstallParameters(system: ContactlessRegistry.installParameters(head: applet))))
       _ = try domain.perform(.update(second, privileges: [], parameters: []))
       _ = try domain.perform(.extradite(second, from: domain.aid, to: domain.aid))
       _ = try domain.perform(.delete(second))

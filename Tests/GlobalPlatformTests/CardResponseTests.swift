@@ -71,7 +71,7 @@ struct CardResponseTests {
       let listing = try domain.status(of: kind)
       let entries = listing.entries.map {
         Item.Entry(
-          aid: $0.aid.description, lifeCycle: $0.lifeCycle.hex, privileges: $0.privileges.names,
+          aid: $0.aid.description, lifeCycle: $0.lifeCycle?.hex ?? "", privileges: $0.privileges.names,
           loadFile: $0.loadFile?.description, version: $0.version?.hex, domain: $0.domain?.description,
           modules: $0.modules.map(\.description))
       }

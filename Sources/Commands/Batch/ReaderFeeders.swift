@@ -58,7 +58,7 @@ enum FeederChoice: Equatable {
       return .reader(try ReaderChoice(text))
     }
     if takingAll || names.isEmpty {
-      let present = try Reader.all()
+      let present = try Reader.all().filter { !$0.isMute }
       let chosen =
         (takingAll && !present.isEmpty) || present.count == 1
         ? present : [try Reader.choose(nil, among: present)]

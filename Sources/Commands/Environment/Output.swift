@@ -1,6 +1,7 @@
 import Glibc
 import Scripting
 import Support
+import Trace
 
 /// Results go to standard output; notices, traces and, without `--json`, errors go to standard error.
 /// Text may come from a card or a file, so control characters are spelled out.
@@ -39,15 +40,18 @@ enum Output {
       ("code", .text(error.code.description)), ("message", .text(error.message)),
     ]
     if let status = error.statusWord { members.append(("sw", .text(status.hex))) }
+    let data = Redaction.maskingCardNumbers(in: error.responseData).hex
+    if !data.isEmpty { members.append(("data", .text(data))) }
     if error.isOutcomeUnknown { members.append(("outcome", .text("unknown"))) }
     if !error.details.isEmpty { members.append(("details", .array(error.details.map(JSON.text)))) }
     let result =
       [("ok", JSON.bool(false))] + error.outputs.map { ($0, .text($1)) } + [("error", .members(members))]
     if asJSON, write([JSON.members(result).encoded], to: STDOUT_FILENO) { return true }
     write(error.details.map(\.printable), to: STDERR_FILENO)
-    diagnostic(
-      error.message + (error.isOutcomeUnknown ? " (The card may have carried out the command.)" : ""),
-      label: "error:", in: .red)
+    var text = error.message
+    if !data.isEmpty { text += " The answer's data was \(data)." }
+    if error.isOutcomeUnknown { text += " (The card may have carried out the command.)" }
+    diagnostic(text, label: "error:", in: .red)
     return !asJSON
   }
 

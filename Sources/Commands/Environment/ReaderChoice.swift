@@ -28,7 +28,7 @@ enum ReaderChoice: Equatable, Sendable {
   }
 
   /// With no text, the only reader that holds a card.
-  init(_ text: String?) throws(SeshellError) {
+  init(_ text: String?, timeout: Double = PCSCTransport.defaultTimeout) throws(SeshellError) {
     if let card = Self.virtualCard(in: text) {
       self = .virtual(card)
     } else if Self.hopper(in: text) != nil {
@@ -37,7 +37,7 @@ enum ReaderChoice: Equatable, Sendable {
     } else if let path = Self.replayPath(in: text) {
       self = .replay(path)
     } else {
-      self = .physical(try Reader.choose(text, among: Reader.all()).name)
+      self = .physical(try Reader.choose(text, among: Reader.all(timeout: timeout)).name)
     }
   }
 

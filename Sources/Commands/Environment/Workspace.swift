@@ -94,7 +94,7 @@ final class Workspace {
   var registry: Registry { Registry(path: registryPath, now: clock.date) }
 
   /// The reader, which is chosen once and then kept.
-  func reader() throws -> ReaderChoice { try choice.resolve(user.settings.readers) }
+  func reader() throws -> ReaderChoice { try choice.resolve(user.settings) }
 
   /// Runs `body` on the credential session. Calls do not nest.
   func withSession<Result>(_ body: (SessionCore) throws -> Result) throws -> Result {
@@ -163,7 +163,7 @@ final class Workspace {
     let element =
       element
       ?? SecureElement { [choice, home, user] in
-        try choice.resolve(user.settings.readers).open(home: home, user: user)
+        try choice.resolve(user.settings).open(home: home, user: user)
       }
     return CredentialSession(element: element, configuration: configuration)
   }
@@ -172,12 +172,12 @@ final class Workspace {
 private final class ChosenReader: Sendable {
   private let chosen = Mutex<ReaderChoice?>(nil)
 
-  func resolve(_ names: [String]) throws -> ReaderChoice {
-    guard names.count <= 1 else {
+  func resolve(_ settings: Settings) throws -> ReaderChoice {
+    guard settings.readers.count <= 1 else {
       throw SeshellError(.invalidInput, "--reader is given twice, and only `batch` takes several readers.")
     }
     return try chosen.withLock { kept in
-      let choice = try kept ?? ReaderChoice(names.first)
+      let choice = try kept ?? ReaderChoice(settings.reader, timeout: settings.timeout)
       kept = choice
       return choice
     }

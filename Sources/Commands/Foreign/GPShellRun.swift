@@ -51,7 +51,7 @@ final class GPShellRun {
     do {
       report.merge(try step.action(self))
     } catch let error as SeshellError
-      where step.toleratesRefusal && error.statusWord != nil && error.code.category == .refusal
+      where step.toleratesRefusal && error.isRefusalByCard && error.code.category == .refusal
     {
       Output.notice("\(path):\(step.line): \(error.message) The script allows that, and goes on.")
       report.merge(Report(["sw": .optional(error.statusWord?.hex)]))
@@ -81,6 +81,7 @@ final class GPShellRun {
   func connect() throws -> Report {
     _ = disconnect()
     let access = try core.managementAccess(for: "A GPShell script")
+    try access.openTokensOfCardKeys()
     try access.channel.link.acquire()
     connection = access
     if hasConnected { try access.channel.reset() } else { access.channel.forget() }
@@ -103,9 +104,15 @@ final class GPShellRun {
     let response =
       isWrapped || command.selectsApplication
       ? try channel.transmit(command) : try channel.link.transmit(command)
-    let (data, status) = (try response.accepted("the command \(command.header.hex)"), response.status)
+    if SecurityDomain.isLockedDomain(selectedBy: command, answer: response) {
+      Output.notice("The card is locked (\(response.status)), so no applet works. The script goes on.")
+    } else {
+      try response.accepted("the command \(command.header.hex)")
+    }
+    let data = response.data
     return Report(
-      ["data": .text(data.hex), "sw": .text(status.description)], lines: data.isEmpty ? [] : [data.hex])
+      ["data": .text(data.hex), "sw": .text(response.status.description)],
+      lines: data.isEmpty ? [] : [data.hex])
   }
 
   func openSecureChannel(keys: KeySet?, level: SecurityLevel, version: UInt8, implementation: UInt8?) throws
@@ -128,7 +135,7 @@ final class GPShellRun {
       throw SeshellError(
         .invalidSessionState, "The secure channel is not open any more. Add `open_sc` before this line.")
     }
-    return Owner(card: card, access: access, core: core, user: workspace.user)
+    return Owner(card: card, access: access, user: workspace.user)
   }
 
   private func access() throws -> CardAccess {
@@ -146,19 +153,23 @@ final class GPShellRun {
       Output.notice("The card cut its answer short, so entries are missing.")
     }
     let entries = listings.flatMap(\.entries)
-    let rows = entries.map {
-      [
-        $0.aid.description, $0.lifeCycleName,
-        ($0.privileges.names + $0.modules.map { "module \($0)" }).joined(separator: ", "),
-      ]
+    var rows = entries.map { entry in
+      var details = entry.privileges.names + entry.modules.map { "module \($0)" }
+      if !entry.unreadable.isEmpty { details.append("unreadable \(entry.unreadable.hex)") }
+      return [entry.aid.description, entry.lifeCycleName, details.joined(separator: ", ")]
     }
+    rows += listings.flatMap(\.unreadable).map { ["", "", "unreadable \($0.hex)"] }
     return Report(
-      ["entries": .array(entries.map(ListContent.json))],
+      [
+        "entries": .array(entries.map(ListContent.json)),
+        "complete": .bool(listings.allSatisfy(\.isComplete)),
+      ],
       lines: Output.table([["AID", "STATE", "DETAILS"]] + rows))
   }
 
   /// Scripts delete what may be there before they install, so an absent AID is no failure.
-  func delete(_ aid: AID) throws -> Report {
+  /// - Parameter cascade: How a load file's applications go with it.
+  func delete(_ aid: AID, cascade: Deletion.Scope) throws -> Report {
     let owner = try owner()
     let listings = try? [RegistryEntry.Kind.loadFile, .application].map(owner.domain.status)
     let isAbsent = listings?.allSatisfy { $0.isComplete && !$0.contains(aid) } == true
@@ -166,12 +177,10 @@ final class GPShellRun {
       ["aid": .text(aid.description), "deleted": .bool(false)], lines: ["\(aid) is not on the card."])
     // Many cards end the session when they refuse a DELETE, so it is better not sent.
     if isAbsent { return absent }
-    let cascades = listings?.first?.contains(aid) == true
-    let run = try ContentRun(
-      Delegation(Invocation([], signature: Signature("delete", summary: ""))), in: workspace)
+    let isLoadFile = listings?.first?.contains(aid) == true
     do {
-      try DeleteContent.delete(
-        .delete(aid, withDependants: cascades), cascades: cascades, run: run, as: owner)
+      let deletion = try owner.deletion(of: aid, scope: isLoadFile ? cascade : .targetOnly)
+      try owner.carryOut(deletion) { try owner.domain.perform($0) }
     } catch let error as SeshellError where error.statusWord == StatusWord.referencedDataNotFound.value {
       return absent
     }
@@ -183,7 +192,10 @@ final class GPShellRun {
     if privileges.contains(.mandatedDAP) {
       try owner.requireIdentity(because: "With Mandated DAP, every later load needs this domain's signature.")
     }
-    for request in requests { try owner.domain.perform(request) }
+    for request in requests {
+      try owner.domain.perform(request)
+      owner.noteLoad(request)
+    }
     return Report(
       ["aids": .array(requests.map { .text($0.target.description) })],
       lines: requests.map { "The card accepted \($0.name)." })

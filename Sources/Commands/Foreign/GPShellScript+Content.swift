@@ -1,4 +1,5 @@
 import CAPFile
+import Credentials
 import GlobalPlatform
 import ISO7816
 import Scripting
@@ -19,7 +20,8 @@ extension GPShellScript {
       return { try $0.list(kinds) }
     case "delete":
       let aid = try line.required(line.aid("AID"), "AID")
-      return { try $0.delete(aid) }
+      let cascade: Deletion.Scope = isOpenPlatform ? .oneByOne : .cascade
+      return { try $0.delete(aid, cascade: cascade) }
     case "install": return try install(&line)
     case "install_for_load":
       announcedLoad = (
@@ -37,10 +39,10 @@ extension GPShellScript {
         try line.required(line.aid("AID"), "AID"), try line.required(line.aid("pkgAID"), "pkgAID")
       )
       let privileges = try Self.privileges(&line)
+      let limits = try Self.limits(&line, ["vDataLimit", "nvDataLimit"])
       let request = ContentRequest.install(
         try line.aid("instAID") ?? module, module: module, loadFile: file, privileges: privileges,
-        parameters: try line.bytes("instParam") ?? [],
-        system: try Self.limits(&line, ["vDataLimit", "nvDataLimit"]))
+        parameters: try Self.installParameters(&line, limits: limits))
       return { try $0.perform([request.withoutMakingSelectable], granting: privileges) }
     case "install_for_make_selectable":
       let (instance, privileges) = (
@@ -62,7 +64,8 @@ extension GPShellScript {
     let loading = try Self.loading(&line, package: package, parameters: Self.loadParameters(code + data))
     let (cap, domain) = (loading.cap, try line.aid("sdAID"))
     let (module, instance) = (try line.aid("AID"), try line.aid("instAID"))
-    let (privileges, parameters) = (try Self.privileges(&line), try line.bytes("instParam") ?? [])
+    let privileges = try Self.privileges(&line)
+    let parameters = try Self.installParameters(&line, limits: data)
     let modules = cap.appletAIDs.filter { $0 == module ?? $0 }.prefix(instance == nil ? .max : 1)
     guard !modules.isEmpty || (module == nil && instance == nil) else {
       throw line.problem("names an applet that its file does not hold. `decode cap` lists them.")
@@ -70,7 +73,7 @@ extension GPShellScript {
     let installs = modules.map {
       ContentRequest.install(
         instance ?? $0, module: $0, loadFile: cap.packageAID, from: cap, privileges: privileges,
-        parameters: parameters, system: data)
+        parameters: parameters)
     }
     return { run in
       try run.perform(
@@ -108,6 +111,17 @@ extension GPShellScript {
     var loading = try Loading(cap, withDescriptor: true)
     loading.parameters = parameters
     return loading
+  }
+
+  private static func installParameters(_ line: inout GPShellLine, limits: Bytes) throws -> InstallParameters
+  {
+    let forApplet = try line.bytes("instParam") ?? []
+    let forDomain = try line.bytes("sdParam") ?? []
+    // A SIM's toolkit parameters are system parameters (ETSI TS 102 226, 8.2.1.3.2.1).
+    let forSIM = try line.bytes("simSpecParam").map { TLV(0xCA, $0).bytes } ?? []
+    return InstallParameters(
+      application: forApplet + forDomain, system: limits + forSIM,
+      uicc: try line.bytes("uiccSystemSpecParam") ?? [])
   }
 
   private static func privileges(_ line: inout GPShellLine) throws -> Privileges {

@@ -23,6 +23,8 @@ struct GPShellScript {
   /// The default for `-keyDerivation`.
   var derivation: KeySet.Diversification?
   var hasSecureChannel = false
+  /// Set by `mode_201`, for Open Platform 2.0.1.
+  private(set) var isOpenPlatform = false
   /// An `install_for_load`, which is sent together with the `load` that must follow it.
   var announcedLoad: (package: AID, domain: AID?, parameters: Bytes)?
   private var isConnected = false
@@ -88,8 +90,9 @@ struct GPShellScript {
 
   private mutating func setUp(_ line: inout GPShellLine) throws -> Action? {
     switch line.name {
-    // The card's own answers decide the protocol, and the reader is opened on first use.
-    case "mode_201", "mode_211", "establish_context", "release_context": break
+    // The reader is opened on first use.
+    case "establish_context", "release_context": break
+    case "mode_201", "mode_211": isOpenPlatform = line.name == "mode_201"
     case "visa_key_derivation", "gemXpressoPro": derivation = .visa2
     case "emv_cps11_key_derivation": derivation = .emv
     case "enable_trace": return { $0.startTracing() }

@@ -115,7 +115,7 @@ struct ScriptorScript {
       Report(
         ["data": .text(response.data.hex), "sw": .text(status.description)],
         lines: ["> \(shown)", "< \(Self.spaced(answer)) : \(status.meaning)"]))
-    let isGood = accepts(status, to: command, at: index)
+    let isGood = accepts(response, to: command, at: index)
     if isGood, interpreter.onExpectation == nil { return nil }
     let name = Invocation.outline(ofCommand: command)
     let failure =
@@ -129,9 +129,15 @@ struct ScriptorScript {
     return failure
   }
 
-  private func accepts(_ status: StatusWord, to command: Bytes, at index: Int) -> Bool {
-    // More data is waiting, in ISO's, a SIM's or a toolkit's words.
-    if status == .success || [0x61, 0x9F, 0x91].contains(status.sw1) { return true }
+  private func accepts(_ response: ResponseAPDU, to command: Bytes, at index: Int) -> Bool {
+    let status = response.status
+    // The script itself fetches the data that 61xx announces.
+    if status.isSuccess || status.sw1 == 0x61 { return true }
+    if let parsed = try? CommandAPDU(bytes: command),
+      SecurityDomain.isLockedDomain(selectedBy: parsed, answer: response)
+    {
+      return true
+    }
     guard status.sw1 == 0x6C, case .send(let next) = steps.dropFirst(index + 1).first?.action else {
       return false
     }

@@ -16,14 +16,17 @@ struct ListReaders: PlainCommand {
   static let signature = Signature("readers", summary: "List the PC/SC readers and the cards in them")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let readers = Array(try Reader.all().enumerated())
+    let readers = Array(try Reader.all(timeout: workspace.user.settings.timeout).enumerated())
     let rows = readers.map { index, reader in
-      ["\(index)", reader.name, (reader.atr?.description ?? "no card") + (reader.isInUse ? " (in use)" : "")]
+      var contents = reader.atr?.description ?? "no card"
+      if reader.isMute { contents = "gives no answer" }
+      return ["\(index)", reader.name, contents + (reader.isInUse ? " (in use)" : "")]
     }
     let items = readers.map { index, reader in
       JSON.object([
         "index": .number(index), "name": .text(reader.name), "present": .bool(reader.atr != nil),
         "atr": .optional(reader.atr?.description), "inUse": .bool(reader.isInUse),
+        "mute": .bool(reader.isMute),
       ])
     }
     return Report(
@@ -37,23 +40,46 @@ struct ListReaders: PlainCommand {
 struct ShowInfo: PlainCommand {
   static let signature = Signature("info", summary: "Show what the card says about itself; it needs no keys")
 
+  /// How reading fails on a card that is not a GlobalPlatform card in working order. It still has an ATR.
+  private static let codesOfOtherCards: [ErrorCode] = [
+    .ineligible, .cardRefused, .invalidResponse, .featureUnavailable,
+  ]
+
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let (info, link) = try workspace.withSession {
-      (try $0.secureElementInfo(), try $0.access().channel.link.transport.transmissionProtocol.rawValue)
+    try workspace.withSession { core in
+      let transport = try core.access().channel.link.transport
+      let outcome = Result { try core.secureElementInfo() }
+      let reader = try workspace.reader().name
+      var rows = [
+        ["Reader", reader], ["ATR", "\(transport.atr) (\(transport.transmissionProtocol.rawValue))"],
+      ]
+      var info: SecureElementInfo?
+      do {
+        info = try outcome.get()
+      } catch let error as SeshellError where Self.codesOfOtherCards.contains(error.code) {
+        Output.notice(error.message)
+      } catch var error as SeshellError where error.code == .transportFailure {
+        error.details = Output.table(rows)
+        error.outputs = [("reader", reader), ("atr", transport.atr.description)]
+        throw error
+      }
+      if let info {
+        rows.insert(["Card", info.cardIdentifier], at: 1)
+        rows += [
+          ["Hardware", info.hardwareReleaseVersionInfo], ["Issuer domain", info.issuerDomainAID.hex],
+          ["Contactless registry", info.hasContactlessRegistry ? "yes" : "no"],
+        ]
+      }
+      return Report(
+        [
+          "reader": .text(reader), "card": .optional(info?.cardIdentifier),
+          "atr": .text(transport.atr.description),
+          "protocol": .text(transport.transmissionProtocol.rawValue),
+          "hardware": .optional(info?.hardwareReleaseVersionInfo),
+          "issuerDomain": .optional(info?.issuerDomainAID.hex),
+          "contactlessRegistry": .bool(info?.hasContactlessRegistry ?? false),
+        ], lines: Output.table(rows))
     }
-    let reader = try workspace.reader().name
-    return Report(
-      [
-        "reader": .text(reader), "card": .text(info.cardIdentifier), "atr": .text(info.answerToReset.hex),
-        "protocol": .text(link), "hardware": .text(info.hardwareReleaseVersionInfo),
-        "issuerDomain": .text(info.issuerDomainAID.hex),
-        "contactlessRegistry": .bool(info.hasContactlessRegistry),
-      ],
-      lines: Output.table([
-        ["Reader", reader], ["Card", info.cardIdentifier], ["ATR", "\(info.answerToReset.hex) (\(link))"],
-        ["Hardware", info.hardwareReleaseVersionInfo], ["Issuer domain", info.issuerDomainAID.hex],
-        ["Contactless registry", info.hasContactlessRegistry ? "yes" : "no"],
-      ]))
   }
 }
 

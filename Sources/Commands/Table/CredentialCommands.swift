@@ -70,7 +70,8 @@ struct DeleteCredential: Command {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let credential = try workspace.withSession { core in
       _ = try core.managementAccess(for: "Deleting")
-      let credential = try workspace.credential(name, in: core, by: interpreter)
+      let credential = try core.credential(
+        named: name, acceptingPrefix: interpreter.isAtPrompt, hasKeys: true)
       try workspace.user.requireConsent(to: "delete \(credential.name) and its keys from the card")
       try core.delete(credential)
       return credential

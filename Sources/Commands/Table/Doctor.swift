@@ -48,7 +48,7 @@ struct Doctor: PlainCommand {
   private func readers(_ workspace: Workspace) throws -> (String, Bool) {
     let wanted = workspace.user.settings.reader
     let readers: [Reader]
-    do { readers = try Reader.all() } catch {
+    do { readers = try Reader.all(timeout: workspace.user.settings.timeout) } catch {
       guard ReaderChoice.virtualCard(in: wanted) != nil else { throw error }
       return ("\(error.message.prefix { $0 != "." }), which the virtual element does not need.", true)
     }
@@ -58,8 +58,10 @@ struct Doctor: PlainCommand {
       )
     }
     if wanted != nil { _ = try workspace.reader() }
-    let states = readers.map {
-      "\($0.name) \($0.isInUse ? "is in use by another program" : $0.atr == nil ? "is empty" : "holds a card")"
+    let states = readers.map { reader in
+      if reader.isInUse { return "\(reader.name) is in use by another program" }
+      if reader.isMute { return "\(reader.name) gives no answer" }
+      return "\(reader.name) \(reader.atr == nil ? "is empty" : "holds a card")"
     }
     return ("pcscd answers. \(states.joined(separator: "; ")).", readers.contains(where: \.isInUse))
   }

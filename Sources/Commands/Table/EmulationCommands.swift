@@ -40,6 +40,10 @@ struct Emulate: Command {
         if let notice = core.presentmentNotice {
           report.merge(Report(["notice": .text(notice)], lines: [notice]))
         }
+        if core.isInReader, !detaches {
+          report.lines.append(
+            "`tap` is the terminal here. For a tap on another reader, use `end` and then `emulate --detach`.")
+        }
         return report
       }
       let served = Result { try serve(core, at: endpoint) }
@@ -87,7 +91,7 @@ struct Tap: Command {
     let values = try fields.read(from: workspace.user)
     let bundle = try configuration.map(workspace.catalog.bundle)
     // The session may hold its own card exclusively, so that card is reached through the session.
-    guard let other = try reader.map(ReaderChoice.init), other != (try? workspace.reader()) else {
+    guard let other = try reader.map({ try ReaderChoice($0) }), other != (try? workspace.reader()) else {
       return try workspace.withSession { try $0.tap(bundle: bundle, fields: values) }
     }
     if case .virtual(let name) = other { _ = try workspace.existingVirtualCard(name) }

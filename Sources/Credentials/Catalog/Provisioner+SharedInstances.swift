@@ -25,13 +25,14 @@ extension Provisioner {
       try card.domain.perform(
         .install(
           plan.aid, module: plan.module, loadFile: plan.package,
-          from: bundle.loadFile(holding: plan.module, among: files), privileges: [], parameters: [],
-          system: []))
+          from: bundle.loadFile(holding: plan.module, among: files)))
     }
   }
 
   /// Deletes those that no other credential uses.
   func removeSharedInstances(of record: CredentialRecord, inventory: Inventory) throws {
+    // A credential that the listing leaves out may use them.
+    guard inventory.applications.isComplete else { return }
     let used = inventory.records.filter { $0.identifier != record.identifier }.flatMap(\.shared).map(\.aid)
     for plan in record.shared.reversed() where !used.contains(plan.aid) {
       guard let entry = inventory.applications.entries.first(where: { $0.aid == plan.aid }) else { continue }

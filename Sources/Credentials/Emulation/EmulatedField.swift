@@ -51,7 +51,7 @@ final class EmulatedField: CardTransport {
     case .selection(let command): return try select(command).bytes
     case .application(let command):
       let response = try send(command)
-      if response.status == .success { report(command, answeredWith: response.data) }
+      if response.status.isSuccess(of: command) { report(command, answeredWith: response.data) }
       return response.bytes
     }
   }

@@ -36,7 +36,7 @@ package struct Terminal {
     }
     let terminals = catalog.bundles.filter { $0.has(.tap) }
     for bundle in terminals.filter(fits) + terminals.filter({ !fits($0) }) {
-      for prefix in bundle.manifest.contactlessPrefixes where try channel.select(prefix).status == .success {
+      for prefix in bundle.manifest.contactlessPrefixes where try channel.select(prefix).status.isSuccess {
         return bundle
       }
     }

@@ -23,6 +23,7 @@ extension CardAccess {
       card = IdentifiedCard(
         domain: try SecurityDomain(on: channel, aid: AID(selected)), identity: card.identity)
     }
+    card.options = options
     _ = try openSecureChannel(keysOf: card)
     return card
   }

@@ -64,7 +64,7 @@ extension CardAccess {
     } catch let error as SeshellError where error.isOutcomeUnknown {
       throw error.adding("Both key sets are on record, and the next command finds out which the card holds.")
     }
-    try confirm(name, version: placement.version, on: card)
+    try confirm(name, version: placement.version, of: domain.aid, on: card)
     return placement.version
   }
 
@@ -108,7 +108,7 @@ extension CardAccess {
     try registry.noteUse(of: label, card: card.identity.text, by: "\(card.domain.aid)/\(version.hex)")
   }
 
-  /// Forgets the keys of a domain that has been deleted.
+  /// Forgets the keys of a domain, or of an application, that has been deleted.
   package func forgetDomain(_ aid: AID, on card: IdentifiedCard) throws {
     guard !card.identity.isAnonymous else { return }
     try registry.forgetUses(by: "\(aid)/", card: card.identity.text)
@@ -128,8 +128,8 @@ extension CardAccess {
   }
 
   /// Records that the domain holds `name` as `version`, and drops what that rules out.
-  func confirm(_ name: String, version: UInt8, on card: IdentifiedCard) throws {
-    let known = try registry.keys(card: card.identity.text, domain: card.domain.aid)
+  func confirm(_ name: String, version: UInt8, of domain: AID, on card: IdentifiedCard) throws {
+    let known = try registry.keys(card: card.identity.text, domain: domain)
     if known.isEmpty, name == KeyRing.testName { return }
     let confirmed = KnownKeys(name: name, version: version)
     let arrived = known.first { $0.name == name && $0.version == version }
@@ -140,6 +140,6 @@ extension CardAccess {
         || (other.version != version && other.version != arrived?.replaces && other.replaces != version)
     }
     guard [confirmed] + others != known else { return }
-    try registry.remember([confirmed] + others, card: card.identity.text, domain: card.domain.aid)
+    try registry.remember([confirmed] + others, card: card.identity.text, domain: domain)
   }
 }

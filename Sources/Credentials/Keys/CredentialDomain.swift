@@ -50,7 +50,7 @@ struct CredentialDomain {
     for entry in entries where instances.contains(entry.aid) && entry.domain != aid {
       do {
         try card.domain.perform(.extradite(entry.aid, from: card.domain.aid, to: aid))
-      } catch let error as SeshellError where error.statusWord != nil && entry.domain == nil && hadKeys {
+      } catch let error as SeshellError where error.isRefusalByCard && entry.domain == nil && hadKeys {
         // A legacy registry does not show an application's domain, and refuses to move one that is there.
       }
     }

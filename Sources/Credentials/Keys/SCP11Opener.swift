@@ -4,13 +4,13 @@ import GlobalPlatform
 import Keystore
 import Support
 
-/// Opens SCP11 with keys from the keystore.
+/// Gathers what SCP11 needs, from the keystore and the card's certificates.
 struct SCP11Opener {
   let keystore: Keystore
   let options: AccessOptions
   let now: Date
 
-  func open(_ variant: AccessOptions.SCP11Variant, on channel: CardChannel) throws -> SecureChannel {
+  func prepare(_ variant: AccessOptions.SCP11Variant, on channel: CardChannel) throws -> SCP11 {
     guard let trusted = options.trust else {
       throw SeshellError(
         .invalidInput, "SCP11 needs --trust: the label of the card's public key, or of its CA's certificate.")
@@ -20,7 +20,7 @@ struct SCP11Opener {
     let cardKey = try cardKey(trusting: keystore.record(trusted)) {
       try channel.certificates(keyID: SCP11.cardKeyID(authenticatesHost: host != nil), version: version)
     }
-    return try channel.openSecureChannel(SCP11(cardKey: cardKey, host: host, keyVersion: version))
+    return try SCP11(cardKey: cardKey, host: host, keyVersion: version)
   }
 
   private func hostIdentity() throws -> SCP11.HostIdentity {

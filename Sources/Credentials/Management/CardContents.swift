@@ -24,9 +24,11 @@ extension SessionCore {
 
   /// The card's keys are used only if none of them can be selected.
   package func holdsAny(of applications: [AID]) throws -> Bool {
-    let channel = try managementAccess(for: "Reading the card").channel
-    return try applications.contains { try channel.select($0.bytes).status == .success }
-      || contents().applications.contains(where: applications.contains)
+    let access = try managementAccess(for: "Reading the card")
+    let answers = try access.withCard { card in
+      try applications.contains { try access.isSelectable($0, on: card) }
+    }
+    return try answers || contents().applications.contains(where: applications.contains)
   }
 
   /// Deletes what has been added since `baseline`. Running it again after an interruption finishes it.
@@ -38,7 +40,7 @@ extension SessionCore {
   {
     let access = try managementAccess(for: "Undoing")
     try access.asOwner { card in
-      let inventory = try Inventory(of: card, registry: access.registry, catalog: configuration.catalog)
+      let inventory = try access.inventory(of: card)
       let added = inventory.records.filter {
         !$0.applications.contains(where: baseline.applications.contains)
       }
@@ -73,7 +75,7 @@ extension IdentifiedCard {
     for entry in entries {
       do {
         try domain.perform(.delete(entry.aid, withDependants: cascading && entry.kind != .application))
-      } catch let error as SeshellError where error.statusWord != nil {
+      } catch let error as SeshellError where error.isRefusalByCard {
         if error.statusWord != StatusWord.referencedDataNotFound.value { refused.append((entry, error)) }
         try access.authenticateAgain(to: self)
       }

@@ -8,38 +8,35 @@ import Support
 struct Inventory {
   /// Registered credentials that are on the card or unfinished, and those that only the catalog recognises.
   private(set) var records: [CredentialRecord]
-  /// Registered credentials that something else has removed from the card.
-  let vanished: [CredentialRecord]
+  /// Registered credentials of which the listing has nothing.
+  let unlisted: [CredentialRecord]
   let applications: RegistryListing
   private let domain: SecurityDomain
 
-  /// Reads the card, inside a secure channel. It changes nothing.
-  init(of card: IdentifiedCard, registry: Registry, catalog: Catalog) throws {
+  init(_ listing: RegistryListing, of card: IdentifiedCard, stored: [CredentialRecord], catalog: Catalog)
+    throws
+  {
     domain = card.domain
-    let listing = try domain.completeStatus(of: .application)
     applications = listing
-    let stored = try registry.records(card: card.identity.text)
     func isLive(_ record: CredentialRecord) -> Bool {
       record.unfinished != nil || record.applications.contains(where: listing.contains)
     }
-    (records, vanished) = (stored.filter(isLive), stored.filter { !isLive($0) })
+    records = stored.filter(isLive)
+    unlisted = stored.filter { !isLive($0) }
     let claimed = Set(records.flatMap(\.instances).map(\.aid))
+    let unclaimed = listing.entries.filter { !claimed.contains($0.aid) }
     for bundle in catalog.bundles {
-      let found = listing.entries.filter { !claimed.contains($0.aid) }.compactMap { entry in
-        bundle.manifest.instances[0].suffix(in: entry.aid).map { (suffix: $0, loadFile: entry.loadFile) }
-      }
-      guard !found.isEmpty else { continue }
-      let files = try bundle.loadFiles()
-      for (suffix, loadFile) in found {
-        let record = try CredentialRecord(
-          card: card.identity.text, manifest: bundle.manifest, suffix: suffix, name: nil,
-          loadFiles: files.map { .init(aid: $0.packageAID, sha256: [], wasPresent: true) },
-          package: { try bundle.loadFile(holding: $0, among: files).packageAID })
+      for record in try bundle.recognize(unclaimed.map(\.aid), on: card) {
         // An application from another load file only happens to have such an AID.
+        let loadFile = listing.entry(for: record.instances[0].aid)?.loadFile
         if loadFile == nil || loadFile == record.instances[0].package { records.append(record) }
       }
     }
   }
+
+  /// Whether the listing is all that the card holds. A supplementary domain, which lists itself among its
+  /// applications, shows only its own.
+  var isWhole: Bool { applications.isComplete && !applications.contains(domain.aid) }
 
   func record(_ identifier: UUID) throws -> CredentialRecord {
     guard let record = records.first(where: { $0.identifier == identifier }) else {
@@ -54,7 +51,8 @@ struct Inventory {
   /// The load file of a record's instance, if the record brought it and the card's listing shows that nothing
   /// else was installed from it.
   func exclusivePackage(of instance: AID, in record: CredentialRecord) -> AID? {
-    guard let package = record.instances.first(where: { $0.aid == instance })?.package,
+    guard applications.isComplete,
+      let package = record.instances.first(where: { $0.aid == instance })?.package,
       record.loadFiles.contains(where: { $0.aid == package && !$0.wasPresent })
     else { return nil }
     let foreign = applications.entries.filter {
@@ -65,18 +63,16 @@ struct Inventory {
 
   /// Whether every instance was installed and made selectable. A locked one still counts.
   func isComplete(_ record: CredentialRecord) -> Bool {
-    record.applications.allSatisfy { aid in
-      applications.entries.contains { $0.aid == aid && $0.lifeCycle & 0x07 == 0x07 }
-    }
+    record.applications.allSatisfy { applications.entry(for: $0)?.wasMadeSelectable == true }
   }
 
   func credentials() throws -> [Credential] { try credentials(of: records) }
 
   func credentials(of records: [CredentialRecord]) throws -> [Credential] {
-    var keyInfo = records.isEmpty ? [:] : [domain.aid: try domain.data(0xE0)]
+    var keyInfo = records.isEmpty ? [:] : [domain.aid: try domain.data(DataTag.keyInformation)]
     // Another domain must be selected to be asked, which ends the secure channel; so this comes last.
     for own in records.filter(isComplete).compactMap(\.domain) {
-      keyInfo[own] = try? SecurityDomain(on: domain.channel, aid: own).data(0xE0)
+      keyInfo[own] = try? SecurityDomain(on: domain.channel, aid: own).data(DataTag.keyInformation)
     }
     return records.map { record in
       if record.unfinished == .provision { return record.credential(.installationPending) }
@@ -84,14 +80,29 @@ struct Inventory {
         return record.credential(.installationFailed)
       }
       let instances = record.instances.map { plan in
-        let entry = applications.entries.first { $0.aid == plan.aid }
+        let entry = applications.entry(for: plan.aid)
         let owner = entry?.domain ?? domain.aid
         return InstanceInfo(
           plan: plan, securityDomainAID: Data(owner.bytes),
           securityDomainKeyInfo: Data(keyInfo[owner].flatMap { $0 } ?? []),
-          lifeCycleState: Data(entry.map { [$0.lifeCycle] } ?? []))
+          lifeCycleState: Data(entry?.lifeCycle.map { [$0] } ?? []))
       }
       return record.credential(.installed(instances: instances))
+    }
+  }
+}
+
+extension AppletBundle {
+  /// A record for each of `applications` whose AID is that of this bundle's first instance.
+  func recognize(_ applications: [AID], on card: IdentifiedCard) throws -> [CredentialRecord] {
+    let suffixes = applications.compactMap(manifest.instances[0].suffix)
+    guard !suffixes.isEmpty else { return [] }
+    let files = try loadFiles()
+    return try suffixes.map { suffix in
+      try CredentialRecord(
+        card: card.identity.text, manifest: manifest, suffix: suffix, name: nil,
+        loadFiles: files.map { .init(aid: $0.packageAID, sha256: [], wasPresent: true) },
+        package: { try loadFile(holding: $0, among: files).packageAID })
     }
   }
 }

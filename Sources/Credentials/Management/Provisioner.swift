@@ -22,13 +22,12 @@ public struct Recovery: Hashable, Sendable {
 struct Provisioner {
   let access: CardAccess
   let card: IdentifiedCard
-  let catalog: Catalog
   let notice: (String) -> Void
 
   private var registry: Registry { access.registry }
   private var domain: SecurityDomain { card.domain }
 
-  func inventory() throws -> Inventory { try Inventory(of: card, registry: registry, catalog: catalog) }
+  func inventory() throws -> Inventory { try access.inventory(of: card) }
 
   func provision(_ bundle: AppletBundle, files: [CAPFile], name: String?, startsDeactivated: Bool) throws
     -> Credential
@@ -68,10 +67,13 @@ struct Provisioner {
         try domain.perform(
           .install(
             plan.aid, module: plan.module, loadFile: plan.package, from: file,
-            privileges: instance.privileges, parameters: instance.parameters,
-            system: isContactless ? record.contactlessParameters(for: plan) : []))
+            privileges: instance.privileges,
+            parameters: InstallParameters(
+              application: instance.parameters,
+              system: isContactless ? record.contactlessParameters(for: plan) : [])))
       }
-      let after = try inventory()
+      // The new entries may be what takes a card's listing beyond the length that it can give.
+      let after = try access.inventory(of: card, allowingGaps: true)
       guard after.isComplete(record) else {
         throw SeshellError(
           .cardRefused, "The card accepted INSTALL but does not list the instance. Check `gp list`.")
@@ -100,7 +102,7 @@ struct Provisioner {
     try registry.save(doomed)
     do {
       try remove(doomed, from: inventory, action: "deleted")
-    } catch let error as SeshellError where error.statusWord != nil {
+    } catch let error as SeshellError where error.isRefusalByCard {
       // If the card refused to delete anything, the credential is as good as before.
       try access.authenticateAgain(to: card)
       if try self.inventory().isComplete(record) { try registry.save(record) }
@@ -125,7 +127,7 @@ struct Provisioner {
             record, from: inventory, action: record.unfinished == .provision ? "rolled back" : "deleted")
         }
         recoveries.append(Recovery(identifier: record.identifier, name: record.name, isInstalled: keeps))
-      } catch let error as SeshellError where tolerant && error.statusWord != nil {
+      } catch let error as SeshellError where tolerant && error.isRefusalByCard {
         notice("\(record.name) is still incomplete. \(error)")
       }
     }
@@ -139,7 +141,7 @@ struct Provisioner {
     }
     let inventory = try inventory()
     // Cards with no identity share their records, and the others are not in the reader.
-    for record in inventory.vanished where !card.identity.isAnonymous {
+    for record in inventory.unlisted where inventory.isWhole && !card.identity.isAnonymous {
       try registry.remove(record, action: "found gone")
     }
     return inventory
@@ -166,13 +168,15 @@ struct Provisioner {
     for file in record.loadFiles.reversed() where !file.wasPresent && !(others + gone).contains(file.aid) {
       do {
         try domain.perform(.delete(file.aid))
-      } catch let error as SeshellError where error.statusWord != nil {
+      } catch let error as SeshellError where error.isRefusalByCard {
         // Without the cascade flag, the card itself refuses while any other application needs the file.
-        if try domain.status(of: .loadFile).contains(file.aid) {
+        let files = try domain.status(of: .loadFile)
+        if files.contains(file.aid) || !files.isComplete {
           notice("The load file \(file.aid) stays on the card; something else may use it. \(error)")
         }
       }
     }
+    for aid in record.applications { try access.forgetDomain(aid, on: card) }
     try registry.remove(record, action: action)
   }
 
@@ -220,7 +224,7 @@ struct Provisioner {
         "The card has another build of the load file \(wanted.aid). "
           + (users.isEmpty
             ? "Remove it with `gp delete \(wanted.aid)` first."
-            : "Replacing it would lose \(users.map(\.name).joined(separator: ", ")); delete them first."))
+            : "Replacing it would lose \(users.map(\.name).abridged); delete them first."))
     }
   }
 }

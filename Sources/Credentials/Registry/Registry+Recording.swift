@@ -5,7 +5,7 @@ import Trace
 extension Registry {
   private static let recordedTables = [
     "credentials": CredentialRecord.columns, "card_keys": "card, domain, name, version, pending, replaces",
-    "failures": "card, count",
+    "failures": "card, count", "imports": "card, load_file, packages",
   ]
 
   /// Puts what is known of one card on a recording, or takes it from a replay, whose registry starts empty.

@@ -42,6 +42,10 @@ package final class Registry {
       CREATE TABLE accounts (
         identifier TEXT PRIMARY KEY, account TEXT NOT NULL, suffix TEXT, device_suffix TEXT NOT NULL);
       """,
+      """
+      CREATE TABLE imports (
+        card TEXT NOT NULL, load_file TEXT NOT NULL, packages TEXT NOT NULL, PRIMARY KEY (card, load_file));
+      """,
     ])
 
   private let path: String

@@ -7,9 +7,14 @@ extension SessionCore {
   /// What a terminal talks to, during emulation.
   var field: EmulatedField? { if case .emulating(_, let field, _) = mode { field } else { nil } }
 
+  /// Whether the card is in a reader, and so has no field but the one that is relayed over the wire.
+  package var isInReader: Bool { contactless == nil }
+
   /// What the user is told to do, during emulation.
   package var presentmentNotice: String? {
-    field == nil ? nil : connection?.bundle?.manifest.presentment.notice
+    guard field != nil, let bundle = connection?.bundle else { return nil }
+    if isInReader { return "Leave the card in its reader: lifting it disarms it." }
+    return bundle.manifest.presentment.notice
   }
 
   /// Presents `credential`, or with `nil` the wired one, without a reset on the way.
@@ -26,6 +31,7 @@ extension SessionCore {
     let assertion = try beginTransaction(with: credential)
     guard let wired = current, wired.credential.identifier == credential.identifier else {
       try returnToManagement()
+      try access().openTokens()
       return try access().withCard {
         try present(
           connect(to: credential, instance: instance, on: $0), holding: assertion, detaching: detaching,
@@ -141,7 +147,7 @@ extension SessionCore {
     }
     if detaching { return try enter(.management) }
 
-    let link = contactless.map(CardLink.init) ?? wired.channel.link
+    let link = contactless.map { CardLink($0) } ?? wired.channel.link
     let field = EmulatedField(
       instances: wired.contactlessInstances, transactions: wired.bundle?.manifest.presentment.events ?? [],
       send: link.transmit, deselect: contactless?.reset ?? wired.leave, emit: emit)

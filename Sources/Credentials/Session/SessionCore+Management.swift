@@ -27,6 +27,7 @@ extension SessionCore {
     }
     let files = try bundle.loadFiles()
     try runner.checkScripts(of: bundle)
+    try access.openTokensOfCardKeys()
     let credential = try access.channel.link.exclusively {
       // Only a card with a contactless registry may be sent contactless install parameters.
       let hasRegistry =
@@ -48,20 +49,6 @@ extension SessionCore {
 
   package func recover() throws -> [Recovery] {
     try withProvisioner(for: "Recovery") { try $0.recover(tolerant: false) }
-  }
-
-  /// The applications and the names of the credentials that need the load file, domain or application `aid`.
-  /// It needs a secure channel to `card`.
-  package func users(of aid: AID, on card: IdentifiedCard) throws -> (
-    applications: [AID], credentials: [String]
-  ) {
-    let inventory = try Inventory(of: card, registry: access().registry, catalog: configuration.catalog)
-    return (
-      inventory.applications.entries.filter { $0.aid != aid && ($0.loadFile == aid || $0.domain == aid) }.map(
-        \.aid),
-      inventory.records.filter { $0.applications.contains(aid) || $0.loadFiles.contains { $0.aid == aid } }
-        .map(\.name)
-    )
   }
 
   package func history() throws -> [Registry.Event] {
@@ -89,61 +76,6 @@ extension SessionCore {
     return Int(counter.bigEndianValue)
   }
 
-  /// The credential with this name or identifier, or with `acceptingPrefix` a unique start of either.
-  ///
-  /// One that this machine knows is found without the card's keys.
-  package func credential(named wanted: String, acceptingPrefix: Bool) throws -> Credential {
-    func isExact(_ name: String, _ identifier: UUID) -> Bool {
-      name == wanted || identifier.text == wanted.lowercased()
-    }
-    func isStart(of credential: Credential) -> Bool {
-      acceptingPrefix && !wanted.isEmpty
-        && (credential.name.hasPrefix(wanted) || credential.identifier.text.hasPrefix(wanted.lowercased()))
-    }
-    let all: [Credential]
-    if let wired = connection {
-      // Reading the card would deselect the credential, so only what is known already can be named.
-      let others = try knownCredentials(on: wired.card).filter {
-        $0.identifier != wired.credential.identifier
-      }
-      all = [wired.credential] + others
-    } else {
-      let access = try managementAccess(for: "Finding a credential")
-      all = try access.withCard { card in
-        let known = try knownCredentials(on: card)
-        // The card's keys are tried only when nothing known fits, since a wrong one counts against the card.
-        let fitting = known.count { isExact($0.name, $0.identifier) || isStart(of: $0) }
-        if fitting == 1 || (fitting > 1 && !card.identity.isAnonymous) { return known }
-        do {
-          try access.authenticate(to: card)
-        } catch let error as SeshellError
-          where (error.code.category == .key || error.code == .tooManyFailures) && !known.isEmpty
-        {
-          configuration.notice("Only the credentials that this home knows were searched. \(error)")
-          return known
-        }
-        return try Inventory(of: card, registry: access.registry, catalog: configuration.catalog)
-          .credentials()
-      }
-    }
-    var matches = all.filter { isExact($0.name, $0.identifier) }
-    if matches.isEmpty { matches = all.filter(isStart) }
-    guard matches.count > 1 else {
-      if let match = matches.first { return match }
-      let offer =
-        all.isEmpty
-        ? "The card has none; see `provision`."
-        : "`list` shows them, such as \(all.prefix(5).map(\.name).joined(separator: ", "))."
-      throw SeshellError(
-        .credentialDoesNotExist,
-        "No credential named \"\(Redaction.quotable(wanted))\" was found.\(all.map(\.name).suggestion(for: wanted)) \(offer)"
-      )
-    }
-    throw SeshellError(
-      .invalidInput,
-      "\"\(wanted)\" fits \(matches.map(\.name).abridged). Give more of it, or an identifier.")
-  }
-
   /// The names to offer for completion, without a word to the card.
   package func credentialNames() throws -> [String] {
     let registry = Registry(path: configuration.registryPath, now: configuration.clock.date)
@@ -167,25 +99,13 @@ extension SessionCore {
     }
   }
 
-  /// The finished credentials in the registry, without the parts that only the card's keys can read.
-  private func knownCredentials(on card: IdentifiedCard) throws -> [Credential] {
-    try access().registry.records(card: card.identity.text).filter { $0.unfinished == nil }.map { record in
-      let instances = record.instances.map {
-        InstanceInfo(
-          plan: $0, securityDomainAID: Data(card.domain.aid.bytes), securityDomainKeyInfo: Data(),
-          lifeCycleState: Data())
-      }
-      return record.credential(.installed(instances: instances))
-    }
-  }
-
   private func withProvisioner<Result>(for operation: String, _ body: (Provisioner) throws -> Result) throws
     -> Result
   {
     let access = try managementAccess(for: operation)
     return try access.asOwner {
       try body(
-        Provisioner(access: access, card: $0, catalog: configuration.catalog, notice: configuration.notice))
+        Provisioner(access: access, card: $0, notice: configuration.notice))
     }
   }
 }

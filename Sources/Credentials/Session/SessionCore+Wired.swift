@@ -12,6 +12,7 @@ extension SessionCore {
     let target = try Self.instance(instance, of: credential)
     let assertion = authorizing ? try beginTransaction(with: credential) : nil
     try returnToManagement()
+    try access().openTokens()
     try access().withCard { card in
       let wired = try connect(to: credential, instance: target, on: card)
       if authorizing { try arm(wired, .wired) }
@@ -26,6 +27,7 @@ extension SessionCore {
 
   package func enterRawMode() throws {
     try returnToManagement()
+    try access().openTokens()
     try enter(.raw(RawConnection(access: access())))
   }
 

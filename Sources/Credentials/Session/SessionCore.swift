@@ -83,9 +83,11 @@ package final class SessionCore {
 
   private func open() throws -> (access: CardAccess, field: (any CardTransport)?) {
     let interfaces = try element.open()
+    let channel = CardChannel(
+      interfaces.wire, randomness: configuration.randomness,
+      revision: configuration.tape?.revision ?? .current)
     let access = CardAccess(
-      channel: CardChannel(interfaces.wire, randomness: configuration.randomness),
-      configuration: configuration)
+      channel: channel, configuration: configuration, isInReader: interfaces.field == nil)
     return (access, interfaces.field)
   }
 
@@ -128,7 +130,10 @@ package final class SessionCore {
   func call<Result>(_ body: () throws -> Result) throws -> Result {
     applyDeadlines()
     wasWireUsed = false
-    defer { if wasWireUsed { restartIdleLimit() } }
+    defer {
+      if wasWireUsed { restartIdleLimit() }
+      opened?.access.retryTokensIfIdle()
+    }
     do {
       return try body()
     } catch let error as SeshellError where error.code.category == .transport && state != .invalid {

@@ -113,7 +113,7 @@ package struct BundleRunner {
       }
     }
     let statements =
-      CardStatements(withCard: card).all + ScriptStatements.all + [consent]
+      CardStatements(unifiesSuccess: true, withCard: card).all + ScriptStatements.all + [consent]
       + (kind == .tap ? [] : contactless)
     return Interpreter(table: StatementTable(statements), functions: functions, variables: variables)
   }

@@ -25,7 +25,8 @@ final class RawConnection: ScriptCard {
         card = .some(nil)
       }
       if let selected, selected != channel.selectedName {
-        try channel.select(selected).accepted("to select \(selected.hex) again")
+        let answer = try channel.select(selected)
+        guard answer.selectedSomething else { throw answer.refusal(of: "to select \(selected.hex) again") }
       }
     }
     return try access.openSecureChannel(keysOf: card.flatMap { $0 }, level: level)

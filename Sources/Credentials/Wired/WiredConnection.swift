@@ -75,14 +75,14 @@ final class WiredConnection: ScriptCard {
   /// Selects the instance. Over a contactless-only reader that takes activating it first.
   func select() throws {
     var status = try channel.select(instance.bytes).status
-    if status != .success, let registry = try ContactlessRegistry(on: channel),
+    if !status.isSuccess, let registry = try ContactlessRegistry(on: channel),
       try registry.entries(startingWith: instance.bytes).first?.activation == 0x00
     {
       try registry.set(switchedInstances, activated: true)
       isActivatedForAccess = true
       status = try channel.select(instance.bytes).status
     }
-    guard status != .success else { return }
+    if status.isSuccess { return }
     throw SeshellError(
       status == .notFound ? .credentialDoesNotExist : .cardRefused,
       status.refusal(of: "to select \(credential.name)").message + " Check it with `list`.",

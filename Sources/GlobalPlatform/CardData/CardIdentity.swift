@@ -23,14 +23,21 @@ extension SecurityDomain {
     func isBlank(_ bytes: Bytes) -> Bool {
       bytes.allSatisfy { $0 == 0x00 } || bytes.allSatisfy { $0 == 0xFF }
     }
-    let cplc = try data(0x9F7F).flatMap(CPLC.init)
-    if let cplc, !isBlank(cplc.serial) {
+    // Data that comes with a warning is shown, but stored identifiers do not rest on it.
+    func certain(_ tag: UInt16) throws -> Bytes? {
+      let object = try read(tag)
+      return object.status.isSuccess ? object.data : nil
+    }
+    let production = try read(DataTag.cplc)
+    let cplc = production.status.isCompleted ? CPLC(production.data) : nil
+    if let cplc, production.status.isSuccess, !isBlank(cplc.serial) {
       return CardIdentity(text: cplc.chipIdentity.hex, cplc: cplc)
     }
-    if let number = try data(0x45), !isBlank(number) {
-      return CardIdentity(text: "CIN-\(try data(0x42)?.hex ?? "")-\(number.hex)", cplc: cplc)
+    if let number = try certain(DataTag.cardNumber), !isBlank(number) {
+      let issuer = try certain(DataTag.issuerNumber) ?? []
+      return CardIdentity(text: "CIN-\(issuer.hex)-\(number.hex)", cplc: cplc)
     }
-    let given = try data(0xCF)
+    let given = try certain(DataTag.diversificationData)
     let diversificationData =
       try given
       ?? Handshake(keyVersion: 0, randomness: channel.randomness, send: channel.send)

@@ -17,8 +17,10 @@ package struct ContentRequest: Sendable {
   /// What a receipt covers after its confirmation data (C.5).
   let receiptSubject: Bytes
   /// The LOAD commands that follow an INSTALL [for load].
-  var loading: Loading?
-  var targetDomain: AID?
+  package internal(set) var loading: Loading?
+  package internal(set) var targetDomain: AID?
+  /// What an INSTALL [for install] gives the new application.
+  package internal(set) var installation: (privileges: Privileges, parameters: InstallParameters)?
   /// The likely causes of a refusal.
   var advice = ""
 
@@ -55,17 +57,16 @@ package struct ContentRequest: Sendable {
     return request
   }
 
-  /// INSTALL [for install and make selectable]. `system` is the contents of the `EF` tag, `parameters` of `C9`;
-  /// `cap`, where it is at hand, helps to explain a refusal.
+  /// INSTALL [for install and make selectable]. `cap`, where it is at hand, helps to explain a refusal.
   package static func install(
     _ instance: AID, module: AID, loadFile: AID, from cap: CAPFile? = nil, privileges: Privileges = [],
-    parameters: Bytes = [], system: Bytes = []
+    parameters: InstallParameters = InstallParameters()
   ) -> ContentRequest {
-    let all = TLV(0xC9, parameters).bytes + (system.isEmpty ? [] : TLV(0xEF, system).bytes)
     var request = install(
       "INSTALL", of: instance, p1: 0x0C,
-      [loadFile.bytes, module.bytes, instance.bytes, privileges.bytes, all],
+      [loadFile.bytes, module.bytes, instance.bytes, privileges.bytes, parameters.bytes],
       receipt: [loadFile.bytes, instance.bytes])
+    request.installation = (privileges, parameters)
     request.advice =
       "The AID may be taken, or the applet may lack memory, an algorithm or a privilege, or reject its parameters."
       + (cap.map { " " + $0.requirements } ?? "")
@@ -110,7 +111,7 @@ package struct ContentRequest: Sendable {
 }
 
 extension SecurityDomain {
-  /// Throws if a load is sure to fail on this card, so that nothing is deleted to make room for it.
+  /// Throws if a load cannot be sent to this card, or names a domain that the card lacks.
   package func checkFeasibility(of request: ContentRequest) throws {
     _ = try request.loading?.blocks(for: channel)
     guard let target = request.targetDomain, target != aid, try !status(of: .application).contains(target)
@@ -125,11 +126,9 @@ extension SecurityDomain {
     let blocks = try request.loading?.blocks(for: channel)
     let response = try channel.transmitChained(
       ins: request.ins, p1: request.p1, p2: request.p2, data: request.data(token: token))
-    guard response.status == .success else {
-      let refusal = response.status.refusal(of: request.name)
-      throw request.advice.isEmpty
-        ? refusal
-        : refusal.adding(refusal.code == .insufficientSpace ? "Delete something first." : request.advice)
+    try response.written(request.name) {
+      let lacksSpace = response.status == .notEnoughMemory && !request.advice.isEmpty
+      return lacksSpace ? "Delete something first." : request.advice
     }
     guard let loading = request.loading, let blocks else { return response.data }
     return try loading.send(blocks, over: channel)

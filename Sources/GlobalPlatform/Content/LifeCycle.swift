@@ -34,10 +34,7 @@ extension SecurityDomain {
   }
 
   private func setStatus(_ operation: String, p1: UInt8, p2: UInt8, of target: AID) throws {
-    let status = try channel.transmit(CommandAPDU(cla: 0x80, ins: 0xF0, p1: p1, p2: p2, data: target.bytes))
-      .status
-    guard status == .success else {
-      throw status.refusal(of: operation).adding("`gp list` shows the present state.")
-    }
+    let response = try channel.transmit(CommandAPDU(cla: 0x80, ins: 0xF0, p1: p1, p2: p2, data: target.bytes))
+    try response.written(operation) { "`gp list` shows the present state." }
   }
 }

@@ -46,12 +46,9 @@ package struct Loading: Sendable {
         data: block,
         expectedLength: 256, extended: block.count > channel.capacity(within: 255))
       let response = try channel.transmit(command)
-      guard response.status == .success else {
-        throw response.status.refusal(of: "LOAD block \(index + 1) of \(blocks.count)").adding(
-          likelyCause(of: response.status)
-        ).adding(cap.requirements)
+      answer = try response.written("LOAD block \(index + 1) of \(blocks.count)") {
+        "\(likelyCause(of: response.status)) \(cap.requirements)"
       }
-      answer = response.data
     }
     return answer
   }

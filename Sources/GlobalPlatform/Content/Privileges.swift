@@ -31,6 +31,7 @@ package struct Privileges: OptionSet, Sendable {
   }
 
   package static let securityDomain = Privileges(rawValue: 0x80_0000)
+  package static let dapVerification = Privileges(rawValue: 0x40_0000)
   package static let mandatedDAP = Privileges(rawValue: 0x01_0000)
 
   /// One byte where that is enough, since older cards take no more.

@@ -11,7 +11,7 @@ extension ContentRequest {
       [0xA0_0000_0151, 0xA0_0000_0003].first { loadFiles?.contains(loadFile($0)) == true } ?? 0xA0_0000_0151
     var request = install(
       instance, module: AID(rid: rid, pix: [0x53, 0x50, 0x41]), loadFile: loadFile(rid),
-      privileges: privileges.union(.securityDomain), parameters: parameters)
+      privileges: privileges.union(.securityDomain), parameters: InstallParameters(application: parameters))
     request.advice =
       "The AID may be taken, or the card may have no supplementary domains or want other parameters."
     return request
@@ -25,18 +25,44 @@ extension SecurityDomain {
   /// in and out and delete them.
   package func installation(
     ofDomain instance: AID, loadFiles: RegistryListing, privileges: Privileges = [], parameters: Bytes?
-  ) -> ContentRequest {
-    let secure = channel.secureChannel?.symmetric.map(\.handshake).map { handshake in
-      TLV(
-        0x81,
-        [
-          handshake.scp,
-          handshake.scp == 3
-            ? handshake.implementation : channel.options.implementation ?? (handshake.scp == 2 ? 0x55 : 0x05),
-        ])
+  ) throws -> ContentRequest {
+    try .installDomain(
+      instance, privileges: privileges, parameters: parameters ?? usualDomainParameters(),
+      loadFiles: loadFiles)
+  }
+
+  /// GlobalPlatform's UICC Configuration, table 6-1.
+  private func usualDomainParameters() throws -> Bytes {
+    let secureChannelTag: UInt32 = 0x81
+    let permissionTags: [UInt32] = [0x82, 0x83, 0x87]
+    let issuerDomainMay: Bytes = [0x20]
+    var objects = permissionTags.map { TLV($0, issuerDomainMay) }
+    if let handshake = channel.secureChannel?.symmetric?.handshake {
+      objects.insert(TLV(secureChannelTag, [handshake.scp, try implementation(of: handshake)]), at: 0)
     }
-    let usual = (secure?.bytes ?? []) + [0x82, 0x83, 0x87].flatMap { TLV($0, [0x20]).bytes }
-    return .installDomain(
-      instance, privileges: privileges, parameters: parameters ?? usual, loadFiles: loadFiles)
+    return objects.flatMap(\.bytes)
+  }
+
+  /// The `i` parameter of the protocol in use. Only SCP03 tells it in the handshake.
+  private func implementation(of handshake: Handshake) throws -> UInt8 {
+    if handshake.scp == 3 { return handshake.implementation }
+    if let chosen = channel.options.implementation { return chosen }
+    let usual: UInt8 = handshake.scp == 2 ? 0x55 : 0x05
+    guard channel.link.revision > .first else { return usual }
+    let announced = try announcedImplementations(of: handshake.scp)
+    return announced.contains(usual) ? usual : announced.first ?? usual
+  }
+
+  private func announcedImplementations(of scp: UInt8) throws -> Bytes {
+    func values(in bytes: Bytes?) -> Bytes {
+      let offered = bytes.flatMap(RecognitionData.init)?.secureChannels ?? []
+      return offered.filter { $0.scp == scp }.compactMap(\.implementation.first)
+    }
+    let inFCI = values(in: fci)
+    if !inFCI.isEmpty { return inFCI }
+    let recognized = values(in: try data(DataTag.recognitionData))
+    if !recognized.isEmpty { return recognized }
+    let supported = try data(DataTag.capabilities).map(CardCapabilities.init)?.secureChannels ?? []
+    return supported.filter { $0.scp == scp }.flatMap(\.implementations)
   }
 }

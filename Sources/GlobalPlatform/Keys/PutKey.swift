@@ -50,7 +50,7 @@ extension SecurityDomain {
   /// Deletes one key of a version, or with no `id` all of them.
   package func deleteKeys(version: UInt8, id: UInt8?) throws {
     let data = (id.map { TLV(0xD0, [$0]).bytes } ?? []) + TLV(0xD2, [version]).bytes
-    try channel.transmitChained(ins: 0xE4, p1: 0, p2: 0, data: data).accepted(
+    try channel.transmitChained(ins: 0xE4, p1: 0, p2: 0, data: data).written(
       "to delete key version \(version.hex)")
   }
 
@@ -83,10 +83,8 @@ extension SecurityDomain {
   private func put(_ fields: Bytes, id: UInt8, at placement: KeyPlacement, checkValues: Bytes? = nil) throws {
     let response = try channel.transmitChained(
       ins: 0xD8, p1: placement.replaced ?? 0, p2: id, data: [placement.version] + fields)
-    guard response.status == .success else {
-      throw response.status.refusal(of: "PUT KEY").adding(
-        "It keeps its old keys. Check the DEK, that an added version is free, and that a replacement has the old keys' type and length. A domain with no keys yet needs --add."
-      )
+    try response.written("PUT KEY") {
+      "It keeps its old keys. Check the DEK, that an added version is free, and that a replacement has the old keys' type and length. A domain with no keys yet needs --add."
     }
     guard let checkValues, !response.data.isEmpty, response.data != [placement.version] + checkValues else {
       return

@@ -28,11 +28,9 @@ package struct Handshake {
     var (challenge, response) = try initialize(challengeSize: 8)
     // A card in S16 mode takes only 16-byte challenges.
     if response.status == .wrongLength { (challenge, response) = try initialize(challengeSize: 16) }
-    guard response.status == .success else {
-      throw response.status.refusal(of: "INITIALIZE UPDATE").adding(
-        wanted == 0
-          ? "The selected application may have no keys, or only SCP11; `gp info` shows a card's keys."
-          : "It may have no key version \(wanted.hex); leave out --key-version.")
+    guard response.status.isSuccess else {
+      throw response.refusal(of: "INITIALIZE UPDATE").adding(
+        Self.likelyCause(of: response.status, keyVersion: wanted))
     }
     var reader = ByteReader(response.data, subject: "The answer to INITIALIZE UPDATE", code: .invalidResponse)
     hostChallenge = challenge
@@ -48,6 +46,15 @@ package struct Handshake {
     cardChallenge = try reader.bytes(size)
     cardCryptogram = try reader.bytes(size)
     sequenceCounter = try reader.bytes(reader.remaining)
+  }
+
+  private static func likelyCause(of status: StatusWord, keyVersion: UInt8) -> String {
+    if status == .securityNotSatisfied || status == .authenticationBlocked {
+      return
+        "Most likely the card has locked itself after too many failed authentications, which no key undoes. Ask its vendor."
+    }
+    if keyVersion != 0 { return "It may have no key version \(keyVersion.hex); leave out --key-version." }
+    return "The selected application may have no keys, or only SCP11; `gp info` shows a card's keys."
   }
 
   package var protocolName: String { "SCP\(scp.hex)" }

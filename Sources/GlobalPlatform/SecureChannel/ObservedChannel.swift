@@ -63,7 +63,7 @@ package struct ObservedChannel {
   package mutating func unwrap(_ wire: ResponseAPDU, to command: CommandAPDU) throws -> ResponseAPDU? {
     let fitting = try variants.compactMap { variant in
       var session = variant
-      return try session.unwrap(wire, to: command, level: level ?? []).map { (session, $0) }
+      return try session.unwrapAnySuccess(wire, to: command, level: level ?? []).map { (session, $0) }
     }
     if !fitting.isEmpty { variants = fitting.map(\.0) }
     return fitting.first?.1

@@ -83,7 +83,7 @@ package struct SCP11 {
           p2: Self.authorityKeyID | (number < certificates.count - 1 ? 0x80 : 0), data: block,
           expectedLength: 256)
         let status = try send(command).status
-        guard status == .success else {
+        guard status.isSuccess else {
           throw SeshellError(
             .wrongKey,
             status.refusal(of: "the host's certificate").message

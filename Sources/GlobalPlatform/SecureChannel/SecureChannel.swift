@@ -69,7 +69,7 @@ package struct SecureChannel {
     }
     let command = try CommandAPDU(cla: 0x80, ins: 0x82, p1: level.rawValue, data: started.proof.host)
     let status = try send(session.wrap(command, level: .commandMAC)).status
-    guard status == .success else {
+    guard status.isSuccess else {
       throw SeshellError(
         .wrongKey,
         status.refusal(of: "EXTERNAL AUTHENTICATE").message
@@ -100,8 +100,14 @@ package struct SecureChannel {
 
   mutating func wrap(_ command: CommandAPDU) throws -> CommandAPDU { try session.wrap(command, level: level) }
 
+  /// An answer that is due an R-MAC always has data, which a card may hold back from a command with no Le.
+  func leavingRoomForMAC(_ wrapped: CommandAPDU) throws -> CommandAPDU {
+    guard level.contains(.responseMAC) else { return wrapped }
+    return try wrapped.expecting(wrapped.isExtended ? 65536 : 256)
+  }
+
   mutating func unwrap(_ response: ResponseAPDU, to command: CommandAPDU) throws -> ResponseAPDU {
-    guard let plain = try session.unwrap(response, to: command, level: level) else {
+    guard let plain = try session.unwrapAnySuccess(response, to: command, level: level) else {
       throw SeshellError(
         .invalidResponse,
         "The card's answer (\(response.status)) failed its MAC check, so the secure channel was closed. "

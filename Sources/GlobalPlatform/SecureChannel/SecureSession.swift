@@ -17,6 +17,25 @@ protocol SecureSession {
     -> ResponseAPDU?
 }
 
+extension SecureSession {
+  /// Like `unwrap`, for cards that turn `9000` into `91xx` or `9Fxx` after the R-MAC has been made.
+  /// The result has the status that the R-MAC covers.
+  mutating func unwrapAnySuccess(_ response: ResponseAPDU, to command: CommandAPDU, level: SecurityLevel)
+    throws
+    -> ResponseAPDU?
+  {
+    if level.contains(.responseMAC), response.status.isSuccess, response.status != .success {
+      var trial = self
+      let original = ResponseAPDU(data: response.data, status: .success)
+      if let plain = try trial.unwrap(original, to: command, level: level) {
+        self = trial
+        return plain
+      }
+    }
+    return try unwrap(response, to: command, level: level)
+  }
+}
+
 extension CommandAPDU {
   /// The class as MACs cover it: on logical channel 0, with no secure messaging bit.
   var basicClass: UInt8 { cla & 0x40 == 0 ? cla & 0xF8 : cla & 0x90 }

@@ -24,8 +24,13 @@ package struct CardStatements {
   package typealias Access = (_ body: (any ScriptCard) throws -> Report) throws -> Report
 
   private let withCard: Access
+  private let unifiesSuccess: Bool
 
-  package init(withCard: @escaping Access) { self.withCard = withCard }
+  /// - Parameter unifiesSuccess: Sets `sw` to `9000` after any success, for scripts that must work on any card.
+  package init(unifiesSuccess: Bool = false, withCard: @escaping Access) {
+    self.unifiesSuccess = unifiesSuccess
+    self.withCard = withCard
+  }
 
   package var all: [Statement] { [apdu, select, openChannel, closeChannel, store] }
 
@@ -163,16 +168,25 @@ package struct CardStatements {
         let (data, status) = (response.data, response.status)
         let meaning = Instruction(header: command.header).meaning(of: status)
         interpreter.variables["data"] = .bytes(data)
-        interpreter.variables["sw"] = .bytes([status.sw1, status.sw2])
+        let hasSucceeded = status.isSuccess(of: command)
+        let countsAs9000 = hasSucceeded && expected?.matches(.success) != false
+        let seen = countsAs9000 && unifiesSuccess ? StatusWord.success : status
+        interpreter.variables["sw"] = .bytes([seen.sw1, seen.sw2])
         if let variable { interpreter.variables[variable] = .bytes(data) }
-        if let expected, !expected.matches(status) {
-          throw SeshellError(
+        if let expected, !expected.matches(status), !countsAs9000 {
+          var error = SeshellError(
             .expectationFailed,
             "Expected \(expected) for \(command.header.hex), but the card answered \(status) (\(meaning)).",
             statusWord: status.value)
+          error.responseData = data
+          throw error
         }
-        if expected == nil, !interpreter.isAtPrompt, status != .success {
-          throw status.refusal(of: "the command \(command.header.hex)", meaning: meaning)
+        let letsScriptGoOn =
+          hasSucceeded || SecurityDomain.isLockedDomain(selectedBy: command, answer: response)
+        if expected == nil, !interpreter.isAtPrompt, !letsScriptGoOn {
+          let refusal = response.refusal(of: "the command \(command.header.hex)", meaning: meaning)
+          guard command.isExtended, status == .wrongLength else { throw refusal }
+          throw refusal.adding("The card or the reader may take only short APDUs: try --chain.")
         }
         let tree = (TLVNode.recognized(in: data) ?? []).flatMap(\.lines).map { "  " + $0 }
         return Report(

@@ -17,7 +17,7 @@ extension ScriptCard {
       var rest = whole.data[...]
       while rest.count > size {
         let response = try transmit(link(rest.prefix(size), isLast: false))
-        guard response.status == .success else { return response }
+        guard response.status.isSuccess else { return response }
         rest = rest.dropFirst(size)
       }
       return try transmit(link(rest, isLast: true))

@@ -26,13 +26,7 @@ struct ListContactless: PlainCommand {
     "gp crs list", summary: "List the contactless applications and their groups; it needs no keys")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let entries = try workspace.withContactlessRegistry { try $0.entries() }
-      .map {
-        (
-          $0,
-          [0x00: "deactivated", 0x01: "activated", 0x80: "nonActivatable"][$0.activation] ?? $0.activation.hex
-        )
-      }
+    let entries = try workspace.withContactlessRegistry { try $0.entries() }.map { ($0, Self.state(of: $0)) }
     let items = entries.map {
       JSON.object([
         "aid": .text($0.aid.description), "state": .text($1), "head": .optional($0.head?.description),
@@ -47,6 +41,15 @@ struct ListContactless: PlainCommand {
       ]
     }
     return Report(["applications": .array(items)], lines: Output.table([["AID", "STATE", "GROUP"]] + rows))
+  }
+
+  private static func state(of entry: ContactlessRegistry.Entry) -> String {
+    switch entry.activation {
+    case 0x00: "deactivated"
+    case 0x01: "activated"
+    case 0x80: "nonActivatable"
+    case let other: other?.hex ?? "unknown"
+    }
   }
 }
 

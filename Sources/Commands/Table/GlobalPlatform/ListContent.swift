@@ -25,10 +25,15 @@ struct ListContent: PlainCommand {
     let rows = zip(["domain", "application", "load file"], groups).flatMap { kind, entries in
       entries.map { [kind, $0.aid.description, $0.lifeCycleName, Self.details(of: $0, listedBy: own)] }
     }
+    let unreadable = listings.flatMap(\.unreadable).map(\.hex)
     let json = groups.map { JSON.array($0.map(Self.json)) }
     return Report(
-      ["domains": json[0], "applications": json[1], "loadFiles": json[2], "complete": .bool(isComplete)],
-      lines: Output.table([["KIND", "AID", "STATE", "DETAILS"]] + rows))
+      [
+        "domains": json[0], "applications": json[1], "loadFiles": json[2], "complete": .bool(isComplete),
+        "unreadable": .array(unreadable.map(JSON.text)),
+      ],
+      lines: Output.table(
+        [["KIND", "AID", "STATE", "DETAILS"]] + rows + unreadable.map { ["unreadable", "", "", $0] }))
   }
 
   private static func version(of entry: RegistryEntry) -> String? {
@@ -38,9 +43,10 @@ struct ListContent: PlainCommand {
   static func details(of entry: RegistryEntry, listedBy own: String) -> String {
     let origin = entry.loadFile.map { "from \($0)" } ?? version(of: entry).map { "version \($0)" }
     let domain = entry.domain.flatMap { $0.description == own ? nil : "in \($0)" }
-    return
-      ([origin, domain].compactMap { $0 } + entry.modules.map { "module \($0)" } + entry.privileges.names)
-      .joined(separator: ", ")
+    var parts =
+      [origin, domain].compactMap { $0 } + entry.modules.map { "module \($0)" } + entry.privileges.names
+    if !entry.unreadable.isEmpty { parts.append("unreadable \(entry.unreadable.hex)") }
+    return parts.joined(separator: ", ")
   }
 
   static func json(_ entry: RegistryEntry) -> JSON {
@@ -50,6 +56,7 @@ struct ListContent: PlainCommand {
       "loadFile": .optional(entry.loadFile?.description),
       "version": .optional(version(of: entry)), "domain": .optional(entry.domain?.description),
       "modules": .array(entry.modules.map { .text($0.description) }),
+      "unreadable": .optional(entry.unreadable.isEmpty ? nil : entry.unreadable.hex),
     ])
   }
 }

@@ -1,4 +1,5 @@
 import CAPFile
+import Credentials
 import Cryptography
 import GlobalPlatform
 import ISO7816
@@ -71,38 +72,6 @@ struct LoadArguments {
   }
 }
 
-/// The arguments of making an instance.
-struct InstanceArguments {
-  static let options: [Signature.Option] = [
-    .init("params", "HEX", "The applet's install parameters, without the C9 tag"),
-    .init("system-params", "HEX", "System parameters, such as contactless ones, without the EF tag"),
-    .init("privileges", "LIST", "Names with commas, as `gp list` shows them, or hex"),
-  ]
-
-  private let parameters: Bytes
-  private let system: Bytes
-  private let privileges: Privileges
-
-  init(_ invocation: Invocation) throws {
-    (parameters, system) = (
-      try invocation.hex(option: "params") ?? [], try invocation.hex(option: "system-params") ?? []
-    )
-    privileges = try invocation.privileges() ?? []
-    guard parameters.count <= 127 else {
-      throw invocation.signature.misuse("An applet takes at most 127 bytes of parameters.")
-    }
-    guard !privileges.contains(.securityDomain) else {
-      throw invocation.signature.misuse("A domain is made with `gp create-domain`.")
-    }
-  }
-
-  func request(_ instance: AID, module: AID, loadFile: AID, from cap: CAPFile? = nil) -> ContentRequest {
-    .install(
-      instance, module: module, loadFile: loadFile, from: cap, privileges: privileges, parameters: parameters,
-      system: system)
-  }
-}
-
 struct LoadCAP: ContentCommand {
   static let signature = Signature(
     "gp load", ["CAP"], summary: "Load a CAP file without installing anything",
@@ -122,6 +91,7 @@ struct LoadCAP: ContentCommand {
 
   func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
     try run.perform(requests[0], on: owner.domain)
+    owner.noteLoad(requests[0])
     return Report(
       ["loadFile": .text(requests[0].target.description)], lines: ["Loaded \(requests[0].target)."])
   }
@@ -160,6 +130,7 @@ struct InstallCAP: ContentCommand {
 
   func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
     let (cap, request) = try load.plan(in: workspace, run: run, needsHash: delegation.needsHash)
+    arguments.warnOfLikelyMistake()
     let modules = cap.appletAIDs.filter { $0 == module ?? $0 }
     guard (module == nil && instance == nil) || modules.count == 1 else {
       let found = cap.appletAIDs.map(\.description).joined(separator: ", ")
@@ -176,16 +147,16 @@ struct InstallCAP: ContentCommand {
   func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
     let (file, installs) = (requests[0].target, requests.dropFirst())
     let isReplacing = try replaces && owner.domain.status(of: .loadFile).contains(file)
-    if isReplacing { try owner.domain.checkFeasibility(of: requests[0]) }
-    if isReplacing {
-      try DeleteContent.delete(.delete(file, withDependants: true), cascades: true, run: run, as: owner)
-    }
+    if isReplacing { try makeRoom(for: requests, run: run, as: owner) }
     do {
       try run.perform(requests[0], on: owner.domain)
+      owner.noteLoad(requests[0])
+      var installed: [AID] = []
       for request in installs {
         do { try run.perform(request, on: owner.domain) } catch {
-          throw cleanUp(after: SeshellError(error), load: requests[0], run: run, as: owner)
+          throw cleanUp(after: SeshellError(error), file: file, installed: installed, run: run, as: owner)
         }
+        installed.append(request.target)
       }
     } catch let error as SeshellError where isReplacing {
       throw error.adding("The old \(file) and its applications had been deleted already.")
@@ -199,19 +170,33 @@ struct InstallCAP: ContentCommand {
         + installs.map { "Installed \($0.target)." })
   }
 
+  /// Deletes the old load file, unless the new one is sure to fail.
+  private func makeRoom(for requests: [ContentRequest], run: ContentRun, as owner: Owner) throws {
+    try owner.domain.checkFeasibility(of: requests[0])
+    let deletion = try owner.deletion(of: requests[0].target, scope: .cascade)
+    let check = ReplacementCheck(of: requests, after: deletion, on: owner.card, access: owner.access)
+    for doubt in try check?.run() ?? [] { Output.notice(doubt) }
+    try owner.carryOut(deletion) { try run.perform($0, on: owner.domain) }
+  }
+
   /// Removes the file that was just loaded, if the card refused to install from it.
-  private func cleanUp(after error: SeshellError, load: ContentRequest, run: ContentRun, as owner: Owner)
+  private func cleanUp(
+    after error: SeshellError, file: AID, installed: [AID], run: ContentRun, as owner: Owner
+  )
     -> SeshellError
   {
     let leftover =
-      "The load file \(load.target) is on the card: see `gp list`, then `gp instantiate` or `gp delete`."
-    guard error.statusWord != nil else { return error.adding(leftover) }
-    let removal = Result {
+      "The load file \(file) is on the card: see `gp list`, then `gp instantiate` or `gp delete`."
+    guard error.isRefusalByCard else { return error.adding(leftover) }
+    do {
       try owner.access.authenticateAgain(to: owner.card)
-      let request = ContentRequest.delete(load.target, withDependants: true)
-      try owner.domain.perform(request, token: run.tokenKey?.sign(request.tokenInput) ?? [])
+      try owner.access.delete(file, scope: .cascade, on: owner.card, applications: { installed }) { request in
+        try owner.domain.perform(request, token: run.tokenKey?.sign(request.tokenInput) ?? [])
+      }
+    } catch _ {
+      return error.adding(leftover)
     }
-    return error.adding((try? removal.get()) == nil ? leftover : "The load file was removed again.")
+    return error.adding("The load file was removed again.")
   }
 }
 
@@ -221,17 +206,22 @@ struct Instantiate: ContentCommand {
     summary: "Install an applet from a file that is on the card; all three are AIDs",
     options: InstanceArguments.options + Delegation.options)
 
+  let arguments: InstanceArguments
   let request: ContentRequest
   let delegation: Delegation
 
   init(_ invocation: Invocation) throws {
     let aids = try invocation.operands.map { try AID(hex: $0.text) }
-    request = try InstanceArguments(invocation).request(
+    arguments = try InstanceArguments(invocation)
+    request = arguments.request(
       aids[aids.count - 1], module: aids[1], loadFile: aids[0])
     delegation = try Delegation(invocation)
   }
 
-  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] { { _ in [request] } }
+  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] {
+    arguments.warnOfLikelyMistake()
+    return { _ in [request] }
+  }
 
   func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
     try run.perform(request, on: owner.domain)

@@ -9,7 +9,6 @@ import Support
 struct Owner {
   let card: IdentifiedCard
   let access: CardAccess
-  let core: SessionCore
   let user: User
 
   var domain: SecurityDomain { card.domain }
@@ -18,13 +17,49 @@ struct Owner {
   func requireIdentity(because warning: String) throws {
     try user.requireIdentity(of: card.identity.text, because: warning)
   }
+
+  func deletion(of target: AID, scope: Deletion.Scope) throws -> Deletion {
+    try Deletion(of: target, scope: scope, on: card, access: access)
+  }
+
+  /// Says which credentials and applications would go, even with `--yes`, then asks and deletes.
+  func carryOut(_ deletion: Deletion, send: Deletion.Sender) throws {
+    let users = deletion.dependants.map(\.description).abridged
+    // Consent names every credential that it covers, however many there are.
+    let lost = deletion.lostCredentials.joined(separator: ", ")
+    var action = "delete \(deletion.target)"
+    if deletion.cascades { action += " with all its applications" + (users.isEmpty ? "" : " (\(users))") }
+    if !lost.isEmpty { action += ", and lose the credentials \(lost)" }
+    if deletion.applications?.isComplete != true {
+      Output.notice("The card does not list all its applications, so more may go than is named.")
+    }
+    try user.requireConsent(to: action)
+    do {
+      try deletion.perform(send: send)
+    } catch let error as SeshellError where error.isRefusalByCard {
+      if error.statusWord == StatusWord.referencedDataNotFound.value { throw error.adding("See `gp list`.") }
+      if users.isEmpty || deletion.cascades {
+        throw error.adding("Something else on the card may depend on it, or it may be in ROM.")
+      }
+      throw error.adding("It is used by \(users); --cascade deletes a load file's applications too.")
+    }
+    if !lost.isEmpty { Output.notice("These credentials went with \(deletion.target): \(lost).") }
+  }
+
+  /// Keeps what a file that has just been loaded imports, for when it is replaced. The load does not depend on that.
+  func noteLoad(_ request: ContentRequest) {
+    guard let file = request.loading?.cap else { return }
+    do { try access.registry.noteImports(of: file, card: card.identity.text) } catch {
+      Output.notice("The imports of \(file.packageAID) are not on record. \(error)")
+    }
+  }
 }
 
 extension Workspace {
   func asOwner<Result>(_ body: (Owner) throws -> Result) throws -> Result {
     try withSession { core in
       let access = try core.managementAccess(for: "`gp`")
-      return try access.asOwner { try body(Owner(card: $0, access: access, core: core, user: user)) }
+      return try access.asOwner { try body(Owner(card: $0, access: access, user: user)) }
     }
   }
 

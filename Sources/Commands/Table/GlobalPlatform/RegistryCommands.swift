@@ -1,4 +1,5 @@
 import CAPFile
+import Credentials
 import GlobalPlatform
 import ISO7816
 import Scripting
@@ -28,35 +29,11 @@ struct DeleteContent: ContentCommand {
   }
 
   func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
-    try Self.delete(requests[0], cascades: cascades, run: run, as: owner)
-    return Report(["aid": .text(requests[0].target.description)], lines: ["Deleted \(requests[0].target)."])
-  }
-
-  /// Says which credentials and applications would go, even with `--yes`, then asks and deletes.
-  static func delete(_ request: ContentRequest, cascades: Bool, run: ContentRun, as owner: Owner) throws {
-    let aid = request.target
-    // What would be lost is worth knowing, but a card that will not list must still let things be deleted.
-    let (applications, credentials) = (try? owner.core.users(of: aid, on: owner.card)) ?? ([], [])
-    let users = applications.map(\.description).joined(separator: ", ")
-    let losesCredentials = !credentials.isEmpty && (cascades || applications.isEmpty)
-    let loss =
-      (cascades ? " with all its applications" + (users.isEmpty ? "" : " (\(users))") : "")
-      + (losesCredentials ? ", and lose the credentials \(credentials.joined(separator: ", "))" : "")
-    try owner.user.requireConsent(to: "delete \(aid)\(loss)")
-    do {
-      try run.perform(request, on: owner.domain)
-    } catch let error as SeshellError where error.statusWord != nil {
-      throw error.adding(
-        error.statusWord == StatusWord.referencedDataNotFound.value
-          ? "See `gp list`."
-          : users.isEmpty || cascades
-            ? "Something else on the card may depend on it, or it may be in ROM."
-            : "It is used by \(users); --cascade deletes a load file's applications too.")
-    }
-    try owner.access.forgetDomain(aid, on: owner.card)
-    if losesCredentials {
-      Output.notice("These credentials went with \(aid): \(credentials.joined(separator: ", ")).")
-    }
+    var scope = Deletion.Scope.targetOnly
+    if cascades { scope = delegation.tokens.isEmpty ? .cascade : .cascadeAsSigned }
+    let aid = requests[0].target
+    try owner.carryOut(owner.deletion(of: aid, scope: scope)) { try run.perform($0, on: owner.domain) }
+    return Report(["aid": .text(aid.description)], lines: ["Deleted \(aid)."])
   }
 }
 
@@ -209,6 +186,7 @@ struct StoreRawData: Command {
     }
     let answer = try workspace.withSession { core in
       let access = try core.managementAccess(for: "`gp`")
+      try access.openTokensOfCardKeys()
       return try access.withCard { card in
         if let target, isDirect { try access.channel.select(target.bytes).accepted("to select \(target)") }
         _ = try access.openSecureChannel(keysOf: card)
@@ -219,7 +197,7 @@ struct StoreRawData: Command {
             wantsAnswer: wantsAnswer)
           if target == nil { try access.followIdentity(of: card) }
           return answer
-        } catch let error as SeshellError where error.statusWord != nil && format == .none {
+        } catch let error as SeshellError where error.isRefusalByCard && format == .none {
           throw error.adding("Some cards and applets need --format dgi or --format tlv.")
         }
       }

@@ -14,9 +14,11 @@ struct ShowCardData: PlainCommand {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let sections: [(name: String, section: Section?)] = try workspace.withSession { core in
       let (access, options) = (try core.managementAccess(for: "`gp`"), workspace.user.settings.access)
+      // Some cards give their data only inside a secure channel.
+      let authenticates = options.keys != nil || options.scp11 != nil
+      if authenticates { try access.openTokensOfCardKeys() }
       return try access.withCard { card in
-        // Some cards give their data only inside a secure channel.
-        if options.keys != nil || options.scp11 != nil { _ = try access.openSecureChannel(keysOf: card) }
+        if authenticates { _ = try access.openSecureChannel(keysOf: card) }
         let domain = card.domain
         func plain(_ title: String, _ text: String?) -> Section? { text.map { (.text($0), [[title, $0]]) } }
         return [

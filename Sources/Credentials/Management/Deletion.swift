@@ -1,0 +1,163 @@
+import GlobalPlatform
+import ISO7816
+import Support
+
+/// The deletion of an application, a domain or a load file: what would go with it, and carrying it out.
+/// It needs a secure channel to the card.
+package struct Deletion {
+  /// What becomes of the applications that were installed from a load file.
+  package enum Scope: Sendable {
+    /// They stay, so the card refuses if there are any.
+    case targetOnly
+    /// They go with it, in one command if the card takes that.
+    case cascade
+    /// They go with it in exactly one command, for which a token has been signed.
+    case cascadeAsSigned
+    /// They are deleted first, for a card that is known to have no cascade.
+    case oneByOne
+  }
+
+  /// Sends a request, with a token if the domain needs one.
+  package typealias Sender = (ContentRequest) throws -> Void
+
+  package let target: AID
+  /// The applications that the card lists as coming from the load file, or as being in the domain.
+  package let dependants: [AID]
+  /// The card's applications; `nil` if it would not list them.
+  package let applications: RegistryListing?
+  private let scope: Scope
+  private let card: IdentifiedCard
+  private let access: CardAccess
+  private let records: [CredentialRecord]
+
+  /// Reads the card, and changes nothing. A card that will not list must still let things be deleted.
+  package init(of target: AID, scope: Scope, on card: IdentifiedCard, access: CardAccess) throws {
+    self.target = target
+    self.scope = scope
+    self.card = card
+    self.access = access
+    let listing = try Self.applications(on: card)
+    applications = listing
+    let entries = listing?.entries ?? []
+    dependants = entries.filter { $0.aid != target && ($0.loadFile == target || $0.domain == target) }.map(
+      \.aid)
+    let stored = try access.registry.records(card: card.identity.text)
+    // A damaged bundle must not stand in the way either.
+    if let listing, let inventory = try? Inventory(listing, of: card, stored: stored, catalog: access.catalog)
+    {
+      records = inventory.records + (listing.isComplete ? [] : inventory.unlisted)
+    } else {
+      records = stored
+    }
+  }
+
+  package var cascades: Bool { scope != .targetOnly }
+
+  /// The names of the credentials that the deletion would destroy.
+  package var lostCredentials: [String] {
+    guard cascades || dependants.isEmpty else { return [] }
+    let users = records.filter { record in
+      record.applications.contains(target) || record.loadFiles.contains { $0.aid == target }
+    }
+    return users.map(\.name)
+  }
+
+  /// Deletes, and writes the credentials that went to the history.
+  package func perform(send: Sender) throws {
+    var deleted: [AID] = []
+    let outcome = Result {
+      try access.delete(target, scope: scopeToSend, on: card, applications: installedFromTarget) { request in
+        try send(request)
+        deleted.append(request.target)
+      }
+    }
+    // Some may have gone even if a later request failed.
+    try recordLoss(of: deleted)
+    try outcome.get()
+  }
+
+  private static func applications(on card: IdentifiedCard) throws -> RegistryListing? {
+    do {
+      return try card.domain.status(of: .application)
+    } catch let error as SeshellError where error.isRefusalByCard {
+      return nil
+    }
+  }
+
+  private var scopeToSend: Scope {
+    guard scope == .cascade || scope == .oneByOne else { return scope }
+    if access.channel.link.revision == .first { return .cascadeAsSigned }
+    // Some cards refuse the cascade flag for an application, which has nothing that could go with it.
+    let isApplication = applications?.entry(for: target)?.privileges.contains(.securityDomain) == false
+    return isApplication ? .targetOnly : scope
+  }
+
+  /// Those that are known to come from the load file. The legacy format names no application's load file.
+  private func installedFromTarget() throws -> [AID] {
+    let plans = records.flatMap { $0.instances + $0.shared }
+    let recorded = plans.filter { $0.package == target }.map(\.aid)
+    let entries = applications?.entries ?? []
+    var modules: [AID] = []
+    if entries.contains(where: { $0.loadFile == nil }) {
+      modules = try card.domain.status(of: .loadFileWithModules).entry(for: target)?.modules ?? []
+    }
+    let installed = entries.filter { entry in
+      if let loadFile = entry.loadFile { return loadFile == target }
+      return recorded.contains(entry.aid) || modules.contains(entry.aid)
+    }
+    return installed.map(\.aid)
+  }
+
+  private func recordLoss(of deleted: [AID]) throws {
+    let registry = access.registry
+    for aid in deleted {
+      try access.forgetDomain(aid, on: card)
+      try registry.forgetImports(of: aid, card: card.identity.text)
+    }
+    for record in records {
+      let lost = record.instances.filter { deleted.contains($0.aid) || deleted.contains($0.package) }
+      if lost.isEmpty { continue }
+      guard lost.count == record.applications.count else {
+        // The record stays, so that `delete` can remove what is left of the credential.
+        try registry.note("lost", card: record.card, identifier: record.identifier, name: record.name)
+        continue
+      }
+      try registry.remove(record, action: "lost")
+      try registry.forgetDefault(record.identifier)
+      try registry.unlinkAccount(of: record.identifier)
+    }
+  }
+}
+
+extension CardAccess {
+  /// The statuses with which a card says that it does not know the cascade flag.
+  private static let unknownCascade: [StatusWord] = [
+    .wrongParameters, .wrongP1P2, .functionNotSupported, .wrongData,
+  ]
+
+  /// Sends the DELETE commands for `target`. Open Platform 2.0.1 (9.2.2) has no cascade, so there a load
+  /// file's `applications` are deleted one by one.
+  package func delete(
+    _ target: AID, scope: Deletion.Scope, on card: IdentifiedCard, applications: () throws -> [AID],
+    send: Deletion.Sender
+  ) throws {
+    switch scope {
+    case .targetOnly:
+      return try send(.delete(target))
+    case .cascadeAsSigned:
+      return try send(.delete(target, withDependants: true))
+    case .cascade:
+      do {
+        return try send(.delete(target, withDependants: true))
+      } catch let error as SeshellError
+        where Self.unknownCascade.contains(where: { $0.value == error.statusWord })
+      {
+        try authenticateAgain(to: card)
+      }
+    case .oneByOne:
+      break
+    }
+    for application in try applications().reversed() { try send(.delete(application)) }
+    try send(.delete(target))
+  }
+}

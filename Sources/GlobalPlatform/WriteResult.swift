@@ -1,0 +1,28 @@
+import ISO7816
+import Support
+
+extension ResponseAPDU {
+  /// The data of the answer to a command that changes the card, if it succeeded.
+  ///
+  /// A status that is neither a success nor a definite refusal is thrown with an unknown outcome, so that
+  /// nothing is undone on the strength of it.
+  /// - Parameter advice: Follows a definite refusal.
+  @discardableResult
+  func written(_ operation: @autoclosure () -> String, advice: () -> String = { "" }) throws(SeshellError)
+    -> Bytes
+  {
+    if status.isSuccess { return data }
+    guard status.isDefiniteRefusal else {
+      var error = SeshellError(
+        .invalidResponse,
+        "The card answered \(operation()) with \(status) (\(status.meaning)), which is neither a success nor a refusal. "
+          + "`gp list` shows what it holds.",
+        statusWord: status.value)
+      error.responseData = data
+      throw error.withUnknownOutcome
+    }
+    let error = refusal(of: operation())
+    let nextStep = advice()
+    throw nextStep.isEmpty ? error : error.adding(nextStep)
+  }
+}
