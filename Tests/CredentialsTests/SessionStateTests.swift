@@ -179,7 +179,7 @@ import Testing
   @Test func eligibilityAndInformationComeFromTheCard() async throws {
     let folder = try TemporaryFolder()
     #expect(try await CredentialSession.isEligible(.virtual(at: URL(filePath: folder.path + "/card"))))
-    let foreign = SecureElement { .init(wire: ScriptedTransport(Array(repeating: "6A82", count: 4))) }
+    let foreign = SecureElement { .init(wire: ScriptedTransport(Array(repeating: "6A82", count: 7))) }
     #expect(try await !CredentialSession.isEligible(foreign))
     let locked = SecureElement { .init(wire: ScriptedTransport(["6F0A8408A0000001510000006283"])) }
     #expect(try await !CredentialSession.isEligible(locked))

@@ -87,7 +87,10 @@ struct RecordingTests {
         card.answers = [exchange.wireResponse ?? "6A88"]
         let command = try CommandAPDU(bytes: Bytes(hex: #require(exchange.plainCommand)))
         let response = try #require(try? channel.transmit(command), "\(recording.id)")
-        if let wire = exchange.wireCommand { #expect(card.sent.last == wire, "\(recording.id)") }
+        // Some recorded hosts leave out the Le that an R-MAC calls for.
+        let isDueMAC = channel.secureChannel?.level.contains(.responseMAC) == true
+        let addedLe = isDueMAC && command.expectedLength == nil ? "00" : ""
+        if let wire = exchange.wireCommand { #expect(card.sent.last == wire + addedLe, "\(recording.id)") }
         if let plain = exchange.plainResponse { #expect(response.bytes.hex == plain, "\(recording.id)") }
       }
     }
@@ -109,7 +112,9 @@ struct RecordingTests {
     let (channel, card) = try open(cardKey: PublicKey(point: Bytes(hex: keys.sdStaticPublic)))
     let response = try channel.transmit(
       CommandAPDU(bytes: Bytes(hex: #require(recording.exchanges[1].plainCommand))))
-    #expect(card.sent == recording.exchanges.map(\.wireCommand))
+    let recorded = recording.exchanges.compactMap(\.wireCommand)
+    // The recorded host left out the Le that an R-MAC calls for.
+    #expect(card.sent == [recorded[0], recorded[1] + "00"])
     #expect(response.bytes.hex == recording.exchanges[1].plainResponse)
     #expect(errorCode { try open(cardKey: PrivateKey(generating: .p256).publicKey) } == .wrongKey)
   }

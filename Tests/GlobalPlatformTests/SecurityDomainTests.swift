@@ -13,9 +13,9 @@ func selectedDomain(then answers: [String]) throws -> (domain: SecurityDomain, c
 
 @Suite struct SecurityDomainTests {
   @Test func aDefaultAppletIsNotTakenForTheIssuerDomain() throws {
-    let card = ScriptedTransport(["6F078405D2760000859000", "6A82", "9000"])
+    let card = ScriptedTransport(["6F078405D2760000859000", "9000", "6F0A8408A0000000030000009000"])
     #expect(try SecurityDomain(on: CardChannel(card)).aid.description == "A000000003000000")
-    let foreign = ScriptedTransport(Array(repeating: "6A82", count: 4))
+    let foreign = ScriptedTransport(Array(repeating: "6A82", count: 7))
     #expect(errorCode { try SecurityDomain(on: CardChannel(foreign)) } == .ineligible)
   }
 

@@ -116,7 +116,12 @@ final class Terminal {
   /// The answer with its status word, checked and decrypted as the secure channel asks.
   @discardableResult
   func send(_ header: String, _ hex: String = "") throws -> String {
-    let response = try CardLink(transport).transmit(wrapped(header, hex))
+    var command = try wrapped(header, hex)
+    // EXTERNAL AUTHENTICATE has no Le, so nothing is fetched after its 6300.
+    if header.hasPrefix("8082"), command.data.count == 16 {
+      command = try CommandAPDU(bytes: command.bytes.dropLast())
+    }
+    let response = try CardLink(transport).transmit(command)
     guard let channel, channel.level & 0x10 != 0, response.status.isCompleted else {
       return response.bytes.hex
     }

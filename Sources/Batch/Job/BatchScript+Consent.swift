@@ -7,16 +7,16 @@ extension BatchScript {
 
   /// What the operator must agree to before the first card, in the script's order.
   package var actionsNeedingConsent: [String] {
-    let mayAsk = Self.scriptsThatMayAsk.map(\.rawValue)
+    let mayAsk = Self.scriptsThatMayAsk.map(\.rawValue) + ["gp install"]
     return actions(of: invocations.filter { !mayAsk.contains($0.signature.name) })
   }
 
-  /// The bundles' scripts that ask only on some cards, such as those that have keys already.
+  /// What asks only on some cards, such as those that have keys or the load file already.
   package var actionsThatMayAsk: [String] {
     get throws {
-      var asking: [Invocation] = []
+      var asking = calls(to: ["gp install"])
       for kind in Self.scriptsThatMayAsk {
-        let calls = calls(to: [kind.rawValue])
+        let calls = self.calls(to: [kind.rawValue])
         let provisioned = self.calls(to: ["provision"]).count
         // A new credential has nothing to lose.
         if kind != .maintain, calls.count <= provisioned { continue }
