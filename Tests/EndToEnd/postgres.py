@@ -29,6 +29,8 @@ class Server:
 
     def start(self) -> None:
         settings = ["-D", str(self.folder), "-p", str(PORT), "-h", "127.0.0.1", "-k", ""]
+        # Recovery after `stop` would otherwise flush every file of every test's database.
+        settings += ["-c", "fsync=off"]
         self.process = subprocess.Popen(
             [*UNPRIVILEGED, program("postgres"), *settings], stderr=subprocess.DEVNULL
         )

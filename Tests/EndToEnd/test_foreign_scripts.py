@@ -46,7 +46,7 @@ def test_plain_hex_is_not_guessed_at_and_stays_guarded(seshell: Seshell, tmp_pat
         ("scriptor", "80CA9F7F00\nsleep 1", ":2: `sleep`"),
         ("scriptor", "80CA9F7F00\n80 CA \\", ":2: Nothing follows"),
         ("gpshell", OPEN + "put_dm_token_keys -keyver 0", ":5: `put_dm_token_keys`"),
-        ("gpshell", OPEN + f"install -file {ECHO} -simSpecParam 00", "-simSpecParam"),
+        ("gpshell", OPEN + f"install -file {ECHO} -receiptKey 00", "-receiptKey"),
         ("gpshell", OPEN + "install -file gone.cap", "gone.cap"),
         ("gpshell", OPEN + "get_data -identifier ${UNSET}", "UNSET"),
         ("gpshell", OPEN + "print ${SESHELL_PASSPHRASE}", "cannot read"),
