@@ -92,18 +92,30 @@ package final class Program {
   /// Answers each line as it arrives. A program that reads JSON sees each failure and decides for itself;
   /// otherwise the first one stops the run, as in a script.
   private func readPipe() -> Int32 {
-    var (lines, firstFailure) = (LineReader(descriptor: STDIN_FILENO), Int32(0))
+    var lines = LineReader(descriptor: STDIN_FILENO)
+    var firstFailure: Int32 = 0
+    var failedSource = ""
     while !hasExited, !lines.isAtEnd {
+      var source = ""
       let code = attempt {
+        try skipBlocks(leftOpenBy: failedSource, in: &lines)
         let start = lines.count + 1
         guard let first = try lines.next() else { return }
-        let source = try Script.completing(first) { try lines.next(continuing: true) }
+        source = try Script.completing(first) { try lines.next(continuing: true) }
         try interpreter.run(Script(source, name: "stdin", firstLine: start))
       }
+      failedSource = code == 0 ? "" : source
       if firstFailure == 0 { firstFailure = code }
       if code != 0, !workspace.user.settings.printsJSON || mustStop { break }
     }
     return firstFailure
+  }
+
+  /// The rest of a block must not run without its condition. The error was the answer to all of it.
+  private func skipBlocks(leftOpenBy source: String, in lines: inout LineReader) throws {
+    var blocks = OpenBlocks(in: source)
+    if !blocks.isEmpty { Output.notice("The rest of the block is skipped, up to its closing }.") }
+    while !blocks.isEmpty, let line = try lines.next(continuing: true) { blocks.read(line) }
   }
 
   /// Shows the error that `body` throws, and returns the exit code.

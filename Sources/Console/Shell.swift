@@ -36,21 +36,32 @@ package struct Shell {
     while PastedHex.isHex(line) {
       hexLines.append(line)
       // A terminal without bracketed paste gives the lines one by one, with the next already waiting.
-      guard editor.hasWaitingInput else { return run(hexLines.joined(separator: "\n")) }
+      guard editor.hasWaitingInput else {
+        run(hexLines.joined(separator: "\n"))
+        return
+      }
       line = try readFurtherLine()
     }
     if !hexLines.isEmpty { run(hexLines.joined(separator: "\n")) }
-    run(try Script.completing(line, with: readFurtherLine))
+    let source = try Script.completing(line, with: readFurtherLine)
+    guard !run(source) else { return }
+    // The rest of a pasted block must not run without its condition.
+    var blocks = OpenBlocks(in: source)
+    while !blocks.isEmpty, editor.hasWaitingInput { blocks.read(try readFurtherLine()) }
   }
 
   private func readFurtherLine() throws -> String {
     try editor.read(prompt: { Self.continuationPrompt }, news: program.news)
   }
 
-  private func run(_ source: String) {
+  /// Returns whether it succeeded.
+  @discardableResult
+  private func run(_ source: String) -> Bool {
     let isKept = !source.trimmed.isEmpty && !program.mayHoldSecret(source)
     if isKept { history.add(source) }
+    let hasSucceeded = program.run(line: source)
     // A failed line may be a passphrase typed at the wrong moment, so it is not written to the file.
-    if program.run(line: source), isKept { history.save(source) }
+    if hasSucceeded, isKept { history.save(source) }
+    return hasSucceeded
   }
 }
