@@ -77,6 +77,10 @@ def test_a_key_set_is_compared_with_its_diversification(batch: Batch) -> None:
         station.seshell.run("key", "import", "site", *options, stdin="00112233445566778899AABBCCDDEEFF\n")
     batch.run("--limit", "1")
     assert "another site" in second.run("--name", "b", code=1)["error"]["message"]
+    # The last release compares this text as a whole, and would take anything more in it for another key.
+    with closing(sqlite3.connect(str(batch.ledger))) as ledger:
+        stored = ledger.execute("SELECT check_values FROM seshell_keys WHERE label = 'site'").fetchall()
+    assert {len(bytes.fromhex(text)) for (text,) in stored} == {18}
 
 
 def test_keys_that_the_last_release_noted_are_compared(batch: Batch) -> None:

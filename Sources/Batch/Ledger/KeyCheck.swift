@@ -86,9 +86,13 @@ package final class KeyCheck: Sendable {
     if isDifferent, !allowsOthers { return true }
     // An old batch that is finished with its old keys does not bring those back for new ones.
     let isNews = try isDifferent || store.checkValues(of: own.label, in: batch) == nil
-    let values = SQLValue.text(KeyFingerprint(own).text)
-    try store.setCheckValues(values, of: own.label, in: batch)
-    if isNews { try store.setCheckValues(values, of: own.label, in: Self.wholeLedger) }
+    let fingerprint = KeyFingerprint(own)
+    for name in isNews ? [batch, Self.wholeLedger] : [batch] {
+      try store.setCheckValues(.text(fingerprint.text), of: own.label, in: name)
+      guard let diversification = fingerprint.diversification else { continue }
+      try store.setCheckValues(
+        .text(diversification), of: KeyFingerprint.diversificationLabel(of: own.label), in: name)
+    }
     return isDifferent
   }
 
@@ -96,12 +100,14 @@ package final class KeyCheck: Sendable {
   /// ledger, any batch's will do.
   private func differs(_ own: KeyRecord?, label: String, in store: any SQLStore) throws -> Bool {
     let sql = """
-      SELECT batch, check_values FROM seshell_keys AS kept WHERE label = ?1
-        AND (batch = ?2 OR EXISTS (SELECT 1 FROM seshell_cards WHERE batch = kept.batch))
+      SELECT kept.batch, kept.check_values, COALESCE(diversification.check_values, '') FROM seshell_keys AS kept
+        LEFT JOIN seshell_keys AS diversification ON diversification.batch = kept.batch AND diversification.label = ?3
+        WHERE kept.label = ?1 AND (kept.batch = ?2 OR EXISTS (SELECT 1 FROM seshell_cards WHERE batch = kept.batch))
       """
+    let diversificationLabel = KeyFingerprint.diversificationLabel(of: label)
     var stored: [String: KeyFingerprint] = [:]
-    for row in try store.run(sql, .text(label), .text(Self.wholeLedger)) {
-      stored[try row.text(0)] = KeyFingerprint(text: try row.text(1))
+    for row in try store.run(sql, .text(label), .text(Self.wholeLedger), .text(diversificationLabel)) {
+      stored[try row.text(0)] = KeyFingerprint(text: try row.text(1), diversification: try row.text(2))
     }
     var expected = Array(stored.values)
     if let deciding = stored[batch] ?? stored[Self.wholeLedger] { expected = [deciding] }

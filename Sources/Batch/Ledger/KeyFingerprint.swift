@@ -6,20 +6,24 @@ struct KeyFingerprint {
 
   private let checkValues: [String]
   /// `nil` where an earlier release did not store it.
-  private let diversification: String?
+  let diversification: String?
 
   init(_ record: KeyRecord) {
     checkValues = record.checkValues
     diversification = record.kind == .scp ? record.diversification?.rawValue ?? Self.undiversified : nil
   }
 
-  init(text: String) {
-    let words = text.split(separator: " ").map(String.init)
-    checkValues = words.filter { $0.allSatisfy(\.isHexDigit) }
-    diversification = words.first { !$0.allSatisfy(\.isHexDigit) }
+  /// From the ledger, where `diversification` is empty if there is none.
+  init(text: String, diversification: String) {
+    checkValues = text.split(separator: " ").map(String.init).filter { $0.allSatisfy(\.isHexDigit) }
+    self.diversification = diversification.isEmpty ? nil : diversification
   }
 
-  var text: String { (checkValues + [diversification].compactMap { $0 }).joined(separator: " ") }
+  /// The check values as every release stores and compares them.
+  var text: String { checkValues.joined(separator: " ") }
+
+  /// Where the ledger has a key set's diversification. No key's label has a colon.
+  static func diversificationLabel(of label: String) -> String { "diversification:\(label)" }
 
   /// A key set has check values under AES and under 3DES, but in a token only those of its one algorithm.
   func isSameKey(as other: KeyFingerprint) -> Bool {
