@@ -14,10 +14,11 @@ from harness import PROGRAM, Seshell
 
 def test_a_spreadsheets_errors_are_no_values(batch: Batch) -> None:
     errors = ["#N/A", "#REF!", "#DIV/0!", "#NAME?", "#BEZUG!", "#¡VALOR!", "Err:502", "#####"]
+    errors += ["#n/a", "#N/A Invalid Security", "#HIÁNYZIK", "#Error"]
     cells = [*errors, "#1", "N/A", "#Team!"]
     batch.write("holder,number,room\n" + "".join(f"{cell},{n},#REF!\n" for n, cell in enumerate(cells)))
     details = batch.run(code=2)["error"]["details"]
-    assert [line.split(": ")[1] for line in details] == [f"line {n + 2}, column holder" for n in range(8)]
+    assert [line.split(": ")[1] for line in details] == [f"line {n + 2}, column holder" for n in range(12)]
     assert all("spreadsheet's error" in line for line in details)
     # A hook may print a column that the script does not use.
     batch.write("holder,number,room\nA,1,#REF!\n")

@@ -11,7 +11,8 @@ enum SpreadsheetDamage {
   /// The error values in English, and `#N/A` in the languages that write it with no mark at its end.
   private static let errors: Set<String> = [
     "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#SPILL!", "#CALC!", "#ERROR!",
-    "#GETTING_DATA", "#NV", "#N/D", "#N/B", "#I/T", "#YOK", "#Н/Д",
+    "#GETTING_DATA", "#NV", "#N/D", "#N/B", "#I/T", "#YOK", "#Н/Д", "#HIÁNYZIK", "#NEDOSTUPNÝ",
+    "#NENÍ_K_DISPOZICI", "#Δ/Υ",
   ]
   private static let longestText = 32
 
@@ -23,7 +24,9 @@ enum SpreadsheetDamage {
   static func looksLikeError(_ text: String) -> Bool {
     if text.hasPrefix("Err:") { return text.count == 7 && text.dropFirst(4).isDecimal }
     guard text.utf8.first == UInt8(ascii: "#"), text.count > 2 else { return false }
-    if isKnownError(text) || text.allSatisfy({ $0 == "#" }) { return true }
+    if isKnownError(text.uppercased()) || text.allSatisfy({ $0 == "#" }) { return true }
+    // Data feeds add a reason, as in `#N/A Invalid Security`, and Access writes `#Error`.
+    if text.hasPrefix("#N/A ") || text == "#Error" { return true }
     let word = text.dropFirst().dropLast()
     let hasMark = text.last == "!" || text.last == "?"
     return hasMark && word.count > 2 && word.allSatisfy { $0.isUppercase || "/0_.¡¿".contains($0) }
