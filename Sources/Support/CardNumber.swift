@@ -40,21 +40,31 @@ package struct CardNumber: Hashable, Sendable, CustomStringConvertible, CustomRe
   package var description: String { String(repeating: "*", count: digits.count - 4) + lastFour }
   package var customMirror: Mirror { Mirror(self, children: []) }
 
-  /// Whether these decimal digits have the start, the length and the check digit of a payment network's card.
+  /// The lengths of the payment networks' numbers that have these first four digits, shortest first.
   ///
   /// The check digit alone says little: one number in ten has it, and so does every ICCID and IMEI.
-  package static func isOfKnownNetwork(_ digits: String) -> Bool {
-    let start = digits.utf8.prefix(4).reduce(0) { number, digit in number * 10 + Int(digit & 0x0F) }
-    let fits = networks.contains { network in
-      network.starts.contains(start) && network.lengths.contains(digits.utf8.count)
-    }
-    return fits && passesLuhn(digits)
+  package static func knownLengths(startingWith start: Int) -> [Int] {
+    networks.first { network in network.starts.contains(start) }?.lengths ?? []
   }
 
   /// Whether the last of these decimal digits is the check digit of the others.
   package static func passesLuhn(_ digits: some StringProtocol) -> Bool {
-    let doubled = digits.utf8.reversed().enumerated().map { Int($1 & 0x0F) << ($0 & 1) }
-    return doubled.reduce(0) { $0 + $1 / 10 + $1 % 10 }.isMultiple(of: 10)
+    passesLuhn(ascii: Bytes(digits.utf8))
+  }
+
+  /// The same for their bytes. A long text may ask this at every digit.
+  package static func passesLuhn(ascii digits: Bytes) -> Bool {
+    var sum = 0
+    var place = digits.count
+    var isDoubled = false
+    while place > 0 {
+      place -= 1
+      let digit = Int(digits[place] & 0x0F)
+      let term = isDoubled ? 2 * digit : digit
+      sum += term / 10 + term % 10
+      isDoubled.toggle()
+    }
+    return sum % 10 == 0
   }
 }
 

@@ -9,7 +9,9 @@ package enum SecretName {
   /// These count only as whole words. They are a SIM's codes and keys, and a payment card's security code.
   private static let wholeWords: Set<String> = ["adm", "chv", "ki", "opc", "csc", "pw"]
   /// What may be joined to the end of such a word, as in `pinblock`.
-  private static let joinedWords: [String] = ["s", "code", "block", "data", "value", "hex", "number", "set"]
+  private static let joinedWords: [String] = [
+    "s", "code", "block", "data", "value", "hex", "number", "set", "old", "new", "enc", "mac", "dek",
+  ]
   /// A name that ends in one of these tells something about a secret, and does not hold it.
   private static let descriptions: Set<String> = [
     "version", "index", "id", "label", "type", "length", "size", "count", "tries", "retries", "kcv",
@@ -21,11 +23,11 @@ package enum SecretName {
   package static func isSecret(_ name: String) -> Bool {
     let words = words(of: name)
     guard let last = words.last, !descriptions.contains(last) else { return false }
-    if words.contains(where: { word in word.contains("public") || publicWords.contains(word) }) {
-      return false
-    }
     // Before another word, as in `pass_number`, it is a ticket.
-    return last == "pass" || words.contains(where: isSecretWord)
+    if words.last(where: { word in word != "old" && word != "new" }) == "pass" { return true }
+    // Only a key can be public: `public_wifi_password` is a secret.
+    let isPublic = words.contains { word in word.contains("public") || publicWords.contains(word) }
+    return words.contains { word in isSecretWord(word) && !(isPublic && word.contains("key")) }
   }
 
   /// Whether the values are payment cards' numbers, of which the last four digits may be shown.

@@ -43,6 +43,16 @@ def test_a_masked_export_is_announced_and_a_column_can_be_declared_plain(batch: 
     assert json.loads(report.read_text())["rows"][0]["exports"]["id"] == VISA
 
 
+def test_a_pan_is_masked_however_it_is_grouped_and_whoever_issued_it(batch: Batch) -> None:
+    cells = ["4111.1111.1111.1111", "4111  1111  1111  1111", "4111\u00a01111\u00a01111\u00a01111"]
+    script = "print ${pan}\nexport fuel_pan=7071000000001111 pan_hash=AB7071000000001111\n"
+    batch.write("\n".join(["pan", *cells, ""]), script)
+    batch.run()
+    report = batch.report()
+    assert ["".join(filter(str.isdigit, row["pan"])) for row in report] == ["1111"] * 3
+    assert (report[0]["fuel_pan"], report[0]["pan_hash"]) == ("************1111", "AB7071000000001111")
+
+
 def test_a_batch_resumes_although_other_things_are_masked_than_when_it_began(batch: Batch) -> None:
     batch.write(f"serial\n{VISA}\n7\n", "let code = 1\nprint ${serial}\n")
     batch.run("--limit", "1")
@@ -82,11 +92,13 @@ def test_hooks_inherit_no_secret(batch: Batch, url: str, passed: str) -> None:
 
 def test_the_history_and_the_batch_agree_on_secret_names(batch: Batch) -> None:
     names = ["cvv", "userPIN", "pwd", "admin_pin", "newPINBlock"]
+    names += ["pinold", "keymac", "pass_new", "public_wifi_password"]
     batch.write(
-        ",".join(names) + "\n" + ",".join(["9731"] * 5) + "\n", f"info; let all = {' + '.join(names)}\n"
+        ",".join(names) + "\n" + ",".join(["9731"] * len(names)) + "\n",
+        f"info; let all = {' + '.join(names)}\n",
     )
     batch.run()
-    assert [batch.report()[0][name] for name in names] == ["****"] * 5
+    assert [batch.report()[0][name] for name in names] == ["****"] * len(names)
     with shell(batch.seshell) as terminal:
         for name in names:
             terminal.type(f"let {name} = 9731")

@@ -1,27 +1,53 @@
 import Support
 
-/// Finds numbers of a payment card's length in text, and leaves their last four digits.
+/// Finds payment cards' numbers in text, and leaves their last four digits. A number may be written in groups,
+/// with a space or a dash between them.
 enum NumberMask {
-  /// A number may be written in groups, with a space or a dash between them. `isCardNumber` gets its digits.
-  static func applied(to text: String, where isCardNumber: (String) -> Bool) -> String {
-    guard text.utf8.count(where: isDigit) >= CardNumber.lengths.lowerBound else { return text }
+  private static let everyLength: [Int] = Array(CardNumber.lengths)
+
+  /// Masks whatever has the length of such a number. Text that is only one number may have any signs in it.
+  static func maskingAnyNumber(in text: String) -> String {
     var bytes = Bytes(text.utf8)
-    var start = 0
-    while let first = bytes[start...].firstIndex(where: isDigit) {
-      var places = digitPlaces(from: first, in: bytes)
-      var last = first
-      // A date or an amount may follow the number, so each group's end is tried.
-      while places.count >= CardNumber.lengths.lowerBound, let end = places.last {
-        if standsAlone(first..<end + 1, in: bytes),
-          isCardNumber(String(decoding: places.map { bytes[$0] }, as: UTF8.self))
-        {
-          for place in places.dropLast(4) { bytes[place] = UInt8(ascii: "*") }
-          last = end
-          break
+    let places = bytes.indices.filter { place in isDigit(bytes[place]) }
+    guard CardNumber.lengths.contains(places.count), !text.contains(where: \.isLetter) else {
+      return masking(text, lengths: { _ in everyLength }, where: { _ in true })
+    }
+    for place in places.dropLast(4) { bytes[place] = UInt8(ascii: "*") }
+    return String(decoding: bytes, as: UTF8.self)
+  }
+
+  /// Masks what has a payment network's start, length and check digit, unless its digits are among `others`.
+  static func maskingKnownNetworks(in text: String, except others: Set<String> = []) -> String {
+    masking(text, lengths: CardNumber.knownLengths(startingWith:)) { digits in
+      CardNumber.passesLuhn(ascii: digits) && !others.contains(String(decoding: digits, as: UTF8.self))
+    }
+  }
+
+  /// `lengths` gives those to try for a number's first four digits, shortest first.
+  private static func masking(_ text: String, lengths: (Int) -> [Int], where isCardNumber: (Bytes) -> Bool)
+    -> String
+  {
+    guard text.utf8.count >= CardNumber.lengths.lowerBound else { return text }
+    var bytes = Bytes(text.utf8)
+    for places in digitRuns(in: bytes) {
+      let digits = places.map { place in bytes[place] }
+      var first = 0
+      while first + CardNumber.lengths.lowerBound <= digits.count {
+        let startsGroup = first == 0 || !isDigit(bytes[places[first] - 1])
+        let candidates = startsGroup ? lengths(firstFourDigits(at: first, in: digits)) : []
+        // A date or an amount may follow the number, so each group's end is tried.
+        let length = candidates.last { length in
+          let end = first + length
+          return end <= digits.count && standsAlone(places[first]..<places[end - 1] + 1, in: bytes)
+            && isCardNumber(Bytes(digits[first..<end]))
         }
-        places.removeLast()
+        guard let length else {
+          first += 1
+          continue
+        }
+        for place in places[first..<first + length - 4] { bytes[place] = UInt8(ascii: "*") }
+        first += length
       }
-      start = bytes[last...].firstIndex { !isDigit($0) } ?? bytes.count
     }
     return String(decoding: bytes, as: UTF8.self)
   }
@@ -40,17 +66,27 @@ enum NumberMask {
     return isDigit(byte) || (lowerCase >= UInt8(ascii: "a") && lowerCase <= UInt8(ascii: "z"))
   }
 
-  /// Where the digits of the longest number that could start at `first` stand.
-  private static func digitPlaces(from first: Int, in bytes: Bytes) -> [Int] {
-    var places: [Int] = []
-    var place = first
-    while places.count < CardNumber.lengths.upperBound, place < bytes.count, isDigit(bytes[place]) {
-      places.append(place)
-      place += 1
-      if place < bytes.count, bytes[place] == UInt8(ascii: " ") || bytes[place] == UInt8(ascii: "-") {
+  private static func firstFourDigits(at first: Int, in digits: Bytes) -> Int {
+    func value(_ offset: Int) -> Int { Int(digits[first + offset] & 0x0F) }
+    return value(0) * 1000 + value(1) * 100 + value(2) * 10 + value(3)
+  }
+
+  /// Where the digits stand, for each run of groups that is long enough to hold a card's number.
+  private static func digitRuns(in bytes: Bytes) -> [[Int]] {
+    var runs: [[Int]] = []
+    var place = 0
+    while place < bytes.count {
+      var run: [Int] = []
+      while place < bytes.count, isDigit(bytes[place]) {
+        run.append(place)
         place += 1
+        if place < bytes.count, bytes[place] == UInt8(ascii: " ") || bytes[place] == UInt8(ascii: "-") {
+          place += 1
+        }
       }
+      if run.isEmpty { place += 1 }
+      if run.count >= CardNumber.lengths.lowerBound { runs.append(run) }
     }
-    return places
+    return runs
   }
 }

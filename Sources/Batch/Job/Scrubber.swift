@@ -24,11 +24,11 @@ struct Scrubber {
     for (column, text) in zip(columns, cells) {
       var masked = text
       if column.isCardNumber {
-        masked = NumberMask.applied(to: text) { _ in true }
+        masked = NumberMask.maskingAnyNumber(in: text)
       } else if !column.isOtherNumber {
-        masked = NumberMask.applied(to: text, where: CardNumber.isOfKnownNetwork)
+        masked = NumberMask.maskingKnownNetworks(in: text)
       } else if text.utf8.count >= CardNumber.lengths.lowerBound {
-        otherNumbers.insert(String(decoding: text.utf8.filter(NumberMask.isDigit), as: UTF8.self))
+        otherNumbers.insert(Self.digits(of: text))
       }
       let holdsCardNumber = masked != text
       let isMaskedWhole = !text.isEmpty && (column.isSecret || (column.isPrivate && !holdsCardNumber))
@@ -51,6 +51,15 @@ struct Scrubber {
       hidden.filter { !isDeliberate || !$0.isExportable }, in: text, anywhereFrom: Self.distinctiveLength)
   }
 
+  /// A value whose name says that it is a payment card's number, of whatever network.
+  func cardNumber(_ text: String) -> String {
+    otherNumbers.contains(Self.digits(of: text)) ? text : NumberMask.maskingAnyNumber(in: text)
+  }
+
+  private static func digits(of text: String) -> String {
+    String(decoding: text.utf8.filter(NumberMask.isDigit), as: UTF8.self)
+  }
+
   private func replacing(_ secrets: [Hidden], in text: String, anywhereFrom length: Int) -> String {
     var bytes = Bytes(text.utf8)
     for secret in secrets {
@@ -71,8 +80,6 @@ struct Scrubber {
         bytes = replaced + bytes[position...]
       }
     }
-    return NumberMask.applied(to: String(decoding: bytes, as: UTF8.self)) { digits in
-      CardNumber.isOfKnownNetwork(digits) && !otherNumbers.contains(digits)
-    }
+    return NumberMask.maskingKnownNetworks(in: String(decoding: bytes, as: UTF8.self), except: otherNumbers)
   }
 }

@@ -125,7 +125,8 @@ extension Worker {
         "The export \(name) is masked in the report and for hooks, since its name says that it is secret.")
       return Scrubber.mask
     }
-    let shown = scrubber.export(text, isDeliberate: isDeliberate)
+    var shown = scrubber.export(text, isDeliberate: isDeliberate)
+    if SecretName.isCardNumber(name) { shown = scrubber.cardNumber(shown) }
     if shown != text {
       line.notice(
         "The export \(name) is masked in the report and for hooks where it holds a secret cell or a payment card's "
