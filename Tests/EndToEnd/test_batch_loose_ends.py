@@ -54,6 +54,13 @@ def test_a_hook_that_may_not_have_run_is_named_and_can_be_repeated(any_batch: Ba
     assert [row["message"] for row in batch.report()] == ["", ""]
 
 
+def test_a_hook_that_the_shell_did_not_find_has_not_run(batch: Batch) -> None:
+    batch.write(table(1), "print ${holder}\n")
+    batch.run("--on-success", "no-such-printer", code=1)
+    assert "--repeat-hook 1" in batch.run(code=1)["error"]["message"]
+    assert batch.run("--on-success", "true", "--repeat-hook", "1")["hooksDue"] == []
+
+
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [

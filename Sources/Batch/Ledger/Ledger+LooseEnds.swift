@@ -25,12 +25,12 @@ extension Ledger {
     return ends
   }
 
-  /// Stores how the hook of an issued row ended. `failure` goes into the row's report.
-  func noteHook(of entry: LedgerEntry, failure: String?) throws {
+  /// Stores how the hook of an issued row ended: `nil` for success. `message` goes into the row's report.
+  func noteHook(of entry: LedgerEntry, as state: LedgerEntry.HookState?, message: String) throws {
     try writing { store in
       guard var current = try store.current(entry), current.state == .issued else { return }
-      current.details.hook = failure == nil ? nil : .failed
-      current.details.message = failure ?? ""
+      current.details.hook = state
+      current.details.message = message
       try store.update(current)
     }
   }

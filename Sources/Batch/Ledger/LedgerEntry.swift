@@ -16,7 +16,7 @@ package struct LedgerEntry: Sendable {
   }
 
   enum HookState: String, Codable, Sendable {
-    /// It is running, or its station died before or while it ran.
+    /// It is running, or could not be started, or its station died before or while it ran.
     case due
     case failed
   }

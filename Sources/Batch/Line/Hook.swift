@@ -8,6 +8,15 @@ struct Hook {
   /// Each name is put in upper case, after `SESHELL_`.
   typealias Values = [(name: String, value: String)]
 
+  struct Failure {
+    /// What follows the command's name in a sentence.
+    let text: String
+    /// `false` where the system or the shell could not start the command.
+    var hasRun = true
+  }
+
+  /// The shell's exit codes for a command that is not executable, or not found.
+  private static let startFailures: [Int32] = [126, 127]
   private static let prefix = "SESHELL_"
   /// Linux's `MAX_ARG_STRLEN`, for one variable with its name and its closing NUL.
   private static let variableLimit = 1 << 17
@@ -70,7 +79,7 @@ struct Hook {
   }
 
   /// Returns how it failed, if it did.
-  func run(with values: Values) -> String? {
+  func run(with values: Values) -> Failure? {
     let own: Values = values.map { name, value in (Self.prefix + name.uppercased(), value) }
     let ownNames = Set(own.map(\.name))
     let variables = Self.inherited.filter { !ownNames.contains($0.name) } + own
@@ -98,11 +107,15 @@ struct Hook {
 
     var (process, status) = (pid_t(), Int32())
     let result = posix_spawn(&process, "/bin/sh", &actions, &attributes, texts[0], texts[1])
-    guard result == 0 else { return "could not be started (\(String(cString: strerror(result))))" }
+    guard result == 0 else {
+      return Failure(text: "could not be started (\(String(cString: strerror(result))))", hasRun: false)
+    }
     while waitpid(process, &status, 0) < 0 {
-      guard errno == EINTR else { return "was lost (\(Files.lastError))" }
+      guard errno == EINTR else { return Failure(text: "was lost (\(Files.lastError))") }
     }
     if status == 0 { return nil }
-    return status & 0x7F == 0 ? "exited with \(status >> 8 & 0xFF)" : "was ended by signal \(status & 0x7F)"
+    guard status & 0x7F == 0 else { return Failure(text: "was ended by signal \(status & 0x7F)") }
+    let code = status >> 8 & 0xFF
+    return Failure(text: "exited with \(code)", hasRun: !Self.startFailures.contains(code))
   }
 }

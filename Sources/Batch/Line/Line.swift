@@ -187,7 +187,8 @@ package final class Line: Sendable {
       let failure = Hook(command: command).run(with: Hook.values(of: outcome, in: job, batch: claims.batch))
     else { return }
     let subject = outcome.entry.map { "row \($0.number), which is \(outcome.result.rawValue)" }
-    stop(SeshellError(.batchIncomplete, "The --on-failure command \(failure) for \(subject ?? "a card")."))
+    stop(
+      SeshellError(.batchIncomplete, "The --on-failure command \(failure.text) for \(subject ?? "a card")."))
   }
 
   private func stop(_ reason: SeshellError) { tally.withLock { $0.stop = $0.stop ?? reason } }

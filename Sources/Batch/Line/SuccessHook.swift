@@ -34,11 +34,11 @@ package struct SuccessHook {
   func run(for entry: LedgerEntry) throws {
     let outcome = Outcome(reader: entry.reader, result: .issued, card: entry.card, entry: entry)
     guard let failure = hook.run(with: Hook.values(of: outcome, in: job, batch: batch)) else {
-      return try ledger.noteHook(of: entry, failure: nil)
+      return try ledger.noteHook(of: entry, as: nil, message: "")
     }
-    let remark = "The --on-success command \(failure)"
+    let remark = "The --on-success command \(failure.text)"
     // If the ledger does not take this, the hook stays due there.
-    try? ledger.noteHook(of: entry, failure: remark + ".")
+    try? ledger.noteHook(of: entry, as: failure.hasRun ? .failed : .due, message: remark + ".")
     throw SeshellError(.batchIncomplete, "\(remark) for row \(entry.number), which is issued.")
   }
 }
