@@ -1,7 +1,8 @@
 """The stored samples of every format.
 
-Each folder in Tests/Samples is what one release wrote, and never changes once that is out. When a format gets
-a new version, make the next release's folder, or make it anew: `python3 Tests/EndToEnd/samples.py Tests/Samples/VERSION`.
+Each folder in Tests/Samples is what one release wrote, and never changes once that is out. When a format
+gets a new version, make the next release's folder, or make it anew:
+`python3 Tests/EndToEnd/samples.py Tests/Samples/VERSION`.
 """
 
 import shutil

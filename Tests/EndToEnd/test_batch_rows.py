@@ -48,15 +48,21 @@ def test_many_exports(seshell: Seshell, tmp_path: Path) -> None:
     assert list(result)[3:] == [pair.split("=")[0] for pair in reversed(pairs)]
 
 
+def test_a_first_json_line_that_starts_with_a_slash_is_named(batch: Batch) -> None:
+    batch.write('/{"holder":"A"}\n{"holder":"B"}\n', "print ${holder}\n")
+    assert "not a JSON object" in batch.seshell.run(*batch.command(), code=2).stderr
+
+
 def test_a_wide_first_row_costs_the_others_nothing(batch: Batch) -> None:
     first = json.dumps({f"c{n}": "" for n in range(1000)} | {"holder": "#N/A"})
     batch.write(first + "\n" + '{"holder":"A"}\n' * 100_000, "print ${holder}\n")
     limit = 800 << 20
     done = subprocess.run(
-        [PROGRAM, *batch.command()],
+        [PROGRAM, *batch.command("--on-success", "true")],
         env=batch.seshell.environment,
         capture_output=True,
         text=True,
+        timeout=120,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)),
     )
     assert done.returncode == 2 and "1 of the 100001 rows" in done.stderr

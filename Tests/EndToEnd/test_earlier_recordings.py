@@ -9,8 +9,8 @@ from harness import BADGE, ROOT, Seshell
 FOLDER = Path(__file__).with_name("recordings")
 ECHO = ROOT / "Tests/Applets/Echo/Echo.cap"
 JOBS = {
-    "issue": f"provision {BADGE} --name Office; wired Office; exchange-keys; personalize holder=Test number=1;"
-    "emulate; tap; end; delete Office",
+    "issue": f"provision {BADGE} --name Office; wired Office; exchange-keys;"
+    "personalize holder=Test number=1; emulate; tap; end; delete Office",
     "content": f"gp create-domain F000000000D1; gp install {ECHO} --instance F000000001;"
     f"gp delete F000000001 --cascade; gp install {ECHO} --replace; gp list",
     "lookup": "wired Badge-A5C1A4; end",

@@ -40,8 +40,21 @@ package struct Job: @unchecked Sendable {
 
   /// The row's cells by name, with those of the columns that the script does not use.
   func everyCell(of number: Int) -> [(name: String, text: String)] {
+    let row = file.rows[number - 1]
+    return cells(
+      of: number, adding: file.columns.enumerated().map { place, name in (name, row[place] ?? "") })
+  }
+
+  /// The same without the unused columns that the line leaves out, which may be many more.
+  func givenCells(of number: Int) -> [(name: String, text: String)] {
+    let placed = file.rows[number - 1].cells.placed
+    return cells(of: number, adding: placed.map { place, text in (file.columns[place], text) })
+  }
+
+  private func cells(of number: Int, adding others: [(name: String, text: String)]) -> [(
+    name: String, text: String
+  )] {
     let used = zip(columns, cells(of: number)).map { (name: RowFile.name(of: $0.column.name), text: $1) }
-    let others = file.columns.enumerated().map { (name: $1, text: file.rows[number - 1][$0] ?? "") }
     let usedNames = Set(used.map(\.name))
     return used + others.filter { cell in !cell.name.isEmpty && !usedNames.contains(cell.name) }
   }

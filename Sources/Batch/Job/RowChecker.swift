@@ -72,7 +72,7 @@ struct RowChecker {
       faults.append(
         Fault(columns: fault.inputs, text: job.scrubber(for: number).message(fault.error.message)))
     }
-    if hasHooks, faults.isEmpty, let problem = Hook.problem(with: Hook.values(ofRow: number, in: job)) {
+    if hasHooks, faults.isEmpty, let problem = Hook.problem(withRow: number, in: job) {
       faults.append(Fault(columns: [], text: problem))
     }
     return faults

@@ -43,6 +43,11 @@ struct Hook {
     return fixed + values(ofRow: entry.number, in: job, exports: entry.exports)
   }
 
+  /// Why the system could not pass the cells that a row's line has, if that is so.
+  static func problem(withRow number: Int, in job: Job) -> String? {
+    problem(with: job.givenCells(of: number).map { name, text in ("column_" + name, text) })
+  }
+
   /// Why the system could not pass these values whole, if that is so.
   static func problem(with values: Values) -> String? {
     var total = 0

@@ -72,7 +72,8 @@ package struct RowFile: Sendable {
         throw SeshellError(
           .invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
       }
-      if start.first == UInt8(ascii: "{") {
+      // A first row that a stray slash spoils is still JSON, and is refused as such.
+      if start.first(where: { $0 != UInt8(ascii: "/") }) == UInt8(ascii: "{") {
         try readJSONLines(text, notice: notice)
       } else {
         try readDelimited(text, wanted + optional.map(Self.name(of:)), notice: notice)
