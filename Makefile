@@ -56,7 +56,7 @@ test-install: test-packages
 	Scripts/test-install
 
 test: test-packages $(VENV)/installed $(EMV_VENV)/installed
-	swift build --build-tests $(SWIFT_FLAGS)
+	swift build --build-tests --explicit-target-dependency-import-check error $(SWIFT_FLAGS)
 	swift test --skip-build --disable-xctest
 	$(VENV)/bin/pytest --dist worksteal --tx '$(TEST_WORKERS)*popen//python=Scripts/isolate $(VENV)/bin/python'
 

@@ -2,76 +2,162 @@
 
 import PackageDescription
 
+/// `path` is the module's floor and then its name.
+func module(_ path: String, _ imports: [Target.Dependency]) -> Target {
+  let name = path.drop { $0 != "/" }.dropFirst()
+  return .target(name: String(name), dependencies: imports, path: "Sources/\(name)")
+}
+
 func system(_ name: String, pkgConfig: String? = nil, apt: String...) -> Target {
   .systemLibrary(name: name, path: "Sources/System/\(name)", pkgConfig: pkgConfig, providers: [.apt(apt)])
 }
 
-func module(_ name: String, _ imports: [Target.Dependency]) -> Target {
-  .target(name: name, dependencies: imports + ["Support"])
-}
-
-func tests(_ name: String, _ imports: [Target.Dependency]) -> Target {
-  .testTarget(name: name + "Tests", dependencies: imports + ["TestSupport"])
-}
-
-// Modules are listed from the top down; each imports only from those after it (docs/architecture.md).
-let targets: [Target] = [
-  .executableTarget(name: "seshell", dependencies: ["Console", "Commands"]),
-  .executableTarget(name: "HostCard", dependencies: ["SeshellKit"], path: "Examples/HostCard"),
-  .executableTarget(name: "WebPayment", dependencies: ["SeshellKit"], path: "Examples/WebPayment"),
-  module("Console", ["Commands", "Scripting", "CReadline"]),
+// The floors go from the top down. A module imports only from its own floor and those below, and declares
+// all that it imports (docs/architecture.md).
+let modules: [Target] = [
+  .executableTarget(name: "seshell", dependencies: ["Commands", "Console"]),
+  module("Front/Console", ["CReadline", "Commands", "Scripting", "Support"]),
   module(
-    "Commands",
-    ["Batch", "Payments", "Credentials", "VirtualElement", "Scripting", "PCSC", "VPCD", "Trace", "Decoding"]),
-  module("SeshellKit", ["Credentials", "VirtualElement", "PCSC"]),
-  module("Batch", ["Credentials", "Scripting", "Keystore", "ISO7816", "Cryptography", "Database"]),
-  module("Payments", ["Credentials", "Scripting", "Keystore", "ISO7816", "Cryptography", "Database", "CQR"]),
-  module("Credentials", ["Scripting", "GlobalPlatform", "Keystore", "CAPFile", "Trace", "VPCD", "Database"]),
-  module("VirtualElement", ["JavaCardVM", "CAPFile", "ISO7816", "Cryptography", "Database"]),
-  module("Scripting", ["Decoding", "Trace", "GlobalPlatform", "Keystore", "ISO7816", "Cryptography"]),
-  module("Decoding", ["GlobalPlatform", "Trace", "ISO7816"]),
-  module("GlobalPlatform", ["CAPFile", "ISO7816", "Cryptography"]),
-  module("JavaCardVM", ["CAPFile", "ISO7816", "Cryptography"]),
-  module("Keystore", ["PKCS11", "Cryptography", "Database"]),
-  module("PKCS11", ["Cryptography", "CPKCS11"]),
-  module("PCSC", ["ISO7816", "CPCSC"]),
-  module("VPCD", ["ISO7816"]),
-  module("Trace", ["ISO7816"]),
-  module("CAPFile", ["ISO7816", "CZip"]),
-  module("ISO7816", []),
-  module("Cryptography", ["COpenSSL"]),
-  module("Database", ["CSQLite"]),
-  .target(name: "Support"),
+    "Front/Commands",
+    [
+      "Batch", "Bundles", "CAPFile", "CardManagement", "CardScript", "Credentials", "Cryptography",
+      "Database", "Decoding", "EMV", "GlobalPlatform", "ISO7816", "JavaCardVM", "Keystore", "Masking", "PCSC",
+      "Payments", "Presentment", "Scripting", "Support", "Trace", "VPCD", "VirtualElement",
+    ]),
+  module(
+    "Front/SeshellKit",
+    ["Bundles", "Credentials", "ISO7816", "Keystore", "PCSC", "Presentment", "Support", "VirtualElement"]),
+
+  module(
+    "Issuing/Batch",
+    [
+      "Bundles", "CardManagement", "Credentials", "Cryptography", "Database", "EMV", "ISO7816", "Keystore",
+      "Masking", "Scripting", "Support",
+    ]),
+  module(
+    "Issuing/Payments",
+    [
+      "CQR", "CardManagement", "Credentials", "Cryptography", "Database", "EMV", "ISO7816", "Keystore",
+      "Scripting", "Support",
+    ]),
+
+  module(
+    "Session/Credentials",
+    [
+      "Bundles", "CAPFile", "CardManagement", "CardScript", "Cryptography", "Database", "GlobalPlatform",
+      "ISO7816", "Keystore", "Masking", "Presentment", "Scripting", "Support", "Trace", "VPCD",
+    ]),
+  module(
+    "Session/Bundles",
+    [
+      "CAPFile", "CardScript", "Cryptography", "EMV", "GlobalPlatform", "ISO7816", "Keystore", "Masking",
+      "Scripting", "Support",
+    ]),
+  module("Session/Presentment", ["Bundles", "CardManagement", "Database", "ISO7816", "Support", "VPCD"]),
+
+  module(
+    "Element/VirtualElement", ["CAPFile", "Cryptography", "Database", "ISO7816", "JavaCardVM", "Support"]),
+  module("Element/JavaCardVM", ["CAPFile", "Cryptography", "ISO7816", "Support"]),
+
+  module(
+    "Card/CardManagement",
+    ["CAPFile", "Cryptography", "Database", "GlobalPlatform", "ISO7816", "Keystore", "Support", "Trace"]),
+  module(
+    "Card/CardScript",
+    [
+      "Cryptography", "Decoding", "EMV", "GlobalPlatform", "ISO7816", "Keystore", "Scripting", "Support",
+      "Trace",
+    ]),
+  module("Card/Decoding", ["Cryptography", "GlobalPlatform", "ISO7816", "Support", "Trace"]),
+  module("Card/GlobalPlatform", ["CAPFile", "Cryptography", "ISO7816", "Support"]),
+
+  module("Links/PCSC", ["CPCSC", "ISO7816", "Support"]),
+  module("Links/VPCD", ["ISO7816", "Support"]),
+  module("Links/Trace", ["ISO7816", "Masking", "Support"]),
+
+  module("Base/Scripting", ["Cryptography", "ISO7816", "Keystore", "Masking", "Support"]),
+  module("Base/Keystore", ["Cryptography", "Database", "PKCS11", "Support"]),
+  module("Base/PKCS11", ["CPKCS11", "Cryptography", "Support"]),
+  module("Base/CAPFile", ["CZip", "ISO7816", "Support"]),
+  module("Base/Masking", ["EMV", "ISO7816", "Support"]),
+  module("Base/EMV", ["Support"]),
+  module("Base/ISO7816", ["Support"]),
+  module("Base/Cryptography", ["COpenSSL", "Support"]),
+  module("Base/Database", ["CSQLite", "Support"]),
+  module("Base/Support", ["CPlatform"]),
   system("COpenSSL", pkgConfig: "libcrypto", apt: "libssl-dev"),
   system("CPCSC", pkgConfig: "libpcsclite", apt: "libpcsclite-dev"),
   system("CPKCS11", apt: "libp11-kit-dev"),
+  system("CPlatform", apt: "libc6-dev"),
   system("CQR", apt: "libqrencode-dev", "libpng-dev"),
   system("CReadline", apt: "libreadline-dev"),
   system("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
   system("CZip", pkgConfig: "libzip", apt: "libzip-dev"),
+]
 
+let examples: [Target] = [
+  .executableTarget(name: "HostCard", dependencies: ["SeshellKit"], path: "Examples/HostCard"),
+  .executableTarget(name: "WebPayment", dependencies: ["SeshellKit"], path: "Examples/WebPayment"),
+]
+
+let tests: [Target] = [
   .target(
-    name: "TestSupport", dependencies: ["JavaCardVM", "ISO7816", "Support"], path: "Tests/TestSupport"),
+    name: "TestSupport", dependencies: ["CAPFile", "ISO7816", "JavaCardVM", "Support"],
+    path: "Tests/TestSupport"),
   .target(
-    name: "FuzzTargets", dependencies: ["Batch", "Payments", "VirtualElement", "Decoding", "TestSupport"],
-    path: "Tests/FuzzTargets"),
-  tests("Fuzz", ["FuzzTargets"]),
-  tests("Core", ["ISO7816", "Cryptography", "Database", "PCSC", "Trace", "VPCD"]),
-  tests("Keystore", ["Keystore"]),
-  tests("GlobalPlatform", ["GlobalPlatform"]),
-  tests("Scripting", ["Scripting"]),
-  tests("CAPFile", ["CAPFile", "Cryptography"]),
-  tests("JavaCardVM", ["JavaCardVM"]),
-  tests("VirtualElement", ["VirtualElement"]),
-  tests("Batch", ["Batch"]),
-  tests("Payments", ["Payments", "SeshellKit"]),
-  tests("Credentials", ["SeshellKit"]),
+    name: "FuzzTargets",
+    dependencies: [
+      "Batch", "Bundles", "CAPFile", "CardScript", "Credentials", "Cryptography", "Decoding", "EMV",
+      "GlobalPlatform", "ISO7816", "JavaCardVM", "Keystore", "Masking", "Payments", "Scripting", "Support",
+      "TestSupport", "Trace", "VirtualElement",
+    ], path: "Tests/FuzzTargets"),
+  .testTarget(name: "BatchTests", dependencies: ["Batch", "EMV", "Support"]),
+  .testTarget(
+    name: "CAPFileTests", dependencies: ["CAPFile", "Cryptography", "ISO7816", "Support", "TestSupport"]),
+  .testTarget(
+    name: "CoreTests",
+    dependencies: [
+      "Cryptography", "Database", "ISO7816", "Masking", "PCSC", "Support", "TestSupport", "VPCD",
+    ]),
+  .testTarget(
+    name: "CredentialsTests",
+    dependencies: [
+      "Bundles", "CAPFile", "Cryptography", "GlobalPlatform", "Presentment", "SeshellKit", "Support",
+      "TestSupport", "VirtualElement",
+    ]),
+  .testTarget(name: "FuzzTests", dependencies: ["FuzzTargets", "Support", "TestSupport"]),
+  .testTarget(
+    name: "GlobalPlatformTests",
+    dependencies: ["CAPFile", "Cryptography", "GlobalPlatform", "ISO7816", "Support", "TestSupport"]),
+  .testTarget(
+    name: "JavaCardVMTests",
+    dependencies: ["CAPFile", "Cryptography", "ISO7816", "JavaCardVM", "Support", "TestSupport"]),
+  .testTarget(
+    name: "KeystoreTests", dependencies: ["Cryptography", "Database", "Keystore", "Support", "TestSupport"]),
+  .testTarget(
+    name: "PaymentsTests",
+    dependencies: [
+      "Bundles", "CardScript", "Cryptography", "EMV", "Payments", "Presentment", "Scripting", "SeshellKit",
+      "Support", "TestSupport", "VirtualElement",
+    ]),
+  .testTarget(
+    name: "ScriptingTests",
+    dependencies: [
+      "CardScript", "Cryptography", "GlobalPlatform", "ISO7816", "Keystore", "Scripting", "Support",
+      "TestSupport",
+    ]),
+  .testTarget(
+    name: "VirtualElementTests",
+    dependencies: [
+      "CAPFile", "Cryptography", "Database", "ISO7816", "JavaCardVM", "Support", "TestSupport",
+      "VirtualElement",
+    ]),
 ]
 
 // libFuzzer supplies this one's `main`, so it links only with the flags that Scripts/fuzz gives.
 let fuzzer: [Target] =
   Context.environment["SESHELL_FUZZER"] == nil
-  ? [] : [.executableTarget(name: "Fuzz", dependencies: ["FuzzTargets"], path: "Tests/Fuzz")]
+  ? [] : [.executableTarget(name: "Fuzz", dependencies: ["FuzzTargets", "Support"], path: "Tests/Fuzz")]
 
 let package = Package(
   name: "seshell",
@@ -79,6 +165,6 @@ let package = Package(
     .executable(name: "seshell", targets: ["seshell"]),
     .library(name: "SeshellKit", targets: ["SeshellKit"]),
   ],
-  targets: targets + fuzzer,
+  targets: modules + examples + tests + fuzzer,
   swiftLanguageModes: [.v6]
 )

@@ -1,3 +1,4 @@
+import CardScript
 import Batch
 import Scripting
 import Support

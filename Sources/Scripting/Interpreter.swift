@@ -223,6 +223,9 @@ package final class Interpreter {
     return argument
   }
 
+  /// Throws if the variable has no value yet.
+  package func value(ofVariable name: String) throws -> Value { try evaluate(.variable(name)) }
+
   func evaluate(_ expression: Expression) throws -> Value {
     switch expression {
     case .literal(let value): return value

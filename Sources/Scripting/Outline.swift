@@ -1,5 +1,5 @@
+import Masking
 import Support
-import Trace
 
 extension Invocation {
   /// The command as errors and reports name it. Arguments are left out wherever they could be a secret.

@@ -13,7 +13,12 @@ package enum Value {
   case key(StoredKey)
 
   /// The longest text or bytes that a script can build.
-  static let sizeLimit = 1 << 20
+  package static let sizeLimit = 1 << 20
+
+  var isKey: Bool {
+    guard case .key = self else { return false }
+    return true
+  }
 
   /// The type, as errors name it.
   var typeName: String {
@@ -28,7 +33,7 @@ package enum Value {
   }
 
   /// What `${…}` expands to. Bytes become upper-case hex.
-  func expansion() throws(SeshellError) -> String {
+  package func expansion() throws(SeshellError) -> String {
     switch self {
     case .text(let text): text
     case .bytes(let bytes): bytes.hex
@@ -68,12 +73,12 @@ package enum Value {
     return text
   }
 
-  func asBytes() throws(SeshellError) -> Bytes {
+  package func asBytes() throws(SeshellError) -> Bytes {
     guard case .bytes(let bytes) = self else { throw mismatch("bytes, such as 0x00A4 or bytes(\"00A4\")") }
     return bytes
   }
 
-  func asNumber(in range: ClosedRange<Int> = .min ... .max) throws(SeshellError) -> Int {
+  package func asNumber(in range: ClosedRange<Int> = .min ... .max) throws(SeshellError) -> Int {
     guard case .number(let number) = self else { throw mismatch("a number") }
     guard range.contains(number) else {
       throw SeshellError(
@@ -87,7 +92,7 @@ package enum Value {
     return truth
   }
 
-  func mismatch(_ wanted: String) -> SeshellError {
+  package func mismatch(_ wanted: String) -> SeshellError {
     SeshellError(.scriptFailed, "Expected \(wanted), not \(typeName).")
   }
 

@@ -1,9 +1,11 @@
 // The library product: one import for everything that is public. docs/library.md shows its use.
+@_exported import Bundles
 @_exported import Credentials
 import FoundationEssentials
 @_exported import ISO7816
 @_exported import Keystore
 import PCSC
+@_exported import Presentment
 @_exported import Support
 import VirtualElement
 

@@ -11,6 +11,9 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
   /// The card's status word, when the failure is a refusal by the card.
   public let statusWord: UInt16?
 
+  /// Whether the link to the card is gone, and with it the selection and any secure channel.
+  package private(set) var isCardLost: Bool
+
   /// The data that came with that status word. It may be personal, so it stays out of the message.
   package var responseData: Bytes = []
 
@@ -30,6 +33,14 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
     self.code = code
     self.message = message
     self.statusWord = statusWord
+    isCardLost = code.category == .transport
+  }
+
+  /// Something besides the card is in use, such as the right to present. Trying again later may work.
+  package static func busy(_ message: String) -> SeshellError {
+    var error = SeshellError(.resourceUnavailable, message)
+    error.isCardLost = false
+    return error
   }
 
   /// Passes a `SeshellError` through and reports any other error as an internal one.

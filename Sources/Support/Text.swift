@@ -5,27 +5,22 @@ extension String {
   ///
   /// Lines end in `\n` afterwards. Anything else is refused, since a guess could write a wrong name to a card.
   package init(fileContents bytes: Bytes, name: String) throws(SeshellError) {
-    func utf16(_ body: ArraySlice<UInt8>, bigEndian: Bool) -> String? {
-      guard body.count.isMultiple(of: 2) else { return nil }
-      let units = stride(from: body.startIndex, to: body.endIndex, by: 2).map {
-        UInt16(body[bigEndian ? $0 : $0 + 1]) << 8 | UInt16(body[bigEndian ? $0 + 1 : $0])
-      }
-      return String(validating: units, as: UTF16.self)
+    let decoded: String?
+    if bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF]) {
+      decoded = TextEncoding.utf16.decode(bytes)
+    } else if bytes.count >= 2, (bytes[0] == 0) != (bytes[1] == 0) {
+      decoded = (bytes[0] == 0 ? TextEncoding.utf16BigEndian : .utf16LittleEndian).decode(bytes)
+    } else {
+      let markSize = bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0
+      decoded = String(validating: bytes.dropFirst(markSize), as: UTF8.self)
     }
-    let decoded: String? =
-      if bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF]) {
-        utf16(bytes.dropFirst(2), bigEndian: bytes[0] == 0xFE)
-      } else if bytes.count >= 2, (bytes[0] == 0) != (bytes[1] == 0) {
-        utf16(bytes[...], bigEndian: bytes[0] == 0)
-      } else {
-        String(validating: bytes.dropFirst(bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0), as: UTF8.self)
-      }
     guard let decoded, !decoded.utf8.contains(0) else {
       throw SeshellError(.invalidFile, "\(name) is not UTF-8 or UTF-16 text. Save it as UTF-8.")
     }
     self = decoded
     guard decoded.utf8.contains(0x0D) else { return }
-    var (unified, previous) = (Bytes(), UInt8())
+    var unified = Bytes()
+    var previous: UInt8 = 0
     for byte in decoded.utf8 {
       if byte != 0x0A || previous != 0x0D { unified.append(byte == 0x0D ? 0x0A : byte) }
       previous = byte
@@ -40,11 +35,11 @@ extension String {
   }
 
   package init(foreignContents bytes: Bytes, name: String) throws(SeshellError) {
-    let latin1 = { Bytes(String(String.UnicodeScalarView(bytes.map(Unicode.Scalar.init))).utf8) }
     if let text = try? String(fileContents: bytes, name: name) {
       self = text
     } else {
-      try self.init(fileContents: latin1(), name: name)
+      let latin1 = TextEncoding.latin1.decode(bytes).map { Bytes($0.utf8) }
+      try self.init(fileContents: latin1 ?? bytes, name: name)
     }
   }
 

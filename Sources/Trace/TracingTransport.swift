@@ -1,3 +1,4 @@
+import Masking
 import ISO7816
 import Support
 

@@ -1,7 +1,7 @@
+import Masking
 import Support
 import TestSupport
 import Testing
-import Trace
 
 struct CardNumberMaskTests {
   @Test(arguments: [

@@ -1,3 +1,4 @@
+import Presentment
 import Foundation
 import SeshellKit
 import Synchronization

@@ -1,3 +1,5 @@
+import Presentment
+import Bundles
 import Foundation
 import SeshellKit
 import Synchronization

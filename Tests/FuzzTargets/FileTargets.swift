@@ -1,3 +1,5 @@
+import Bundles
+import EMV
 import Batch
 import Credentials
 import Decoding

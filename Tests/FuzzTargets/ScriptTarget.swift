@@ -1,3 +1,4 @@
+import CardScript
 import Cryptography
 import Foundation
 import GlobalPlatform

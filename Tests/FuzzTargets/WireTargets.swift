@@ -1,7 +1,7 @@
+import Masking
 import Decoding
 import ISO7816
 import Support
-import Trace
 
 extension FuzzTarget {
   static let tlv = FuzzTarget("tlv") {

@@ -1,3 +1,4 @@
+import EMV
 import Support
 import TestSupport
 import Testing

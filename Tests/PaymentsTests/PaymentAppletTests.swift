@@ -1,3 +1,4 @@
+import CardScript
 import Cryptography
 import Payments
 import Scripting

@@ -1,3 +1,5 @@
+import Presentment
+import Bundles
 import Cryptography
 import Foundation
 import Payments

@@ -1,3 +1,5 @@
+import CardScript
+import Bundles
 import Cryptography
 import Scripting
 import SeshellKit

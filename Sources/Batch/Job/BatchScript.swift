@@ -1,3 +1,5 @@
+import Masking
+import Bundles
 import Credentials
 import Cryptography
 import FoundationEssentials

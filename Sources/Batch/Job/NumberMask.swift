@@ -1,3 +1,4 @@
+import EMV
 import Support
 
 /// Finds payment cards' numbers in text, and leaves their last four digits. A number may be written in groups,

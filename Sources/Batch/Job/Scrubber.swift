@@ -1,3 +1,4 @@
+import EMV
 import Support
 
 /// Takes one row's secrets, and any payment card's number, out of what is stored or shown.

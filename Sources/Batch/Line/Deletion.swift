@@ -1,3 +1,4 @@
+import CardManagement
 import ISO7816
 import Scripting
 import Support

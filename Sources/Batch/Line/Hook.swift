@@ -1,3 +1,4 @@
+import Masking
 import Database
 import Glibc
 import Scripting

@@ -1,3 +1,5 @@
+import Masking
+import CardManagement
 import Credentials
 import FoundationEssentials
 import ISO7816

@@ -2,9 +2,6 @@ import Support
 
 /// Decodes what spreadsheets save as text.
 enum SpreadsheetText {
-  /// Windows-1252 from 80 to 9F, where it differs from Latin-1. It leaves the five spaces undefined.
-  private static let windows1252 = Array("€ ‚ƒ„…†‡ˆ‰Š‹Œ Ž  ‘’“”•–—˜™š›œ žŸ".unicodeScalars)
-
   /// UTF-8 with lines that end in `\n`. `notice` is told when the encoding had to be guessed.
   static func decode(_ bytes: Bytes, name: String, notice: (String) -> Void) throws(SeshellError) -> Bytes {
     guard !bytes.starts(with: [0x50, 0x4B, 0x03, 0x04]), !bytes.starts(with: [0xD0, 0xCF, 0x11, 0xE0]) else {
@@ -31,20 +28,24 @@ enum SpreadsheetText {
   }
 
   private static func fromWindows1252(_ bytes: Bytes, name: String) throws(SeshellError) -> Bytes {
-    var text = String.UnicodeScalarView()
+    var text = Bytes()
     for (index, line) in bytes.lines.enumerated() {
-      let scalars = line.map { (0x80...0x9F).contains($0) ? windows1252[Int($0) - 0x80] : Unicode.Scalar($0) }
+      if index > 0 { text.append(0x0A) }
+      if line.allSatisfy({ $0 < 0x80 }) {
+        text += line
+        continue
+      }
       // A line that is good UTF-8 shows that the file was joined from two, and a guess would garble one of them.
-      let isUTF8 = line.contains { $0 >= 0x80 } && String(validating: line, as: UTF8.self) != nil
-      guard !isUTF8, !zip(line, scalars).contains(where: { $0 >= 0x80 && $1 == " " }) else {
+      let isUTF8 = String(validating: line, as: UTF8.self) != nil
+      guard !isUTF8, let decoded = TextEncoding.windows1252.decode(Bytes(line)) else {
         throw SeshellError(
           .invalidFile,
           "\(name) is not all UTF-8, and line \(index + 1) is not Windows-1252. Save the whole file as \"CSV UTF-8\"."
         )
       }
-      text.append(contentsOf: scalars + ["\n"])
+      text += decoded.utf8
     }
-    return Bytes(String(text).utf8.dropLast())
+    return text
   }
 }
 

@@ -1,3 +1,5 @@
+import CardManagement
+import Bundles
 import Batch
 import Credentials
 import Cryptography

@@ -1,3 +1,4 @@
+import Bundles
 import Batch
 import Credentials
 import Cryptography

@@ -1,7 +1,7 @@
+import Masking
 import Glibc
 import Scripting
 import Support
-import Trace
 
 /// Results go to standard output; notices, traces and, without `--json`, errors go to standard error.
 /// Text may come from a card or a file, so control characters are spelled out.

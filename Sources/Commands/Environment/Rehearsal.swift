@@ -1,3 +1,4 @@
+import Bundles
 import Credentials
 import Cryptography
 import JavaCardVM

@@ -1,9 +1,10 @@
+import Bundles
+import Masking
 import Credentials
 import Database
 import ISO7816
 import Scripting
 import Support
-import Trace
 
 extension Program {
   /// Whether a typed line must stay out of the history.

@@ -1,3 +1,4 @@
+import CardManagement
 import Credentials
 import Glibc
 import GlobalPlatform

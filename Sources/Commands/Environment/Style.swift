@@ -22,19 +22,3 @@ enum Style: String {
     return "\(open)\u{1B}[\(rawValue)m\(close)\(text)\(open)\u{1B}[0m\(close)"
   }
 }
-
-extension String {
-  /// The columns that a terminal gives the text: two for East Asian characters and emoji.
-  var displayWidth: Int {
-    let wide: [ClosedRange<UInt32>] = [
-      0x1100...0x115F, 0x2E80...0xA4CF, 0xAC00...0xD7A3, 0xF900...0xFAFF, 0xFF00...0xFF60, 0x20000...0x3FFFD,
-    ]
-    return count
-      + count { character in
-        !character.isASCII
-          && character.unicodeScalars.contains { scalar in
-            scalar.properties.isEmojiPresentation || wide.contains { $0.contains(scalar.value) }
-          }
-      }
-  }
-}

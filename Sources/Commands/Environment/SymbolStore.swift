@@ -1,3 +1,4 @@
+import Bundles
 import CAPFile
 import Credentials
 import Cryptography

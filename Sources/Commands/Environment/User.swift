@@ -1,3 +1,4 @@
+import CardManagement
 import Cryptography
 import Glibc
 import Keystore

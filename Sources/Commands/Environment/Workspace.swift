@@ -1,3 +1,7 @@
+import CardScript
+import CardManagement
+import Presentment
+import Bundles
 import Credentials
 import Cryptography
 import FoundationEssentials

@@ -1,3 +1,4 @@
+import CardManagement
 import Credentials
 import Cryptography
 import GlobalPlatform
@@ -129,13 +130,13 @@ final class GPShellRun {
       lines: ["\(name) is open at level \(level)."])
   }
 
-  func owner() throws -> Owner {
+  func manager() throws -> CardManager {
     let access = try access()
     guard let card, access.channel.secureChannel != nil else {
       throw SeshellError(
         .invalidSessionState, "The secure channel is not open any more. Add `open_sc` before this line.")
     }
-    return Owner(card: card, access: access, user: workspace.user)
+    return CardManager(card: card, access: access, consent: workspace.user)
   }
 
   private func access() throws -> CardAccess {
@@ -148,7 +149,7 @@ final class GPShellRun {
   // MARK: Content
 
   func list(_ kinds: [RegistryEntry.Kind]) throws -> Report {
-    let listings = try kinds.map(owner().domain.status)
+    let listings = try kinds.map(manager().domain.status)
     if !listings.allSatisfy(\.isComplete) {
       Output.notice("The card cut its answer short, so entries are missing.")
     }
@@ -169,9 +170,9 @@ final class GPShellRun {
 
   /// Scripts delete what may be there before they install, so an absent AID is no failure.
   /// - Parameter cascade: How a load file's applications go with it.
-  func delete(_ aid: AID, cascade: Deletion.Scope) throws -> Report {
-    let owner = try owner()
-    let listings = try? [RegistryEntry.Kind.loadFile, .application].map(owner.domain.status)
+  func delete(_ aid: AID, cascade: DeletionScope) throws -> Report {
+    let manager = try self.manager()
+    let listings = try? [RegistryEntry.Kind.loadFile, .application].map(manager.domain.status)
     let isAbsent = listings?.allSatisfy { $0.isComplete && !$0.contains(aid) } == true
     let absent = Report(
       ["aid": .text(aid.description), "deleted": .bool(false)], lines: ["\(aid) is not on the card."])
@@ -179,8 +180,7 @@ final class GPShellRun {
     if isAbsent { return absent }
     let isLoadFile = listings?.first?.contains(aid) == true
     do {
-      let deletion = try owner.deletion(of: aid, scope: isLoadFile ? cascade : .targetOnly)
-      try owner.carryOut(deletion) { try owner.domain.perform($0) }
+      try manager.delete(aid, scope: isLoadFile ? cascade : .targetOnly)
     } catch let error as SeshellError where error.statusWord == StatusWord.referencedDataNotFound.value {
       return absent
     }
@@ -188,13 +188,10 @@ final class GPShellRun {
   }
 
   func perform(_ requests: [ContentRequest], granting privileges: Privileges = []) throws -> Report {
-    let owner = try owner()
-    if privileges.contains(.mandatedDAP) {
-      try owner.requireIdentity(because: "With Mandated DAP, every later load needs this domain's signature.")
-    }
-    for request in requests {
-      try owner.domain.perform(request)
-      owner.noteLoad(request)
+    let manager = try self.manager()
+    // The question comes once, before anything is sent.
+    for (index, request) in requests.enumerated() {
+      try manager.perform(request, granting: index == 0 ? privileges : [])
     }
     return Report(
       ["aids": .array(requests.map { .text($0.target.description) })],
@@ -206,21 +203,21 @@ final class GPShellRun {
   func putKeys(_ keys: KeySet, replacing old: UInt8?, version: UInt8, algorithm: SymmetricKey.Algorithm?)
     throws -> Report
   {
-    let owner = try owner()
-    let (card, inUse) = (owner.card.identity.text, owner.access.channel.secureChannel?.keyVersion ?? 0)
+    let manager = try self.manager()
+    let (card, inUse) = (manager.card.identity.text, manager.access.channel.secureChannel?.keyVersion ?? 0)
     // A factory set goes when any other arrives, whatever version the script believes it to have.
-    guard old == nil || old == inUse || inUse > 0x7F else {
+    guard old == nil || old == inUse || KeyVersion.isFactory(inUse) else {
       throw SeshellError(
         .conditionsNotSatisfied,
         "Only the key set in use, version \(inUse), can be replaced. Change -keyver here or in `open_sc`.")
     }
-    try owner.user.requireConsent(
+    try workspace.user.requireConsent(
       to: old == nil
         ? "add the script's key set to card \(card)" : "replace the keys of card \(card) with the script's")
     let label = try store(keys)
-    workspace.retiredKeys = owner.user.settings.access.keys ?? workspace.retiredKeys
-    let placed = try owner.access.putKeys(
-      label, on: owner.card, version: version, adding: old == nil, algorithm: algorithm)
+    workspace.retiredKeys = workspace.user.settings.access.keys ?? workspace.retiredKeys
+    let placed = try manager.access.putKeys(
+      label, on: manager.card, version: version, adding: old == nil, algorithm: algorithm)
     return Report(
       ["card": .text(card), "label": .text(label), "keyVersion": .text(placed.hex)],
       lines: ["Card \(card) now has the key set \(label) from the keystore, as version \(placed.hex)."])

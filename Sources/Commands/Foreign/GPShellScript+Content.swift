@@ -1,3 +1,4 @@
+import CardManagement
 import CAPFile
 import Credentials
 import GlobalPlatform
@@ -20,7 +21,7 @@ extension GPShellScript {
       return { try $0.list(kinds) }
     case "delete":
       let aid = try line.required(line.aid("AID"), "AID")
-      let cascade: Deletion.Scope = isOpenPlatform ? .oneByOne : .cascade
+      let cascade: DeletionScope = isOpenPlatform ? .oneByOne : .cascade
       return { try $0.delete(aid, cascade: cascade) }
     case "install": return try install(&line)
     case "install_for_load":
@@ -33,7 +34,7 @@ extension GPShellScript {
       guard let announced = announcedLoad else { throw line.problem("needs `install_for_load` first.") }
       announcedLoad = nil
       let loading = try Self.loading(&line, package: announced.package, parameters: announced.parameters)
-      return { run in try run.perform([.load(loading, into: announced.domain ?? run.owner().domain.aid)]) }
+      return { run in try run.perform([.load(loading, into: announced.domain ?? run.manager().domain.aid)]) }
     case "install_for_install":
       let (module, file) = (
         try line.required(line.aid("AID"), "AID"), try line.required(line.aid("pkgAID"), "pkgAID")
@@ -77,7 +78,7 @@ extension GPShellScript {
     }
     return { run in
       try run.perform(
-        [.load(loading, into: domain ?? run.owner().domain.aid)] + installs, granting: privileges)
+        [.load(loading, into: domain ?? run.manager().domain.aid)] + installs, granting: privileges)
     }
   }
 
@@ -93,7 +94,7 @@ extension GPShellScript {
     }
     let wantsAnswer = try line.choice("responseDataExpected", ["0": false, "1": true]) ?? false
     return { run in
-      let answer = try run.owner().access.channel.storeData(
+      let answer = try run.manager().access.channel.storeData(
         data, format: format, name: "the script's data", isEncrypted: isEncrypted, wantsAnswer: wantsAnswer)
       return Report(
         ["data": .text(answer.hex)],

@@ -31,7 +31,7 @@ extension GPShellScript {
     case "delete_key":
       let version = try line.required(line.byte("keyver", in: 1...255), "keyver")
       let id = try line.byte("keyind").flatMap { $0 == 0xFF ? nil : $0 }
-      return { try DeleteCardKeys.delete(version: version, id: id, as: $0.owner()) }
+      return { try DeleteCardKeys.delete(version: version, id: id, by: $0.manager()) }
     default: return nil
     }
   }

@@ -1,9 +1,9 @@
+import Masking
 import Credentials
 import GlobalPlatform
 import ISO7816
 import Scripting
 import Support
-import Trace
 
 /// A script for pcsc-tools' scriptor: APDUs that are sent byte for byte, `reset` and `exit`.
 struct ScriptorScript {
@@ -102,7 +102,7 @@ struct ScriptorScript {
     let answer: Bytes
     do { answer = try channel.link.transport.transmit(command) } catch {
       let failure = SeshellError(error)
-      throw failure.code.category == .transport ? failure.withUnknownOutcome : failure
+      throw failure.isCardLost ? failure.withUnknownOutcome : failure
     }
     guard answer.count >= 2 else {
       throw SeshellError(.transportFailure, "The reader returned no status word. Reinsert the card.")

@@ -1,10 +1,10 @@
+import Masking
 import CAPFile
 import Cryptography
 import Decoding
 import ISO7816
 import Scripting
 import Support
-import Trace
 
 struct DecodeTLV: Command {
   static let signature = Signature(

@@ -1,3 +1,5 @@
+import Masking
+import CardManagement
 import Credentials
 import Decoding
 import ISO7816

@@ -1,6 +1,6 @@
+import Masking
 import Scripting
 import Support
-import Trace
 
 /// `NAME=VALUE` arguments, whose values may stand in files.
 struct FieldArguments {

@@ -1,3 +1,4 @@
+import Presentment
 import Credentials
 import Cryptography
 import Keystore

@@ -1,3 +1,4 @@
+import Presentment
 import Credentials
 import FoundationEssentials
 import Glibc
@@ -56,15 +57,7 @@ struct AcquireAssertion: PlainCommand {
     "assertion acquire", summary: "Keep this home's other sessions from presenting, for up to 15 seconds")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let acquired = try workspace.withSession { core -> Result<PresentmentIntentAssertion, SeshellError> in
-      do {
-        return .success(try core.acquireAssertion())
-      } catch let error as SeshellError where error.code == .resourceUnavailable {
-        // Thrown from here, it would be taken for a lost card and end the mode.
-        return .failure(error)
-      }
-    }
-    workspace.assertion = try acquired.get()
+    workspace.assertion = try workspace.withSession { try $0.acquireAssertion() }
     return workspace.assertionReport
   }
 }

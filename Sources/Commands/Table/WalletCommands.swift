@@ -1,3 +1,4 @@
+import EMV
 import Credentials
 import Cryptography
 import Payments

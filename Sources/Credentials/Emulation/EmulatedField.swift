@@ -1,3 +1,5 @@
+import Presentment
+import Bundles
 import FoundationEssentials
 import ISO7816
 import Support
@@ -6,11 +8,8 @@ import Support
 ///
 /// Without this filter a terminal would reach other credentials, and over a relayed wire the issuer domain.
 final class EmulatedField: CardTransport {
-  /// What PC/SC makes of an ISO/IEC 14443-4 card with no historical bytes.
-  static let contactlessATR = ATR([0x3B, 0x80, 0x80, 0x01, 0x01])
-
   let name = "the field"
-  let atr = contactlessATR
+  let atr = ATR.contactless
   let transmissionProtocol = TransmissionProtocol.t1
   /// False once the emulation has ended.
   var isPresent = true
@@ -18,7 +17,7 @@ final class EmulatedField: CardTransport {
   private(set) var hasTransacted = false
 
   private let instances: [AID]
-  private let transactions: [Presentment.Event]
+  private let transactions: [PresentmentSettings.Event]
   private let send: (CommandAPDU) throws -> ResponseAPDU
   private let deselect: () throws -> Void
   private let emit: (CredentialSession.Event) -> Void
@@ -26,7 +25,7 @@ final class EmulatedField: CardTransport {
   private var isPowered = false
 
   init(
-    instances: [AID], transactions: [Presentment.Event], send: @escaping (CommandAPDU) throws -> ResponseAPDU,
+    instances: [AID], transactions: [PresentmentSettings.Event], send: @escaping (CommandAPDU) throws -> ResponseAPDU,
     deselect: @escaping () throws -> Void, emit: @escaping (CredentialSession.Event) -> Void
   ) {
     self.instances = instances

@@ -8,7 +8,7 @@ package final class FieldRelay: CardTransport {
   package typealias Entry = (_ body: (SessionCore) throws -> Void) throws -> Void
 
   package let name = "the field"
-  package let atr = EmulatedField.contactlessATR
+  package let atr = ATR.contactless
   package let transmissionProtocol = TransmissionProtocol.t1
   package let isPresent = true
 

@@ -1,3 +1,4 @@
+import Bundles
 import GlobalPlatform
 import ISO7816
 import Scripting

@@ -1,3 +1,5 @@
+import CardManagement
+import Bundles
 import GlobalPlatform
 import ISO7816
 import Support
@@ -8,7 +10,7 @@ extension CardAccess {
   /// A card can cut its listing short without a sign, so whatever this home has registered and the listing
   /// lacks is asked for by SELECT before it is taken to be gone.
   /// - Parameter allowingGaps: Goes on even if the card's answer shows that it is cut short.
-  func inventory(of card: IdentifiedCard, allowingGaps: Bool = false) throws -> Inventory {
+  func inventory(of card: IdentifiedCard, catalog: Catalog, allowingGaps: Bool = false) throws -> Inventory {
     var listing =
       try allowingGaps ? card.domain.status(of: .application) : card.domain.completeStatus(of: .application)
     let stored = try registry.records(card: card.identity.text)

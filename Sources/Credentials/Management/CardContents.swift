@@ -1,3 +1,4 @@
+import CardManagement
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
@@ -40,7 +41,7 @@ extension SessionCore {
   {
     let access = try managementAccess(for: "Undoing")
     try access.asOwner { card in
-      let inventory = try access.inventory(of: card)
+      let inventory = try access.inventory(of: card, catalog: configuration.catalog)
       let added = inventory.records.filter {
         !$0.applications.contains(where: baseline.applications.contains)
       }

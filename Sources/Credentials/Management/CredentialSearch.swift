@@ -1,3 +1,5 @@
+import CardManagement
+import Bundles
 import GlobalPlatform
 import ISO7816
 import Support
@@ -12,9 +14,9 @@ struct CredentialSearch {
   /// False if an instance answered without giving its AID, which then only the card's registry tells.
   private(set) var isComplete = true
 
-  init(on card: IdentifiedCard, access: CardAccess) throws {
+  init(on card: IdentifiedCard, for catalog: Catalog, access: CardAccess) throws {
     var found: [AID] = []
-    for bundle in access.catalog.bundles {
+    for bundle in catalog.bundles {
       let first = bundle.manifest.instances[0]
       if first.isFixed {
         let aid = try AID(first.stem)
@@ -28,7 +30,7 @@ struct CredentialSearch {
       _ = try SecurityDomain(on: access.channel, aid: card.domain.aid)
     }
     let distinct = Set(found).sorted { $0.description < $1.description }
-    records = try access.catalog.bundles.flatMap { try $0.recognize(distinct, on: card) }
+    records = try catalog.bundles.flatMap { try $0.recognize(distinct, on: card) }
   }
 
   /// The card's domain is selected before and after.

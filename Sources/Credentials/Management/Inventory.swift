@@ -1,3 +1,5 @@
+import CardManagement
+import Bundles
 import CAPFile
 import FoundationEssentials
 import GlobalPlatform

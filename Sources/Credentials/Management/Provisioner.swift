@@ -1,3 +1,5 @@
+import CardManagement
+import Bundles
 import CAPFile
 import Cryptography
 import FoundationEssentials
@@ -22,12 +24,13 @@ public struct Recovery: Hashable, Sendable {
 struct Provisioner {
   let access: CardAccess
   let card: IdentifiedCard
+  let catalog: Catalog
   let notice: (String) -> Void
 
   private var registry: Registry { access.registry }
   private var domain: SecurityDomain { card.domain }
 
-  func inventory() throws -> Inventory { try access.inventory(of: card) }
+  func inventory() throws -> Inventory { try access.inventory(of: card, catalog: catalog) }
 
   func provision(_ bundle: AppletBundle, files: [CAPFile], name: String?, startsDeactivated: Bool) throws
     -> Credential
@@ -73,7 +76,7 @@ struct Provisioner {
               system: isContactless ? record.contactlessParameters(for: plan) : [])))
       }
       // The new entries may be what takes a card's listing beyond the length that it can give.
-      let after = try access.inventory(of: card, allowingGaps: true)
+      let after = try access.inventory(of: card, catalog: catalog, allowingGaps: true)
       guard after.isComplete(record) else {
         throw SeshellError(
           .cardRefused, "The card accepted INSTALL but does not list the instance. Check `gp list`.")

@@ -1,3 +1,4 @@
+import Bundles
 import Cryptography
 import FoundationEssentials
 import ISO7816
@@ -51,16 +52,6 @@ public struct Credential: Identifiable, Hashable, Sendable {
 /// A write that was begun and not seen to end. The raw values are stored in the registry.
 package enum UnfinishedWork: String, Sendable {
   case provision, delete
-}
-
-/// An instance's place in a contactless group (GlobalPlatform Amendment C, 3.7).
-public enum InstanceType: String, CaseIterable, Sendable {
-  /// In no group.
-  case standalone
-  /// The head of a group.
-  case headApplication
-  /// A member of a group.
-  case groupApplication
 }
 
 /// One applet instance of a credential.

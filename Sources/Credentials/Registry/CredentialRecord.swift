@@ -1,3 +1,5 @@
+import CardManagement
+import Bundles
 import Database
 import FoundationEssentials
 import ISO7816
@@ -13,7 +15,7 @@ struct CredentialRecord {
     var wasPresent: Bool
   }
 
-  static let columns = "identifier, card, configuration, name, instances, load_files, unfinished, domain"
+  static let columns = Registry.credentialColumns
   /// Stands for the type of a shared instance in the column `instances`.
   private static let sharedMark = "shared"
 

@@ -1,3 +1,4 @@
+import CardManagement
 import Database
 import FoundationEssentials
 import Support

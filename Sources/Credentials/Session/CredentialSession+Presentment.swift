@@ -1,3 +1,4 @@
+import Presentment
 import Dispatch
 import Support
 import Synchronization
@@ -15,8 +16,7 @@ extension CredentialSession {
   /// Throws `resourceUnavailable` while another session holds one or is in a transaction, and
   /// `systemNotAvailable` during the cooldown or beyond the quota. The state stays as it is.
   public func acquirePresentmentAssertion() throws -> PresentmentIntentAssertion {
-    core.applyDeadlines()
-    return try core.acquireAssertion()
+    try core.call(core.acquireAssertion)
   }
 
   /// The credential that a reader or a double click presents. The registry keeps one for each card.

@@ -1,3 +1,4 @@
+import Presentment
 import Dispatch
 import FoundationEssentials
 import ISO7816

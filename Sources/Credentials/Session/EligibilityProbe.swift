@@ -1,3 +1,4 @@
+import Presentment
 import GlobalPlatform
 import Support
 

@@ -1,3 +1,5 @@
+import Presentment
+import Bundles
 import GlobalPlatform
 import ISO7816
 import Scripting
@@ -41,7 +43,7 @@ extension SessionCore {
     do {
       try wired.select()
       try present(wired, holding: assertion, detaching: detaching, inField: inField)
-    } catch let error as SeshellError where error.code.category != .transport {
+    } catch let error as SeshellError where !error.isCardLost {
       try reselect(wired)
       throw error
     }
@@ -99,13 +101,20 @@ extension SessionCore {
     if configuration.tape?.isReplaying != true { try configuration.keystore.authenticateUser() }
   }
 
+  /// Whether the user's passphrase was checked since this was last asked. A replay gives the recorded answer.
+  private func takeUserVerification() throws -> Bool {
+    guard let tape = configuration.tape else { return configuration.keystore.takeUserVerification() }
+    let recorded = try tape.value("verified", isSecret: false) { String(configuration.keystore.takeUserVerification()) }
+    return recorded == "true"
+  }
+
   /// Runs `authorize.sesh` on the selected credential. After a refusal the credential is left deselected.
   func arm(_ wired: WiredConnection, _ action: BundleRunner.Authorization) throws {
     do {
       try maintainOnFirstUse(wired)
-      _ = try runner.authorize(action, on: wired)
+      _ = try runner.authorize(action, on: wired, isVerified: takeUserVerification())
       try wired.channel.closeSecureChannel()
-    } catch let error as SeshellError where error.code.category != .transport {
+    } catch let error as SeshellError where !error.isCardLost {
       try wired.leave()
       throw error
     }
@@ -116,10 +125,10 @@ extension SessionCore {
     var staysActive = false
     let outcome = Result {
       try wired.select()
-      staysActive = try runner.authorize(.disarm, on: wired).activation ?? false
+      staysActive = try runner.authorize(.disarm, on: wired, isVerified: false).activation ?? false
     }
     // A script that fails must not leave the credential exposed.
-    if case .failure(let error) = outcome, SeshellError(error).code.category == .transport { throw error }
+    if case .failure(let error) = outcome, SeshellError(error).isCardLost { throw error }
     try wired.setActivated(staysActive)
     try wired.leave()
     try outcome.get()
@@ -129,7 +138,7 @@ extension SessionCore {
     try arm(wired, action)
     do {
       try wired.setActivated(true)
-    } catch let error as SeshellError where error.code.category != .transport {
+    } catch let error as SeshellError where !error.isCardLost {
       try disarm(wired)
       throw error
     }
@@ -141,7 +150,7 @@ extension SessionCore {
   {
     do {
       try expose(wired, detaching ? .detach : .arm)
-    } catch let error as SeshellError where error.code.category == .transport {
+    } catch let error as SeshellError where error.isCardLost {
       throw error.withUnknownOutcome.adding(
         "\(wired.credential.name) may be armed; `emulate` and then `end` takes that back.")
     }

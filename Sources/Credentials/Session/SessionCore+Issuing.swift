@@ -27,7 +27,7 @@ extension SessionCore {
     } catch {
       let failure = SeshellError(error)
       if let made {
-        guard failure.code.category != .transport, (try? delete(made)) != nil else {
+        guard !failure.isCardLost, (try? delete(made)) != nil else {
           throw failure.withUnknownOutcome.adding("\(made.name) may be incomplete; delete it.")
         }
       }

@@ -1,8 +1,9 @@
+import CardManagement
+import Masking
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
 import Support
-import Trace
 
 extension SessionCore {
   /// The credential with this name or identifier, or with `acceptingPrefix` a unique start of either.
@@ -43,7 +44,7 @@ extension SessionCore {
       $0.unfinished != nil && name.fits($0.credential(.installationPending))
     }
     if fitting == 0, !isUnfinished, !wasGivenKeys, access.channel.link.revision > .first {
-      let search = try CredentialSearch(on: card, access: access)
+      let search = try CredentialSearch(on: card, for: configuration.catalog, access: access)
       let registered = Set(stored.map(\.identifier))
       known += search.records.filter { !registered.contains($0.identifier) }.installed(on: card)
       if search.isComplete || known.contains(where: name.fits) { return known }
@@ -56,7 +57,7 @@ extension SessionCore {
       configuration.notice("Only the credentials that this home knows were searched. \(error)")
       return known
     }
-    return try access.inventory(of: card).credentials()
+    return try access.inventory(of: card, catalog: configuration.catalog).credentials()
   }
 }
 

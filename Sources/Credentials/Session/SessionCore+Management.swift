@@ -1,8 +1,9 @@
+import CardManagement
+import Masking
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
 import Support
-import Trace
 
 extension SessionCore {
   package func list() throws -> [Credential] {
@@ -105,7 +106,7 @@ extension SessionCore {
     let access = try managementAccess(for: operation)
     return try access.asOwner {
       try body(
-        Provisioner(access: access, card: $0, notice: configuration.notice))
+        Provisioner(access: access, card: $0, catalog: configuration.catalog, notice: configuration.notice))
     }
   }
 }

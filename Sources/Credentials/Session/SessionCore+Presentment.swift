@@ -1,3 +1,4 @@
+import Presentment
 import ISO7816
 import Support
 
@@ -41,7 +42,6 @@ extension SessionCore {
   // MARK: Assertions
 
   /// The caller keeps the result for as long as it should hold. It does not touch the card.
-  /// Call it outside `call`, since `resourceUnavailable` here does not mean that the card is lost.
   package func acquireAssertion() throws -> PresentmentIntentAssertion {
     guard state != .invalid, internalAssertion == nil else {
       throw wrongState("Its transaction has an assertion of its own. Use `end` first.")
@@ -69,7 +69,7 @@ extension SessionCore {
     do {
       held = try arbiter.beginTransaction(besides: assertion)
     } catch let error as SeshellError where error.code == .resourceUnavailable {
-      // `call` would take this for a lost card, and leave the mode without disarming.
+      // As when the user declines, the session goes back to management.
       try returnToManagement()
       throw error
     }

@@ -1,3 +1,6 @@
+import CardManagement
+import Bundles
+import CardScript
 import GlobalPlatform
 import ISO7816
 import Scripting
@@ -94,7 +97,7 @@ extension SessionCore {
       }
       if wired.channel.selectedName != wired.instance.bytes { try wired.select() }
       outcome = try runner.run(script, on: wired, values: values)
-    } catch let error as SeshellError where error.code.category == .transport {
+    } catch let error as SeshellError where error.isCardLost {
       throw error.withUnknownOutcome.adding("Run `\(script.rawValue)` again.")
     } catch {
       try reselect(wired)
@@ -168,7 +171,7 @@ extension SessionCore {
   private func finish(_ outcome: BundleRunner.Outcome, on wired: WiredConnection) throws {
     do {
       if let activated = outcome.activation { try wired.setActivated(activated) }
-    } catch let error as SeshellError where error.code.category != .transport {
+    } catch let error as SeshellError where !error.isCardLost {
       try reselect(wired)
       throw error
     }

@@ -1,3 +1,7 @@
+import CardScript
+import CardManagement
+import Presentment
+import Bundles
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
@@ -77,7 +81,8 @@ package final class SessionCore {
     if case .invalid = mode { throw wrongState("") }
     let card = try opened ?? open()
     opened = card
-    (card.access.options, card.access.catalog) = (configuration.access, configuration.catalog)
+    card.access.options = configuration.access
+    card.access.directory = CatalogDirectory(catalog: configuration.catalog)
     return card.access
   }
 
@@ -86,8 +91,13 @@ package final class SessionCore {
     let channel = CardChannel(
       interfaces.wire, randomness: configuration.randomness,
       revision: configuration.tape?.revision ?? .current)
+    channel.onLoadProgress = configuration.progress
+    let registry = Registry(
+      path: configuration.registryPath, now: configuration.clock.date, isInBatch: configuration.access.isInBatch)
     let access = CardAccess(
-      channel: channel, configuration: configuration, isInReader: interfaces.field == nil)
+      channel: channel, registry: registry, keystore: configuration.keystore,
+      directory: CatalogDirectory(catalog: configuration.catalog), tape: configuration.tape,
+      isInReader: interfaces.field == nil, notice: configuration.notice)
     return (access, interfaces.field)
   }
 
@@ -136,7 +146,7 @@ package final class SessionCore {
     }
     do {
       return try body()
-    } catch let error as SeshellError where error.code.category == .transport && state != .invalid {
+    } catch let error as SeshellError where error.isCardLost && state != .invalid {
       try enter(.management)
       throw error
     }

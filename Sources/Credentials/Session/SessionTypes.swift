@@ -1,3 +1,6 @@
+import CardManagement
+import Presentment
+import Bundles
 import Cryptography
 import FoundationEssentials
 import Keystore

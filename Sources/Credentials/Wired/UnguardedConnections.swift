@@ -1,3 +1,5 @@
+import CardManagement
+import CardScript
 import GlobalPlatform
 import ISO7816
 import Scripting

@@ -1,10 +1,13 @@
+import CardManagement
+import Bundles
+import FoundationEssentials
 import GlobalPlatform
 import ISO7816
 import Scripting
 import Support
 
 /// A conversation with one credential that cannot leave it.
-final class WiredConnection: ScriptCard {
+final class WiredConnection: ScriptedCredential {
   let credential: Credential
   /// `nil` if the credential's bundle has left the catalog.
   let bundle: AppletBundle?
@@ -26,6 +29,8 @@ final class WiredConnection: ScriptCard {
   }
 
   var channel: CardChannel { access.channel }
+  var identifier: UUID { credential.identifier }
+  var name: String { credential.name }
 
   /// The instances that a terminal may reach, with those that it shares with other credentials.
   var contactlessInstances: [AID] {

@@ -5,6 +5,9 @@ import Support
 package enum CardLifeCycle: String, CaseIterable, Sendable {
   case initialized, secured, locked, terminated
 
+  /// OP_READY, in which a card starts.
+  package static let readyValue: UInt8 = 0x01
+
   package var value: UInt8 {
     switch self {
     case .initialized: 0x07

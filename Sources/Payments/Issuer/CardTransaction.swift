@@ -1,3 +1,4 @@
+import EMV
 import ISO7816
 import Support
 

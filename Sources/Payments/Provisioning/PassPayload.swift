@@ -1,3 +1,4 @@
+import EMV
 import Cryptography
 import FoundationEssentials
 import Scripting

@@ -1,3 +1,5 @@
+import CardManagement
+import EMV
 import Credentials
 import Cryptography
 import FoundationEssentials

@@ -1,3 +1,4 @@
+import EMV
 import Database
 import FoundationEssentials
 import Support

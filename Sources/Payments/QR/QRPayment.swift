@@ -97,7 +97,7 @@ extension SessionCore {
       return try run(.qr, fields: fields)
     }
     // A lost card must be the error that the caller sees, and nothing more can be sent to it.
-    if case .failure(let error) = outcome, SeshellError(error).code.category == .transport { throw error }
+    if case .failure(let error) = outcome, SeshellError(error).isCardLost { throw error }
     let leaving = Result {
       try returnToManagement()
       if case .wired(let previous) = before { try enterWiredMode(previous) }

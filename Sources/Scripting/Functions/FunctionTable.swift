@@ -1,8 +1,5 @@
 import Cryptography
-import FoundationEssentials
-import Keystore
 import Support
-import Trace
 
 /// A function that expressions can call.
 package struct Function {
@@ -27,38 +24,31 @@ package struct Function {
   fileprivate var arity: ClosedRange<Int> { parameters.count { !$0.hasPrefix("[") }...parameters.count }
 }
 
+/// Stands between a script and its keys, as a recording does.
+package protocol KeyUseRecorder {
+  /// The result of a call that depends on a key or a store. `live` carries it out.
+  func result(of name: String, _ arguments: [Value], live: () throws -> Value) throws -> Value
+}
+
 /// Every function of the script language.
 package struct FunctionTable {
   package let all: [Function]
-  private let keystore: Keystore
-  private let tape: (any Tape)?
   /// The functions that read the keystore or the registry.
   let storedNames: Set<String>
+  private let recorder: (any KeyUseRecorder)?
 
-  /// `notice` is told when an issuer key was generated. `lookups` are a higher module's functions.
-  package init(
-    keystore: Keystore, randomness: Randomness, now: @escaping () -> Date, notice: @escaping (String) -> Void,
-    tape: (any Tape)? = nil, lookups: [Function] = []
-  ) {
-    let issuer = Issuer(keystore: keystore, now: now, notice: notice)
-    self.keystore = keystore
-    self.tape = tape
-    let stored = KeyFunctions.stored(in: keystore, issuer: issuer, now: now) + lookups
+  /// The language's own functions, and then those that a higher module adds.
+  /// - Parameter stored: Those whose results depend on more than their arguments.
+  package init(randomness: Randomness, adding pure: [Function], stored: [Function], recorder: (any KeyUseRecorder)?) {
+    all = ByteFunctions.all(randomness: randomness) + pure + stored
     storedNames = Set(stored.map(\.name))
-    all =
-      ByteFunctions.all(randomness: randomness) + KeyFunctions.symmetric + KeyFunctions.asymmetric
-      + EMVFunctions.all(now: now) + stored
+    self.recorder = recorder
   }
 
-  /// Whether the user's passphrase was checked since this was last asked. A replay gives the recorded answer.
-  package func takeUserVerification() throws -> Bool {
-    let live = { String(keystore.takeUserVerification()) }
-    return try (tape?.value("verified", isSecret: false, live: live) ?? live()) == "true"
-  }
-
-  /// The result of a statement's use of a key, which a recording keeps as it does a function's.
-  func recorded(_ name: String, _ arguments: [Value], live: () throws -> Value) throws -> Value {
-    try tape.map { try RecordedCall(name: name, arguments: arguments).result(on: $0, live: live) } ?? live()
+  /// The result of a use of a key, which a recording keeps.
+  package func recorded(_ name: String, _ arguments: [Value], live: () throws -> Value) throws -> Value {
+    guard let recorder else { return try live() }
+    return try recorder.result(of: name, arguments, live: live)
   }
 
   func function(_ name: String, argumentCount: Int) throws(SeshellError) -> Function {
@@ -75,12 +65,10 @@ package struct FunctionTable {
   func call(_ name: String, _ arguments: [Value]) throws -> Value {
     let function = try function(name, argumentCount: arguments.count)
     do {
-      guard let tape,
-        storedNames.contains(name) || arguments.contains(where: { if case .key = $0 { true } else { false } })
-      else { return try function.body(arguments) }
-      return try RecordedCall(name: name, arguments: arguments).result(on: tape) {
-        try function.body(arguments)
+      guard storedNames.contains(name) || arguments.contains(where: \.isKey) else {
+        return try function.body(arguments)
       }
+      return try recorded(name, arguments) { try function.body(arguments) }
     } catch let error as SeshellError where error.code == .invalidInput || error.code == .scriptFailed {
       // The value often came from the card, so this is no usage error that promises nothing was sent.
       throw SeshellError(.scriptFailed, error.message).at(function.usage)

@@ -1,3 +1,4 @@
+import CardManagement
 import Credentials
 import Cryptography
 import GlobalPlatform
@@ -24,33 +25,20 @@ struct PutKeys: Command {
   init(_ invocation: Invocation) throws {
     (name, adds) = (invocation[0], invocation.has("add"))
     try KeyRing.validate(name)
-    version = try invocation.byte("new-version", in: 0x01...0x6F)
+    version = try invocation.byte("new-version", in: KeyVersion.ofKeySets)
     algorithm = try invocation.choice("type") { ["aes": .aes, "des": .des][$0] }
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     _ = try KeyRing(keystore: workspace.keystore).keySet(name)
-    let (card, newVersion) = try workspace.asOwner { owner in
-      let card = owner.card.identity.text
-      if let secure = owner.access.channel.secureChannel, algorithm ?? secure.algorithm != secure.algorithm,
-        !adds || secure.keyVersion > 0x7F
-      {
-        try owner.requireIdentity(
-          because:
-            "The \(secure.protocolName) keys would go. If the card cannot use the new kind, nobody can manage it again."
-        )
-      }
-      try owner.user.requireConsent(
-        to: adds ? "add the key set \(name) to card \(card)" : "replace the keys of card \(card) with \(name)"
-      )
+    let settings = workspace.user.settings.access
+    let (card, newVersion) = try workspace.managingCard { manager in
+      try manager.confirmKeyChange(to: name, adding: adds, algorithm: algorithm)
       // From here on, what --keys named may be gone, and the registry knows better.
-      if owner.user.settings.access.scp11 == nil {
-        workspace.retiredKeys = owner.user.settings.access.keys ?? workspace.retiredKeys
-      }
-      return (
-        card,
-        try owner.access.putKeys(name, on: owner.card, version: version, adding: adds, algorithm: algorithm)
-      )
+      if settings.scp11 == nil, let named = settings.keys { workspace.retiredKeys = named }
+      let placed = try manager.access.putKeys(
+        name, on: manager.card, version: version, adding: adds, algorithm: algorithm)
+      return (manager.card.identity.text, placed)
     }
     return Report(
       ["card": .text(card), "label": .text(name), "keyVersion": .text(newVersion.hex)],
@@ -85,7 +73,7 @@ struct PutKey: Command {
       try invocation.keyLabel(), try invocation.byte("id", in: 0x00...0x7F) ?? 0x01, invocation.has("private")
     )
     placement = KeyPlacement(version: version, replacing: invocation.has("replace") ? version : nil)
-    guard id > 3 || version >= 0x70 else {
+    guard id > KeyVersion.lastIDOfKeySet || !KeyVersion.ofKeySets.contains(version) else {
       throw Self.signature.misuse(
         "That place is a secure channel's, whose keys only `gp put-keys` changes, so that they are remembered."
       )
@@ -94,25 +82,9 @@ struct PutKey: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let key = isPrivate ? try workspace.secretKey(label) : try workspace.verificationKey(label)
-    let certificate = try workspace.keystore.record(label).certificate
-    try workspace.asOwner { owner in
-      let secure = owner.access.channel.secureChannel
-      guard secure?.keyVersion != 0xFF || owner.user.settings.access.isForced else {
-        throw SeshellError(
-          .conditionsNotSatisfied,
-          "Some cards drop their factory keys when any key is added. Run `gp put-keys` first, or add --force."
-        )
-      }
-      if placement.replaced != nil {
-        try owner.user.requireConsent(to: "replace key \(id.hex), version \(placement.version.hex)")
-      }
-      try owner.access.noteUse(of: label, version: placement.version, on: owner.card)
-      try owner.domain.putKey(key, id: id, at: placement)
-      guard id == SCP11.authorityKeyID, !certificate.isEmpty,
-        let identifier = try Certificate(encoded: certificate).subjectKeyIdentifier
-      else { return }
-      try owner.access.channel.storeAuthorityIdentifier(identifier, version: placement.version)
-    }
+    let encoded = try workspace.keystore.record(label).certificate
+    let certificate = encoded.isEmpty ? nil : try Certificate(encoded: encoded)
+    try workspace.managingCard { try $0.putKey(key, label: label, certificate: certificate, id: id, at: placement) }
     return Report(
       ["label": .text(label), "id": .text(id.hex), "keyVersion": .text(placement.version.hex)],
       lines: ["The card has \(label) as key \(id.hex), version \(placement.version.hex)."])
@@ -139,7 +111,7 @@ struct PutCertificates: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let certificates = try labels.map { try workspace.keystore.certificate($0).der() }
-    try workspace.asOwner {
+    try workspace.managingCard {
       try $0.access.channel.storeCertificates(certificates, keyID: id, version: version)
     }
     return Report(
@@ -164,28 +136,11 @@ struct DeleteCardKeys: Command {
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    try workspace.asOwner { try Self.delete(version: version, id: id, as: $0) }
+    try workspace.managingCard { try Self.delete(version: version, id: id, by: $0) }
   }
 
-  static func delete(version: UInt8, id: UInt8?, as owner: Owner) throws -> Report {
-    let what = (id.map { "key \($0.hex) of " } ?? "") + "key version \(version.hex)"
-    // SCP11's keys may share a version with a key set, whose keys are 01 to 03.
-    let spares = id.map { ($0 > 3) == (owner.access.channel.secureChannel?.symmetric != nil) } ?? false
-    if version == 0x73,
-      (try? owner.domain.status(of: .application))?.entries.first(where: { $0.aid == owner.domain.aid })?
-        .privileges.contains(.mandatedDAP) != false
-    {
-      try owner.requireIdentity(
-        because: "If this domain has Mandated DAP, nothing can be loaded on the card without its key.")
-    } else if !spares, try !owner.access.provesAnotherWayIn(than: version, on: owner.card) {
-      try owner.requireIdentity(
-        because:
-          "No other key set is known to reach \(owner.domain.aid), so without \(what) nobody can manage it again."
-      )
-    } else {
-      try owner.user.requireConsent(to: "delete \(what) from the card")
-    }
-    try owner.access.deleteKeys(version: version, id: id, on: owner.card)
+  static func delete(version: UInt8, id: UInt8?, by manager: CardManager) throws -> Report {
+    let what = try manager.deleteKeys(version: version, id: id)
     return Report(["keyVersion": .text(version.hex), "id": .optional(id?.hex)], lines: ["Deleted \(what)."])
   }
 }

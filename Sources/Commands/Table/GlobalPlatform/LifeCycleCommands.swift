@@ -20,14 +20,7 @@ struct LockApplication: Command {
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    try workspace.asOwner { owner in
-      guard aid != owner.domain.aid else {
-        throw SeshellError(
-          .conditionsNotSatisfied,
-          "A domain that locks itself cannot unlock itself. Use the domain above it, or `gp life-cycle`.")
-      }
-      try owner.domain.set(aid, locked: locks, withAssociated: withAssociated)
-    }
+    try workspace.managingCard { try $0.set(aid, locked: locks, withAssociated: withAssociated) }
     return Report(
       ["aid": .text(aid.description), "locked": .bool(locks)],
       lines: ["\(locks ? "Locked" : "Unlocked") \(aid)."])
@@ -63,27 +56,7 @@ struct SetLifeCycle: Command {
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    try workspace.asOwner { owner in
-      let current = try owner.domain.status(of: .issuerDomain).entries.first?.lifeCycle
-      if current == state.value { return }
-      switch state {
-      case .secured where current == CardLifeCycle.locked.value: break
-      case .locked:
-        try owner.user.requireConsent(
-          to: "lock the card, so that no applet works until `gp life-cycle secured`")
-      case .terminated:
-        try owner.requireIdentity(
-          because: "Terminating destroys the card for good: nothing on it will ever work again.")
-      case .initialized, .secured:
-        try owner.requireIdentity(
-          because:
-            "Once \(state), the card can never go back to an earlier state, and a secured card may demand stronger channels and lock after failed attempts."
-        )
-      }
-      // A card in OP_READY reaches SECURED only by way of INITIALIZED.
-      if state == .secured, current == 0x01 { try owner.domain.setCard(.initialized) }
-      try owner.domain.setCard(state)
-    }
+    try workspace.managingCard { try $0.setLifeCycle(state) }
     return Report(["state": .text(state.rawValue)], lines: ["The card is \(state)."])
   }
 }

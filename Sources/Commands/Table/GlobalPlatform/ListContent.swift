@@ -6,10 +6,10 @@ struct ListContent: PlainCommand {
   static let signature = Signature("gp list", summary: "List the card's domains, applications and load files")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let (listings, own) = try workspace.asOwner { owner in
+    let (listings, own) = try workspace.managingCard { manager in
       (
-        try [.issuerDomain, .application, .loadFileWithModules].map(owner.domain.status),
-        owner.domain.aid.description
+        try [.issuerDomain, .application, .loadFileWithModules].map(manager.domain.status),
+        manager.domain.aid.description
       )
     }
     let entries = listings.flatMap(\.entries)

@@ -1,3 +1,4 @@
+import CardManagement
 import CAPFile
 import Credentials
 import Cryptography
@@ -48,14 +49,14 @@ struct LoadArguments {
     }
   }
 
-  func plan(in workspace: Workspace, run: ContentRun, needsHash: Bool) throws -> (
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?, needsHash: Bool) throws -> (
     cap: CAPFile, request: (AID) -> ContentRequest
   ) {
     let cap = try CAPFile(path: path)
     workspace.keepSymbols(of: cap)
     let key = try dapKey.map(workspace.secretKey)
     // The digests' names sort by strength.
-    let needed = [key, run.tokenKey].compactMap { $0?.loadFileDigest }.max { $0.rawValue < $1.rawValue }
+    let needed = [key, tokenKey].compactMap { $0?.loadFileDigest }.max { $0.rawValue < $1.rawValue }
     var loading = try Loading(
       cap, hash: digest ?? needed ?? (needsHash || dapSignature != nil ? .sha256 : nil),
       withDescriptor: withDescriptor)
@@ -84,14 +85,13 @@ struct LoadCAP: ContentCommand {
     (load, delegation) = (try LoadArguments(invocation), try Delegation(invocation))
   }
 
-  func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
-    let request = try load.plan(in: workspace, run: run, needsHash: delegation.needsHash).request
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?) throws -> (AID) -> [ContentRequest] {
+    let request = try load.plan(in: workspace, tokenKey: tokenKey, needsHash: delegation.needsHash).request
     return { [request($0)] }
   }
 
-  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
-    try run.perform(requests[0], on: owner.domain)
-    owner.noteLoad(requests[0])
+  func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
+    try manager.perform(requests[0])
     return Report(
       ["loadFile": .text(requests[0].target.description)], lines: ["Loaded \(requests[0].target)."])
   }
@@ -128,8 +128,8 @@ struct InstallCAP: ContentCommand {
     }
   }
 
-  func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
-    let (cap, request) = try load.plan(in: workspace, run: run, needsHash: delegation.needsHash)
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?) throws -> (AID) -> [ContentRequest] {
+    let (cap, request) = try load.plan(in: workspace, tokenKey: tokenKey, needsHash: delegation.needsHash)
     arguments.warnOfLikelyMistake()
     let modules = cap.appletAIDs.filter { $0 == module ?? $0 }
     guard (module == nil && instance == nil) || modules.count == 1 else {
@@ -144,23 +144,10 @@ struct InstallCAP: ContentCommand {
     }
   }
 
-  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
-    let (file, installs) = (requests[0].target, requests.dropFirst())
-    let isReplacing = try replaces && owner.domain.status(of: .loadFile).contains(file)
-    if isReplacing { try makeRoom(for: requests, run: run, as: owner) }
-    do {
-      try run.perform(requests[0], on: owner.domain)
-      owner.noteLoad(requests[0])
-      var installed: [AID] = []
-      for request in installs {
-        do { try run.perform(request, on: owner.domain) } catch {
-          throw cleanUp(after: SeshellError(error), file: file, installed: installed, run: run, as: owner)
-        }
-        installed.append(request.target)
-      }
-    } catch let error as SeshellError where isReplacing {
-      throw error.adding("The old \(file) and its applications had been deleted already.")
-    }
+  func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
+    let file = requests[0].target
+    let installs = Array(requests.dropFirst())
+    try manager.install(requests[0], instances: installs, replacing: replaces)
     return Report(
       [
         "loadFile": .text(file.description),
@@ -168,35 +155,6 @@ struct InstallCAP: ContentCommand {
       ],
       lines: ["Loaded \(file)\(installs.isEmpty ? ", a library with no applet" : "")."]
         + installs.map { "Installed \($0.target)." })
-  }
-
-  /// Deletes the old load file, unless the new one is sure to fail.
-  private func makeRoom(for requests: [ContentRequest], run: ContentRun, as owner: Owner) throws {
-    try owner.domain.checkFeasibility(of: requests[0])
-    let deletion = try owner.deletion(of: requests[0].target, scope: .cascade)
-    let check = ReplacementCheck(of: requests, after: deletion, on: owner.card, access: owner.access)
-    for doubt in try check?.run() ?? [] { Output.notice(doubt) }
-    try owner.carryOut(deletion) { try run.perform($0, on: owner.domain) }
-  }
-
-  /// Removes the file that was just loaded, if the card refused to install from it.
-  private func cleanUp(
-    after error: SeshellError, file: AID, installed: [AID], run: ContentRun, as owner: Owner
-  )
-    -> SeshellError
-  {
-    let leftover =
-      "The load file \(file) is on the card: see `gp list`, then `gp instantiate` or `gp delete`."
-    guard error.isRefusalByCard else { return error.adding(leftover) }
-    do {
-      try owner.access.authenticateAgain(to: owner.card)
-      try owner.access.delete(file, scope: .cascade, on: owner.card, applications: { installed }) { request in
-        try owner.domain.perform(request, token: run.tokenKey?.sign(request.tokenInput) ?? [])
-      }
-    } catch _ {
-      return error.adding(leftover)
-    }
-    return error.adding("The load file was removed again.")
   }
 }
 
@@ -218,13 +176,13 @@ struct Instantiate: ContentCommand {
     delegation = try Delegation(invocation)
   }
 
-  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] {
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?) -> (AID) -> [ContentRequest] {
     arguments.warnOfLikelyMistake()
     return { _ in [request] }
   }
 
-  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
-    try run.perform(request, on: owner.domain)
+  func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
+    try manager.perform(request)
     return Report(["aid": .text(request.target.description)], lines: ["Installed \(request.target)."])
   }
 }

@@ -1,3 +1,4 @@
+import CardManagement
 import CAPFile
 import Credentials
 import GlobalPlatform
@@ -20,7 +21,7 @@ struct DeleteContent: ContentCommand {
     if !target.contains(".") { _ = try AID(hex: target) }
   }
 
-  func plan(in workspace: Workspace, run: ContentRun) throws -> (AID) -> [ContentRequest] {
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?) throws -> (AID) -> [ContentRequest] {
     let aid =
       target.contains(".")
       ? try CAPFile(path: target).packageAID
@@ -28,11 +29,9 @@ struct DeleteContent: ContentCommand {
     return { _ in [.delete(aid, withDependants: cascades)] }
   }
 
-  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
-    var scope = Deletion.Scope.targetOnly
-    if cascades { scope = delegation.tokens.isEmpty ? .cascade : .cascadeAsSigned }
+  func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
     let aid = requests[0].target
-    try owner.carryOut(owner.deletion(of: aid, scope: scope)) { try run.perform($0, on: owner.domain) }
+    try manager.delete(aid, scope: cascades ? .cascade : .targetOnly)
     return Report(["aid": .text(aid.description)], lines: ["Deleted \(aid)."])
   }
 }
@@ -62,22 +61,12 @@ struct CreateDomain: ContentCommand {
     }
   }
 
-  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] {
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?) -> (AID) -> [ContentRequest] {
     { _ in [.installDomain(aid, privileges: privileges, parameters: parameters ?? [])] }
   }
 
-  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
-    if privileges.contains(.mandatedDAP) {
-      try owner.requireIdentity(
-        because:
-          "With Mandated DAP, every later load needs this domain's signature, and most cards never let it be deleted."
-      )
-    }
-    let loadFiles = try owner.domain.status(of: .loadFile)
-    try run.perform(
-      owner.domain.installation(
-        ofDomain: aid, loadFiles: loadFiles, privileges: privileges, parameters: parameters), on: owner.domain
-    )
+  func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
+    try manager.createDomain(aid, privileges: privileges, parameters: parameters)
     return Report(
       ["aid": .text(aid.description)],
       lines: ["Made the domain \(aid). Until `gp put-keys --sd \(aid)`, it uses its parent's keys."])
@@ -99,12 +88,12 @@ struct Extradite: ContentCommand {
     )
   }
 
-  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] {
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?) -> (AID) -> [ContentRequest] {
     { [.extradite(target, from: $0, to: domain)] }
   }
 
-  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
-    try run.perform(requests[0], on: owner.domain)
+  func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
+    try manager.perform(requests[0])
     return Report(
       ["aid": .text(target.description), "domain": .text(domain.description)],
       lines: ["Moved \(target) to \(domain)."])
@@ -134,14 +123,10 @@ struct UpdateRegistry: ContentCommand {
     request = .update(try AID(hex: invocation[0]), privileges: privileges, parameters: parameters ?? [])
   }
 
-  func plan(in workspace: Workspace, run: ContentRun) -> (AID) -> [ContentRequest] { { _ in [request] } }
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?) -> (AID) -> [ContentRequest] { { _ in [request] } }
 
-  func execute(_ requests: [ContentRequest], run: ContentRun, as owner: Owner) throws -> Report {
-    if let privileges, request.target == owner.domain.aid || privileges.contains(.mandatedDAP) {
-      try owner.requireIdentity(
-        because: "These privileges for \(request.target) can leave the card with no way to manage it.")
-    }
-    try run.perform(request, on: owner.domain)
+  func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
+    try manager.update(request, setting: privileges)
     return Report(["aid": .text(request.target.description)], lines: ["Updated \(request.target)."])
   }
 }

@@ -1,0 +1,101 @@
+import CAPFile
+import Cryptography
+import ISO7816
+import Scripting
+import Support
+
+/// The scripts that a bundle may have. The raw value is the file's name without `.sesh`.
+package enum BundleScript: String, CaseIterable, Sendable {
+  case exchangeKeys = "exchange-keys"
+  case personalize, authorize, maintain, tap, qr
+
+  static let takingFields: [BundleScript] = [.personalize, .maintain, .tap, .qr]
+  /// Variables that seshell sets, which a field therefore cannot be named after.
+  static let reservedVariables = [
+    "credential", "instance", "action", "prefix", "credential_name", "data", "sw",
+  ]
+
+  package var fileName: String { rawValue + ".sesh" }
+}
+
+/// A folder with a manifest, load files and scripts: all that seshell knows about one kind of credential.
+package struct AppletBundle: Sendable {
+  static let manifestName = "bundle.json"
+
+  package let folder: String
+  package let manifest: Manifest
+  /// Set once the files have been read and checked for good.
+  private(set) var frozen: Frozen?
+
+  /// A script holds keys only while it runs, so threads may share a parsed one.
+  struct Frozen: @unchecked Sendable {
+    let scripts: [BundleScript: Script]
+    let loadFiles: [CAPFile]
+  }
+
+  /// Reads the manifest. The other files are read when they are needed.
+  package init(folder: String) throws(SeshellError) {
+    self.folder = folder
+    let path = "\(folder)/\(Self.manifestName)"
+    let text = try String(textFile: path, limit: Manifest.sizeLimit)
+    do { manifest = try Manifest(json: text) } catch { throw error.at(path) }
+  }
+
+  package func has(_ script: BundleScript) -> Bool {
+    frozen.map { $0.scripts[script] != nil } ?? Files.exists("\(folder)/\(script.fileName)")
+  }
+
+  /// The bundle with its files as they are now, checked, so that a batch reads them once and no edit reaches it.
+  func freezing(checkedBy runner: BundleRunner) throws -> AppletBundle {
+    try runner.checkScripts(of: self)
+    var (copy, scripts) = (self, [BundleScript: Script]())
+    for kind in BundleScript.allCases { scripts[kind] = try script(kind) }
+    copy.frozen = Frozen(scripts: scripts, loadFiles: try loadFiles())
+    return copy
+  }
+
+  /// `nil` if the bundle does not have that script.
+  package func script(_ script: BundleScript) throws -> Script? {
+    if let frozen { return frozen.scripts[script] }
+    return has(script) ? try Script(file: script.fileName, inBundle: folder) : nil
+  }
+
+  /// The load files, each checked against its hash. Together they hold every instance's module.
+  package func loadFiles() throws -> [CAPFile] {
+    if let frozen { return frozen.loadFiles }
+    let files = try manifest.loadFiles.map { entry in
+      let path = "\(folder)/\(entry.name)"
+      let archive = try Files.read(path, limit: CAPFile.sizeLimit)
+      let hash = try Digest.sha256.hash(archive)
+      guard hash == entry.sha256 else {
+        throw SeshellError(
+          .invalidFile,
+          "\(path) does not have the SHA-256 that \(Self.manifestName) gives. Restore the file or, if the change "
+            + "is meant, set its sha256 to \(hash.hex.lowercased()).")
+      }
+      return try CAPFile(archive: archive, name: path)
+    }
+    for module in manifest.instances.map(\.module) + manifest.sharedInstances.map(\.module) {
+      _ = try loadFile(holding: module, among: files)
+    }
+    return files
+  }
+
+  package func loadFile(holding module: AID, among files: [CAPFile]) throws -> CAPFile {
+    guard let file = files.first(where: { $0.appletAIDs.contains(module) }) else {
+      let found = files.flatMap(\.appletAIDs).map(\.description).joined(separator: ", ")
+      throw SeshellError(
+        .invalidFile,
+        "\(folder)/\(Self.manifestName) names the module \(module), which no load file has. They have: \(found)."
+      )
+    }
+    return file
+  }
+
+  /// The paths within the folder of the files that make up the bundle, with what its scripts include.
+  func fileNames() throws -> [String] {
+    let scripts = BundleScript.allCases.filter(has)
+    let included = try scripts.flatMap { try script($0)?.includedFiles ?? [] }
+    return [Self.manifestName] + manifest.loadFiles.map(\.name) + scripts.map(\.fileName) + included
+  }
+}

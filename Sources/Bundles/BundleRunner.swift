@@ -1,0 +1,132 @@
+import CardScript
+import FoundationEssentials
+import ISO7816
+import Scripting
+import Support
+
+/// A connection to one credential, as its bundle's scripts see it.
+package protocol ScriptedCredential: ScriptCard {
+  /// `nil` if the credential's bundle has left the catalog.
+  var bundle: AppletBundle? { get }
+  var identifier: UUID { get }
+  var name: String { get }
+  /// The instance that scripts start on.
+  var instance: AID { get }
+}
+
+/// Runs a bundle's scripts.
+package struct BundleRunner {
+  /// What `authorize.sesh` is asked to do, which it finds in `action`.
+  package enum Authorization: String {
+    /// Arm for one transaction in the field, until a reset.
+    case arm
+    /// Arm for one transaction, through a power cycle.
+    case detach
+    /// Arm for one transaction over the wire.
+    case wired
+    case disarm
+  }
+
+  package struct Outcome {
+    package var report = Report()
+    /// What the script's last `contactless` statement asked for.
+    package var activation: Bool?
+    /// The labels of the stored keys that it used.
+    package var keys: Set<String> = []
+  }
+
+  private let functions: FunctionTable
+  private let confirm: (String) throws -> Void
+
+  /// `confirm` is given the action of a script's `confirm` statement, and throws to decline it.
+  package init(functions: FunctionTable, confirm: @escaping (String) throws -> Void) {
+    self.functions = functions
+    self.confirm = confirm
+  }
+
+  /// Checks the load files and every script, so that a broken bundle is found before a card is touched.
+  package func check(_ bundle: AppletBundle) throws {
+    _ = try bundle.loadFiles()
+    try checkScripts(of: bundle)
+  }
+
+  package func checkScripts(of bundle: AppletBundle) throws {
+    for kind in BundleScript.allCases where bundle.frozen == nil {
+      guard let script = try bundle.script(kind) else { continue }
+      let names =
+        Self.contextNames(for: kind) + bundle.manifest.fields.filter { $0.script == kind }.map(\.variable)
+      let variables = Dictionary(uniqueKeysWithValues: names.map { ($0, Value.text("")) })
+      try interpreter(for: kind, variables: variables, card: { _ in Report() }, activate: { _ in }).check(
+        script)
+    }
+  }
+
+  /// Runs a script on a credential. A bundle without the script has nothing to do.
+  package func run(_ kind: BundleScript, on credential: any ScriptedCredential, values: [String: Value]) throws -> Outcome {
+    guard let script = try credential.bundle?.script(kind) else { return Outcome() }
+    let context: [String: Value] = [
+      "credential": .text(credential.identifier.text), "credential_name": .text(credential.name),
+      "instance": .bytes(credential.instance.bytes),
+    ]
+    return try run(script, as: kind, on: credential, variables: values.merging(context) { _, fixed in fixed })
+  }
+
+  /// - Parameter isVerified: Whether the user has just given the passphrase.
+  package func authorize(_ action: Authorization, on credential: any ScriptedCredential, isVerified: Bool) throws -> Outcome {
+    try run(.authorize, on: credential, values: ["action": .text(action.rawValue), "verified": .truth(isVerified)])
+  }
+
+  package func tap(_ bundle: AppletBundle, on card: any ScriptCard, values: [String: Value]) throws -> Report {
+    guard let script = try bundle.script(.tap), let prefix = bundle.manifest.contactlessPrefixes.first else {
+      throw SeshellError(
+        .featureUnavailable,
+        "The \(bundle.manifest.name) bundle has no terminal: it needs tap.sesh and contactlessPrefixes.")
+    }
+    return try run(script, as: .tap, on: card, variables: values.merging(["prefix": .bytes(prefix)]) { $1 })
+      .report
+  }
+
+  private func run(
+    _ script: Script, as kind: BundleScript, on card: any ScriptCard, variables: [String: Value]
+  ) throws -> Outcome {
+    var outcome = Outcome()
+    let interpreter = interpreter(
+      for: kind, variables: variables, card: { try $0(card) }, activate: { outcome.activation = $0 })
+    try interpreter.run(script)
+    (outcome.report, outcome.keys) = (interpreter.result, interpreter.keysUsed)
+    return outcome
+  }
+
+  private static func contextNames(for kind: BundleScript) -> [String] {
+    kind == .tap
+      ? ["prefix"]
+      : ["credential", "credential_name", "instance"] + (kind == .authorize ? ["action", "verified"] : [])
+  }
+
+  private func interpreter(
+    for kind: BundleScript, variables: [String: Value], card: @escaping CardStatements.Access,
+    activate: @escaping (Bool) -> Void
+  ) -> Interpreter {
+    // The registry is outside the credential, so the session talks to it once the script has ended.
+    let contactless = [("on", true), ("off", false)].map { word, activated in
+      Statement(Signature("contactless \(word)", summary: "Set whether the field can reach the credential")) {
+        _ in
+        { _ in
+          activate(activated)
+          return Report()
+        }
+      }
+    }
+    let consent = Statement(Signature("confirm", ["ACTION..."], summary: "Go on only if the user consents")) {
+      invocation in
+      { _ in
+        try confirm(invocation.operands.map(\.text).joined(separator: " "))
+        return Report()
+      }
+    }
+    let statements =
+      CardStatements(unifiesSuccess: true, withCard: card).all + ScriptStatements.all + [consent]
+      + (kind == .tap ? [] : contactless)
+    return Interpreter(table: StatementTable(statements), functions: functions, variables: variables)
+  }
+}

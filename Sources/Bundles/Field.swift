@@ -1,0 +1,152 @@
+import EMV
+import Masking
+import Scripting
+import Support
+
+/// A value that a bundle's script takes from the user.
+package struct Field: Sendable {
+  enum Kind: String, CaseIterable {
+    case text, digits, hex, choice, number, cardNumber, expiry, amount, currency, limit
+  }
+
+  /// The decimals of a limit, and of an amount that names no currency.
+  private static let usualExponent = 2
+
+  package let name: String
+  package let script: BundleScript
+  /// Whether it must stay out of the shell's history, logs and reports. A card number always must.
+  package let isSecret: Bool
+  /// `nil` for a field that must be given.
+  package let defaultText: String?
+  let kind: Kind
+  /// The name of the field that says how many decimals this amount has.
+  package let currencyField: String?
+  private let sizes: (least: Int, most: Int)
+  private let maximum: Int
+  let choices: [String]
+
+  /// Its name in a script, where a dash would be a minus.
+  package var variable: String { Script.variable(for: name) }
+  package var isCardNumber: Bool { kind == .cardNumber }
+
+  init(_ object: ManifestObject) throws(SeshellError) {
+    try object.allow(
+      "name", "type", "script", "minBytes", "maxBytes", "max", "choices", "currency", "default", "secret")
+    name = try object.required("name", "text")
+    let variable = Script.variable(for: name)
+    guard Script.isName(variable), !BundleScript.reservedVariables.contains(variable) else {
+      throw object.problem(
+        "name",
+        "must be letters, digits, underscores and dashes, and none of \(BundleScript.reservedVariables.joined(separator: ", "))"
+      )
+    }
+    script = try object.choice("script") ?? .personalize
+    guard BundleScript.takingFields.contains(script) else {
+      throw object.problem("script", "must be personalize, maintain, tap or qr")
+    }
+    kind = try object.choice("type") ?? .text
+    isSecret = try (object.optional("secret", "true or false") ?? false) || kind == .cardNumber
+    sizes = try (
+      object.optional("minBytes", "a number") ?? 0, object.optional("maxBytes", "a number") ?? 0xFFFF
+    )
+    let maximum: Int? = try object.optional("max", "a number")
+    guard maximum == nil || kind == .number else {
+      throw object.problem("max", "goes only with the type number")
+    }
+    self.maximum = maximum ?? .max
+    currencyField = try object.optional("currency", "a field's name")
+    guard currencyField == nil || kind == .amount else {
+      throw object.problem("currency", "goes only with the type amount")
+    }
+    choices = try object.optional("choices", "a list of text") ?? []
+    guard choices.isEmpty != (kind == .choice) else {
+      throw object.problem("choices", "goes with the type choice, and only with it")
+    }
+    defaultText = try object.optional("default", "text")
+    guard let defaultText, !defaultText.isEmpty, (try? value(from: defaultText)) == nil else { return }
+    throw object.problem("default", "is not a valid value of this field")
+  }
+
+  /// The script's value for what the user gave. An error never quotes it, since it may be a secret.
+  /// An amount has the decimals of `currency`, which `Manifest.values(for:from:)` looks up.
+  package func value(from text: String?, currency: Currency? = nil) throws(SeshellError) -> Value {
+    let subject = "The field \(name)"
+    func refusal(_ rule: String) -> SeshellError { SeshellError(.invalidInput, "\(subject) \(rule).") }
+    guard let text = text ?? defaultText else { throw refusal("is missing. Give it as \(name)=VALUE") }
+    if text.isEmpty, defaultText == "" {
+      return [.hex, .expiry, .amount, .currency, .limit].contains(kind) ? .bytes([]) : .text("")
+    }
+    guard !text.trimmed.isEmpty else { throw refusal("is empty. Give it a value") }
+    var (value, size) = (Value.text(text), text.utf8.count)
+    switch kind {
+    case .text where text.hasControlCharacters || text.unicodeScalars.contains("\u{FFFD}"):
+      throw refusal("must be one line of printable UTF-8 text")
+    case .digits where !text.isDecimal: throw refusal("takes only the digits 0 to 9")
+    case .choice where !choices.contains(text): throw refusal("is one of \(choices.joined(separator: ", "))")
+    case .text, .digits, .choice: break
+    case .hex:
+      guard let bytes = try? Bytes(hex: text) else { throw refusal("takes hex, two digits to a byte") }
+      (value, size) = (.bytes(bytes), bytes.count)
+    case .number:
+      guard text.trimmed.isDecimal, let number = Int(text.trimmed), number <= maximum else {
+        throw refusal("is a whole number" + (maximum == .max ? "" : " from 0 to \(maximum)"))
+      }
+      return .number(number)
+    case .cardNumber: return .text(try CardNumber(text, subject: subject).digits)
+    case .expiry: return .bytes(try Expiry(text, subject: subject).bytes)
+    case .currency: return .bytes(try Currency(text, subject: subject).bytes)
+    case .limit where text.trimmed.lowercased() == "none": return .bytes(Amount.largest.bytes)
+    case .amount, .limit:
+      return .bytes(
+        try Amount(text, exponent: currency?.exponent ?? Self.usualExponent, subject: subject).bytes)
+    }
+    guard size <= sizes.most else {
+      throw refusal("holds \(sizes.most) bytes, and the value has \(size). Shorten it")
+    }
+    guard size >= sizes.least else { throw refusal("needs \(sizes.least) bytes, and the value has \(size)") }
+    return value
+  }
+}
+
+extension Manifest {
+  /// The variables for one script's fields, from what the user gave. Dashes and underscores in a name are alike.
+  package func values(for script: BundleScript, from given: [String: String]) throws(SeshellError) -> [String:
+    Value]
+  {
+    let known = fields.filter { $0.script == script }
+    var texts: [String: String] = [:]
+    for (spelling, text) in given.sorted(by: { $0.key < $1.key }) {
+      guard let field = known.first(where: { $0.variable == Script.variable(for: spelling) }) else {
+        let offer =
+          known.isEmpty ? "It takes none." : "It takes \(known.map(\.name).joined(separator: ", "))."
+        throw SeshellError(
+          .invalidInput,
+          "`\(script.rawValue)` for a \(name) has no field \(Redaction.quotable(spelling)). \(offer)")
+      }
+      guard texts.updateValue(text, forKey: field.name) == nil else {
+        throw SeshellError(.invalidInput, "The field \(field.name) is given twice. Leave one out.")
+      }
+    }
+    var values: [String: Value] = [:]
+    for field in known {
+      var currency: Currency?
+      if let other = known.first(where: { $0.name == field.currencyField }) {
+        // A bad currency is the fault to name, since it also spoils the amount.
+        _ = try other.value(from: texts[other.name])
+        currency = try? Currency(texts[other.name] ?? other.defaultText ?? "")
+      }
+      values[field.variable] = try field.value(from: texts[field.name], currency: currency)
+    }
+    // Other fields reach receipts and traces, where only a card number's own objects are masked.
+    let numbers = known.filter(\.isCardNumber).compactMap { try? CardNumber(texts[$0.name] ?? "") }
+    for field in known where field.kind == .text && !field.isSecret {
+      let digits = texts[field.name]?.filter(\.isNumber) ?? ""
+      guard !numbers.contains(where: { digits.contains($0.digits) }) else {
+        throw SeshellError(
+          .invalidInput,
+          "The field \(field.name) repeats the card number, and is not kept secret. Take it out.")
+      }
+    }
+    return values
+  }
+}

@@ -1,0 +1,180 @@
+import FoundationEssentials
+import GlobalPlatform
+import ISO7816
+import Keystore
+import Support
+
+/// The contents of `bundle.json`, validated. docs/formats.md describes the format.
+package struct Manifest: Sendable {
+  struct LoadFile: Sendable {
+    let name: String
+    let sha256: Bytes
+
+    init(_ object: ManifestObject) throws(SeshellError) {
+      try object.allow("file", "sha256")
+      name = try object.required("file", "text")
+      guard !name.isEmpty, !name.contains("/"), !name.hasPrefix("."), !name.hasControlCharacters else {
+        throw object.problem("file", "must name a file in the bundle's own folder")
+      }
+      guard let hash = try object.hex("sha256", sizes: 32...32) else {
+        throw object.problem("sha256", "is missing; `sha256sum` prints it")
+      }
+      sha256 = hash
+    }
+  }
+
+  package struct Instance: Sendable {
+    /// The random bytes that follow a prefix. They are the same for all instances of one credential.
+    package static let suffixSize = 6
+
+    package let module: AID
+    /// The whole AID if `isFixed`, else its prefix.
+    package let stem: Bytes
+    package let isFixed: Bool
+    package let type: InstanceType
+    package let privileges: Privileges
+    package let parameters: Bytes
+
+    init(_ object: ManifestObject) throws(SeshellError) {
+      try object.allow("module", "aid", "aidPrefix", "type", "privileges", "parameters")
+      guard let module = try object.hex("module", sizes: 5...16) else {
+        throw object.problem("module", "is missing; it is the applet's AID in the CAP file")
+      }
+      self.module = try AID(module)
+      let fixed = try object.hex("aid", sizes: 5...16)
+      let prefix = try object.hex("aidPrefix", sizes: 5...(16 - Self.suffixSize))
+      guard let stem = fixed ?? prefix, fixed == nil || prefix == nil else {
+        throw object.problem("aidPrefix", "or \"aid\" must be given, but not both")
+      }
+      (self.stem, isFixed) = (stem, fixed != nil)
+      type = try object.choice("type") ?? .standalone
+      privileges = Privileges(bytes: try object.hex("privileges", sizes: 1...3) ?? [])
+      parameters = try object.hex("parameters", sizes: 0...127) ?? []
+    }
+
+    package func aid(suffix: Bytes) throws(SeshellError) -> AID { try AID(isFixed ? stem : stem + suffix) }
+
+    /// The suffix with which this instance would have `aid`, or `nil` if none would give it.
+    package func suffix(in aid: AID) -> Bytes? {
+      let fits =
+        aid.bytes.starts(with: stem) && aid.bytes.count == stem.count + (isFixed ? 0 : Self.suffixSize)
+      return fits ? Bytes(aid.bytes.dropFirst(stem.count)) : nil
+    }
+  }
+
+  /// A security domain that each credential gets for itself.
+  package struct Domain: Sendable {
+    package let prefix: Bytes
+    /// The label of the master key set from which its keys derive.
+    package let masterKey: String
+    /// Its install parameters, for a card that does not take the usual ones.
+    package let parameters: Bytes?
+
+    init(_ object: ManifestObject) throws(SeshellError) {
+      try object.allow("aidPrefix", "masterKey", "parameters")
+      guard let prefix = try object.hex("aidPrefix", sizes: 5...(16 - Instance.suffixSize)) else {
+        throw object.problem("aidPrefix", "is missing; it starts the domain's AID")
+      }
+      self.prefix = prefix
+      masterKey = try object.required("masterKey", "a key's label")
+      do { try Keystore.validate(masterKey) } catch {
+        throw object.problem("masterKey", "must be a key's label")
+      }
+      parameters = try object.hex("parameters", sizes: 0...127)
+    }
+
+    package func aid(suffix: Bytes) throws(SeshellError) -> AID { try AID(prefix + suffix) }
+  }
+
+  static let sizeLimit = 1 << 20
+  private static let formatVersion = 1
+
+  package let configuration: UUID
+  package let name: String
+  package let summary: String
+  /// In the order of loading, so libraries come first.
+  let loadFiles: [LoadFile]
+  package let instances: [Instance]
+  package let sharedInstances: [SharedInstance]
+  /// `nil` leaves the instances in the issuer domain.
+  package let domain: Domain?
+  package let contactlessPrefixes: [Bytes]
+  package let presentment: PresentmentSettings
+  package let fields: [Field]
+
+  init(json text: String) throws(SeshellError) {
+    let object = try ManifestObject(json: text)
+    let format: Int = try object.required("format", "the number \(Self.formatVersion)")
+    guard format == Self.formatVersion else {
+      throw object.problem(
+        "format", "is \(format), and this release reads only \(Self.formatVersion); upgrade seshell")
+    }
+    try object.allow(
+      "format", "configuration", "name", "description", "loadFiles", "instances", "sharedInstances",
+      "securityDomain",
+      "contactlessPrefixes", "presentment", "fields")
+    configuration = try object.required("configuration", "a UUID")
+    name = try object.required("name", "text")
+    guard (1...48).contains(name.count), name == name.trimmed, !name.hasControlCharacters else {
+      throw object.problem("name", "must be 1 to 48 printable characters")
+    }
+    summary = try object.optional("description", "text") ?? ""
+    let isShared = (try? object.optional("securityDomain", "") as String?) == "issuer"
+    let own: ManifestObject? =
+      isShared ? nil : try object.optional("securityDomain", "\"issuer\" or an object")
+    domain = try own.map(Domain.init)
+    loadFiles = try Self.list("loadFiles", of: object, sizes: 1...16).map(LoadFile.init)
+    instances = try Self.list("instances", of: object, sizes: 1...16).map(Instance.init)
+    sharedInstances = try Self.list("sharedInstances", of: object, sizes: 0...16).map(SharedInstance.init)
+    fields = try Self.list("fields", of: object, sizes: 0...256).map(Field.init)
+    presentment = try PresentmentSettings(object.optional("presentment", "an object"))
+    let prefixes: [String] = try object.optional("contactlessPrefixes", "a list of hex") ?? []
+    contactlessPrefixes = prefixes.compactMap { try? AID(hex: $0).bytes }
+    guard contactlessPrefixes.count == prefixes.count else {
+      throw object.problem("contactlessPrefixes", "must each be hex of 5 to 16 bytes")
+    }
+    guard Set(instances.map(\.stem)).count == instances.count,
+      instances.allSatisfy({ $0.isFixed }) || !instances[0].isFixed
+    else {
+      throw object.problem(
+        "instances", "must have different AIDs, and the first must have an aidPrefix if any has")
+    }
+    guard
+      domain.map({ own in !instances[0].isFixed && !instances.contains { $0.stem == own.prefix } }) != false
+    else {
+      throw object.problem(
+        "securityDomain", "needs an aidPrefix of its own, and the first instance to have one")
+    }
+    let shared = sharedInstances.map(\.aid)
+    guard Set(shared).count == shared.count,
+      !instances.contains(where: { own in shared.contains { own.suffix(in: $0) != nil } })
+    else { throw object.problem("sharedInstances", "must have AIDs that no other instance has") }
+    let heads = instances.count { $0.type == .headApplication }
+    guard heads <= 1, heads == 1 || !instances.contains(where: { $0.type == .groupApplication }) else {
+      throw object.problem("instances", "may have one headApplication, which any groupApplication needs")
+    }
+    guard Set(fields.map { [$0.script.rawValue, $0.variable] }).count == fields.count else {
+      throw object.problem("fields", "must have different names")
+    }
+    for amount in fields where amount.currencyField != nil {
+      guard
+        fields.contains(where: {
+          ($0.name, $0.script, $0.kind) == (amount.currencyField, amount.script, .currency)
+        })
+      else {
+        throw object.problem("fields", "have no field of type currency for \(amount.name) in the same script")
+      }
+    }
+  }
+
+  package func isContactless(_ aid: AID) -> Bool { contactlessPrefixes.contains { aid.bytes.starts(with: $0) } }
+
+  private static func list(_ name: String, of object: ManifestObject, sizes: ClosedRange<Int>)
+    throws(SeshellError) -> [ManifestObject]
+  {
+    let kind = "a list of \(sizes.lowerBound) to \(sizes.upperBound) objects"
+    let items: [ManifestObject] = try object.optional(name, kind) ?? []
+    guard sizes.contains(items.count) else { throw object.problem(name, "must be \(kind)") }
+    return items
+  }
+}

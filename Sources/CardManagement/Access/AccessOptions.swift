@@ -1,0 +1,28 @@
+import GlobalPlatform
+import ISO7816
+
+/// Overrides for what is otherwise detected or remembered.
+package struct AccessOptions: Sendable {
+  package enum SCP11Variant: String, Sendable {
+    case a, b
+  }
+
+  /// The card's key set, as `KeyRing` names them. For SCP11a, the host's key and then its CAs, with commas.
+  package var keys: String?
+  /// Keys from outside the keystore, which are then the only ones tried.
+  package var givenKeys: CandidateKeys?
+  package var domain: AID?
+  package var channel = ChannelOptions()
+  package var scp11: SCP11Variant?
+  /// The label of what vouches for the card's SCP11 key.
+  package var trust: String?
+  /// Tries again on a card that has had too many failed authentications.
+  package var isForced = false
+  /// Key sets that are tried after all others, as a batch's script may have given them to a card elsewhere.
+  package var otherKeys: [String] = []
+  /// Takes the place of an identity that the card lacks or shares.
+  package var assumedIdentity: String?
+  package var isInBatch = false
+
+  package init() {}
+}

@@ -1,0 +1,144 @@
+import GlobalPlatform
+import ISO7816
+import Keystore
+import Support
+
+/// Opening secure channels: which keys are tried, and what is remembered of the outcome.
+extension CardAccess {
+  /// Many cards lock for good after about ten; this leaves room for what other tools have used up.
+  private static let failureLimit = 3
+
+  /// Opens a secure channel to the card's domain, which is selected.
+  package func authenticate(to card: IdentifiedCard) throws {
+    let secure = try openSecureChannel(keysOf: card)
+    // The first revision remembered keys only here.
+    if channel.link.revision == .first { try remember(secure, of: card.domain.aid, on: card) }
+  }
+
+  /// Selects the domain and authenticates afresh, as many cards need after they have refused a write.
+  package func authenticateAgain(to card: IdentifiedCard) throws {
+    let outer = options
+    defer { options = outer }
+    options = card.options ?? outer
+    _ = try SecurityDomain(on: channel, aid: card.domain.aid)
+    try authenticate(to: card)
+  }
+
+  /// Opens a secure channel to the selected application with the keys of `card`, if that is known, and
+  /// remembers the keys that fitted.
+  ///
+  /// Failures are counted, and after three in a row nothing is sent unless the options force it.
+  package func openSecureChannel(
+    keysOf card: IdentifiedCard?, preferring own: CandidateKeys? = nil, level: SecurityLevel? = nil
+  ) throws -> SecureChannel {
+    let failures = try card.map { try registry.failures(card: $0.identity.text) } ?? 0
+    guard failures < Self.failureLimit || options.isForced else {
+      throw SeshellError(
+        .tooManyFailures,
+        "Authentication to this card has failed \(failures) times in a row, and more failures may lock it for good. "
+          + "Make sure of the keys, then add --force.")
+    }
+    let selectedAID = channel.selectedName.flatMap { try? AID($0) }
+    let selected = selectedAID ?? card?.domain.aid ?? SecurityDomain.usualAID
+    let known = try card.map { try registry.keys(card: $0.identity.text, domain: selected) } ?? []
+    channel.options.level = level ?? options.channel.level
+    channel.options.likelyVersion = likelyVersion(among: known)
+
+    // The keys are fetched apart from the attempt, since a missing key or token is no failure of the card's.
+    let attempt = try prepareAttempt(on: card, selected: selected, known: known, preferring: own)
+    let secure: SecureChannel
+    do {
+      secure = try attempt()
+    } catch let error as SeshellError where error.code == .wrongKey {
+      guard let card else { throw error }
+      try registry.countFailure(card: card.identity.text, application: selected)
+      throw error.adding(
+        "This is failure \(failures + 1) in a row; after \(Self.failureLimit), seshell stops trying.")
+    }
+    if let card { try noteSuccess(secure, to: selected, on: card, afterFailures: failures > 0) }
+    if secure.symmetric?.keys.name.hasPrefix(KeyRing.testName) == true {
+      warnOnce("This card has the public test key, so anyone can manage it. `gp put-keys` replaces it.")
+    }
+    return secure
+  }
+
+  private func prepareAttempt(
+    on card: IdentifiedCard?, selected: AID, known: [KnownKeys], preferring own: CandidateKeys?
+  ) throws -> () throws -> SecureChannel {
+    if let variant = options.scp11 {
+      let opener = SCP11Opener(keystore: ring.keystore, options: options, now: registry.now())
+      let scp11 = try opener.prepare(variant, on: channel)
+      return { [channel] in try channel.openSecureChannel(scp11) }
+    }
+    var keys = try candidates(for: card, selected: selected, known: known, preferring: own)
+    for name in options.otherKeys where !keys.contains(where: { $0.name == name }) {
+      keys.append(CandidateKeys(name: name, keys: try ring.keySet(name)))
+    }
+    return { [channel, ring] in try channel.openSecureChannel(keys, advise: ring.search) }
+  }
+
+  private func noteSuccess(
+    _ secure: SecureChannel, to selected: AID, on card: IdentifiedCard, afterFailures: Bool
+  )
+    throws
+  {
+    if afterFailures {
+      // Another domain's keys say nothing about the issuer's.
+      let clearsAll = options.isForced || (options.domain == nil && selected == card.domain.aid)
+      try registry.clearFailures(card: card.identity.text, application: clearsAll ? nil : selected)
+    }
+    if options.scp11 == .a {
+      for label in options.keys?.split(separator: ",") ?? [] {
+        try noteUse(of: String(label), version: secure.keyVersion, on: card)
+      }
+    }
+    if channel.link.revision > .first { try remember(secure, of: selected, on: card) }
+  }
+
+  private func remember(_ secure: SecureChannel, of application: AID, on card: IdentifiedCard) throws {
+    // Keys that a script gave, or that are derived on the spot, have no label to be remembered by.
+    guard options.givenKeys == nil, let name = secure.symmetric?.keys.name,
+      (try? KeyRing.validate(name)) != nil
+    else { return }
+    if application != card.domain.aid {
+      // An applet has the keys of some domain, so they are news only if no domain is known to hold them.
+      let onCard = try registry.keys(card: card.identity.text, domain: nil)
+      if name == KeyRing.testName || onCard.contains(where: { $0.name == name }) { return }
+    }
+    try confirm(name, version: secure.keyVersion, of: application, on: card)
+  }
+
+  /// The version that the domain last answered with, unless a lost PUT KEY has left that in doubt.
+  private func likelyVersion(among known: [KnownKeys]) -> UInt8? {
+    guard !known.contains(where: { $0.isPending && $0.replaces != nil }) else { return nil }
+    let wanted = known.filter { options.keys == nil || $0.name == options.keys }
+    return wanted.first { !$0.isPending && !KeyVersion.isFactory($0.version) }?.version
+  }
+
+  /// A credential's own keys, and then what `--keys` names, or what is remembered and the test key.
+  private func candidates(
+    for card: IdentifiedCard?, selected: AID, known: [KnownKeys], preferring own: CandidateKeys?
+  ) throws -> [CandidateKeys] {
+    if let given = options.givenKeys { return [given] }
+    // The issuer domain is no credential's, so the catalog need not be read for it.
+    let isIssuerDomain = options.domain == nil && selected == card?.domain.aid
+    var derived = own
+    if derived == nil, !isIssuerDomain, let card {
+      derived = try directory.keys(ofDomain: selected, on: card, through: self)
+    }
+    let first = derived.map { [$0] } ?? []
+    if let name = options.keys { return try first + [CandidateKeys(name: name, keys: ring.keySet(name))] }
+    var known = known
+    if let card, known.isEmpty || !isIssuerDomain {
+      // An applet, or a domain that has no keys yet, uses those of the domain above it.
+      known += try registry.keys(card: card.identity.text, domain: nil).filter { !known.contains($0) }
+    }
+    let test = CandidateKeys(name: KeyRing.testName, keys: try .test())
+    do {
+      let remembered = try ring.candidates(known)
+      return first + remembered + (remembered.contains { $0.name == test.name } ? [] : [test])
+    } catch ErrorCode.keyNotFound where derived != nil {
+      return first
+    }
+  }
+}

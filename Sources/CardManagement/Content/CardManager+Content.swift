@@ -1,0 +1,114 @@
+import GlobalPlatform
+import ISO7816
+import Support
+
+/// Loading, installing and deleting.
+extension CardManager {
+  /// Sends one INSTALL, with the LOAD commands that follow it.
+  /// - Parameter privileges: Those that it gives, since Mandated DAP takes the card's identity.
+  package func perform(_ request: ContentRequest, granting privileges: Privileges = []) throws {
+    try confirmGrant(of: privileges)
+    try delegation.send(request, to: domain)
+    guard let file = request.loading?.cap else { return }
+    // The imports matter only when the file is replaced, so the load does not depend on their record.
+    do { try access.registry.noteImports(of: file, card: card.identity.text) } catch {
+      access.notice("The imports of \(file.packageAID) are not on record. \(error)")
+    }
+  }
+
+  /// Loads a file and installs from it. If the card refuses an install, the file is removed again.
+  /// - Parameter replacing: First deletes the load file of that AID, unless the new one is sure to fail.
+  package func install(_ load: ContentRequest, instances: [ContentRequest], replacing: Bool) throws {
+    let file = load.target
+    let isReplacing = try replacing && domain.status(of: .loadFile).contains(file)
+    if isReplacing { try makeRoom(for: load, instances: instances) }
+    do {
+      try perform(load)
+      var installed: [AID] = []
+      for request in instances {
+        do { try perform(request) } catch {
+          throw cleanUp(after: SeshellError(error), file: file, installed: installed)
+        }
+        installed.append(request.target)
+      }
+    } catch let error as SeshellError where isReplacing {
+      throw error.adding("The old \(file) and its applications had been deleted already.")
+    }
+  }
+
+  /// Says which credentials and applications would go, asks, deletes, and writes the credentials to the history.
+  package func delete(_ target: AID, scope: DeletionScope) throws {
+    let isSigned = scope == .cascade && delegation.hasGivenToken
+    try carryOut(Deletion(of: target, scope: isSigned ? .cascadeAsSigned : scope, on: card, access: access))
+  }
+
+  /// Installs a supplementary domain; see `SecurityDomain.installation` for the usual `parameters`.
+  package func createDomain(_ aid: AID, privileges: Privileges, parameters: Bytes?) throws {
+    try confirmGrant(of: privileges)
+    let loadFiles = try domain.status(of: .loadFile)
+    try perform(
+      domain.installation(ofDomain: aid, loadFiles: loadFiles, privileges: privileges, parameters: parameters))
+  }
+
+  /// Sends an INSTALL [for registry update], which sets `privileges` unless they are `nil`.
+  package func update(_ request: ContentRequest, setting privileges: Privileges?) throws {
+    if let privileges, request.target == domain.aid || privileges.contains(.mandatedDAP) {
+      try requireIdentity(
+        because: "These privileges for \(request.target) can leave the card with no way to manage it.")
+    }
+    try perform(request)
+  }
+
+  private func confirmGrant(of privileges: Privileges) throws {
+    guard privileges.contains(.mandatedDAP) else { return }
+    try requireIdentity(
+      because:
+        "With Mandated DAP, every later load needs this domain's signature, and most cards never let it be deleted.")
+  }
+
+  private func makeRoom(for load: ContentRequest, instances: [ContentRequest]) throws {
+    try domain.checkFeasibility(of: load)
+    let deletion = try Deletion(of: load.target, scope: .cascade, on: card, access: access)
+    let check = ReplacementCheck(of: [load] + instances, after: deletion, on: card, access: access)
+    for doubt in try check?.run() ?? [] { access.notice(doubt) }
+    try carryOut(deletion)
+  }
+
+  private func carryOut(_ deletion: Deletion) throws {
+    let users = deletion.dependants.map(\.description).abridged
+    // Consent names every credential that it covers, however many there are.
+    let lost = deletion.lostCredentials.joined(separator: ", ")
+    var action = "delete \(deletion.target)"
+    if deletion.cascades { action += " with all its applications" + (users.isEmpty ? "" : " (\(users))") }
+    if !lost.isEmpty { action += ", and lose the credentials \(lost)" }
+    if deletion.applications?.isComplete != true {
+      access.notice("The card does not list all its applications, so more may go than is named.")
+    }
+    try consent.requireConsent(to: action)
+    do {
+      try deletion.perform { request in try delegation.send(request, to: domain) }
+    } catch let error as SeshellError where error.isRefusalByCard {
+      if error.statusWord == StatusWord.referencedDataNotFound.value { throw error.adding("See `gp list`.") }
+      if users.isEmpty || deletion.cascades {
+        throw error.adding("Something else on the card may depend on it, or it may be in ROM.")
+      }
+      throw error.adding("It is used by \(users); --cascade deletes a load file's applications too.")
+    }
+    if !lost.isEmpty { access.notice("These credentials went with \(deletion.target): \(lost).") }
+  }
+
+  /// Removes the file that was just loaded, if the card refused to install from it.
+  private func cleanUp(after failure: SeshellError, file: AID, installed: [AID]) -> SeshellError {
+    let leftover = "The load file \(file) is on the card: see `gp list`, then `gp instantiate` or `gp delete`."
+    guard failure.isRefusalByCard else { return failure.adding(leftover) }
+    do {
+      try access.authenticateAgain(to: card)
+      try access.delete(file, scope: .cascade, on: card, applications: { installed }) { request in
+        try domain.perform(request, token: delegation.ownToken(for: request))
+      }
+    } catch {
+      return failure.adding(leftover)
+    }
+    return failure.adding("The load file was removed again.")
+  }
+}

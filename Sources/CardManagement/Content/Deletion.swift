@@ -1,0 +1,141 @@
+import GlobalPlatform
+import ISO7816
+import Support
+
+/// What becomes of the applications that were installed from a load file.
+package enum DeletionScope: Sendable {
+  /// They stay, so the card refuses if there are any.
+  case targetOnly
+  /// They go with it, in one command if the card takes that.
+  case cascade
+  /// They go with it in exactly one command, for which a token has been signed.
+  case cascadeAsSigned
+  /// They are deleted first, for a card that is known to have no cascade.
+  case oneByOne
+}
+
+/// The deletion of an application, a domain or a load file: what would go with it, and carrying it out.
+/// It needs a secure channel to the card.
+package struct Deletion {
+  /// Sends a request, with a token if the domain needs one.
+  package typealias Sender = (ContentRequest) throws -> Void
+
+  let target: AID
+  /// The applications that the card lists as coming from the load file, or as being in the domain.
+  let dependants: [AID]
+  /// The card's applications; `nil` if it would not list them.
+  package let applications: RegistryListing?
+  private let scope: DeletionScope
+  private let card: IdentifiedCard
+  private let access: CardAccess
+  private let credentials: [any InstalledCredential]
+
+  /// Reads the card, and changes nothing. A card that will not list must still let things be deleted.
+  init(of target: AID, scope: DeletionScope, on card: IdentifiedCard, access: CardAccess) throws {
+    self.target = target
+    self.scope = scope
+    self.card = card
+    self.access = access
+    let listing = try Self.applications(on: card)
+    applications = listing
+    let entries = listing?.entries ?? []
+    dependants = entries.filter { $0.aid != target && ($0.loadFile == target || $0.domain == target) }.map(
+      \.aid)
+    credentials = try access.directory.credentials(on: card, listing: listing, registry: access.registry)
+  }
+
+  var cascades: Bool { scope != .targetOnly }
+
+  /// The names of the credentials that the deletion would destroy.
+  var lostCredentials: [String] {
+    guard cascades || dependants.isEmpty else { return [] }
+    return credentials.filter { $0.needs(target) }.map(\.name)
+  }
+
+  /// Deletes, and writes the credentials that went to the history.
+  package func perform(send: Sender) throws {
+    var deleted: [AID] = []
+    let outcome = Result {
+      try access.delete(target, scope: scopeToSend, on: card, applications: installedFromTarget) { request in
+        try send(request)
+        deleted.append(request.target)
+      }
+    }
+    // Some may have gone even if a later request failed.
+    try recordLoss(of: deleted)
+    try outcome.get()
+  }
+
+  private static func applications(on card: IdentifiedCard) throws -> RegistryListing? {
+    do {
+      return try card.domain.status(of: .application)
+    } catch let error as SeshellError where error.isRefusalByCard {
+      return nil
+    }
+  }
+
+  private var scopeToSend: DeletionScope {
+    guard scope == .cascade || scope == .oneByOne else { return scope }
+    if access.channel.link.revision == .first { return .cascadeAsSigned }
+    // Some cards refuse the cascade flag for an application, which has nothing that could go with it.
+    let isApplication = applications?.entry(for: target)?.privileges.contains(.securityDomain) == false
+    return isApplication ? .targetOnly : scope
+  }
+
+  /// Those that are known to come from the load file. The legacy format names no application's load file.
+  private func installedFromTarget() throws -> [AID] {
+    let recorded = credentials.flatMap { $0.applications(from: target) }
+    let entries = applications?.entries ?? []
+    var modules: [AID] = []
+    if entries.contains(where: { $0.loadFile == nil }) {
+      modules = try card.domain.status(of: .loadFileWithModules).entry(for: target)?.modules ?? []
+    }
+    let installed = entries.filter { entry in
+      if let loadFile = entry.loadFile { return loadFile == target }
+      return recorded.contains(entry.aid) || modules.contains(entry.aid)
+    }
+    return installed.map(\.aid)
+  }
+
+  private func recordLoss(of deleted: [AID]) throws {
+    let registry = access.registry
+    for aid in deleted {
+      try access.forgetDomain(aid, on: card)
+      try registry.forgetImports(of: aid, card: card.identity.text)
+    }
+    for credential in credentials { try credential.recordLoss(of: deleted, in: registry) }
+  }
+}
+
+extension CardAccess {
+  /// The statuses with which a card says that it does not know the cascade flag.
+  private static let unknownCascade: [StatusWord] = [
+    .wrongParameters, .wrongP1P2, .functionNotSupported, .wrongData,
+  ]
+
+  /// Sends the DELETE commands for `target`. Open Platform 2.0.1 (9.2.2) has no cascade, so there a load
+  /// file's `applications` are deleted one by one.
+  package func delete(
+    _ target: AID, scope: DeletionScope, on card: IdentifiedCard, applications: () throws -> [AID],
+    send: Deletion.Sender
+  ) throws {
+    switch scope {
+    case .targetOnly:
+      return try send(.delete(target))
+    case .cascadeAsSigned:
+      return try send(.delete(target, withDependants: true))
+    case .cascade:
+      do {
+        return try send(.delete(target, withDependants: true))
+      } catch let error as SeshellError
+        where Self.unknownCascade.contains(where: { $0.value == error.statusWord })
+      {
+        try authenticateAgain(to: card)
+      }
+    case .oneByOne:
+      break
+    }
+    for application in try applications().reversed() { try send(.delete(application)) }
+    try send(.delete(target))
+  }
+}

@@ -1,0 +1,144 @@
+import CAPFile
+import GlobalPlatform
+import ISO7816
+import Support
+
+/// All that can be known of whether a new load file will take the place of an old one, before that is deleted.
+struct ReplacementCheck {
+  /// The providers of other packages that cards have built in and do not list: Visa, ETSI, 3GPP and NXP.
+  private static let platformProviders: [Bytes] = [
+    [0xA0, 0x00, 0x00, 0x00, 0x03], [0xA0, 0x00, 0x00, 0x00, 0x09], [0xA0, 0x00, 0x00, 0x00, 0x87],
+    [0xD2, 0x76, 0x00, 0x00, 0x85],
+  ]
+  /// Java Card hands `install` the AID, the privileges and the parameters in 127 bytes, with a length for each.
+  private static let installDataLimit = 127 - 3
+
+  private let load: ContentRequest
+  private let loading: Loading
+  private let installs: [ContentRequest]
+  private let applications: [RegistryEntry]
+  private let card: IdentifiedCard
+  private let access: CardAccess
+
+  /// `requests` are the load and then its installs. `nil` if they load nothing.
+  init?(
+    of requests: [ContentRequest], after deletion: Deletion, on card: IdentifiedCard, access: CardAccess
+  ) {
+    guard let load = requests.first, let loading = load.loading else { return nil }
+    self.load = load
+    self.loading = loading
+    installs = Array(requests.dropFirst())
+    applications = deletion.applications?.entries ?? []
+    self.card = card
+    self.access = access
+  }
+
+  /// Throws if the new file is sure to fail. Returns a sentence for each doubt that the card cannot settle.
+  func run() throws -> [String] {
+    guard access.channel.link.revision > .first else { return [] }
+    let files = try card.domain.status(of: .loadFileWithModules)
+    try requireFreeAIDs(among: files)
+    try requireSignatures()
+    try requireParametersToFit()
+    return try importDoubts(among: files) + memoryDoubts()
+  }
+
+  private func obstacle(_ message: String) -> SeshellError {
+    SeshellError(.conditionsNotSatisfied, "\(message) Nothing was changed.")
+  }
+
+  private func requireFreeAIDs(among files: RegistryListing) throws {
+    for instance in installs.map(\.target) {
+      let holder = applications.first { $0.aid == instance }
+      // The legacy format does not say where an application comes from, and then it may be the old file's.
+      let isForeign = holder?.loadFile != nil && holder?.loadFile != load.target
+      let isDomain = instance == card.domain.aid || holder?.privileges.contains(.securityDomain) == true
+      if isForeign || isDomain || files.contains(instance) {
+        throw obstacle("Something else on the card has the AID \(instance). Choose another with --instance.")
+      }
+    }
+    let others = files.entries.filter { $0.aid != load.target }
+    for module in loading.cap.appletAIDs {
+      guard let other = others.first(where: { $0.modules.contains(module) }) else { continue }
+      throw obstacle("The load file \(other.aid) has an applet \(module) too. Delete that first.")
+    }
+  }
+
+  private func requireSignatures() throws {
+    let signed = loading.signatures.map(\.domain)
+    for domain in applications
+    where domain.privileges.contains(.securityDomain) && !signed.contains(domain.aid) {
+      let verifiesOwn = domain.aid == load.targetDomain && domain.privileges.contains(.dapVerification)
+      if verifiesOwn || domain.privileges.contains(.mandatedDAP) {
+        throw obstacle(
+          "The domain \(domain.aid) wants a DAP signature for this file. Add --dap-key, with --dap-domain \(domain.aid)."
+        )
+      }
+    }
+  }
+
+  private func requireParametersToFit() throws {
+    for request in installs {
+      guard let installation = request.installation else { continue }
+      guard let parameters = installation.parameters.application else {
+        throw obstacle("The install parameters have no C9 object, which every card wants. Add C900.")
+      }
+      let room = Self.installDataLimit - request.target.bytes.count - installation.privileges.bytes.count
+      if parameters.count > room {
+        throw obstacle("\(request.target) can be given \(room) bytes of parameters, not \(parameters.count).")
+      }
+    }
+  }
+
+  private func importDoubts(among files: RegistryListing) throws -> [String] {
+    let old = try oldImports(version: files.entry(for: load.target)?.packageVersion)
+    // A supplementary domain lists only its own files.
+    let seesAll = files.isComplete && !applications.contains { $0.aid == card.domain.aid }
+    var unproven: [CAPFile.Import] = []
+    for wanted in loading.cap.imports {
+      let earlier = old?.first { $0.aid == wanted.aid }
+      if let earlier, wanted.isSatisfied(by: earlier.version) { continue }
+      if let listed = files.entry(for: wanted.aid) {
+        guard let version = listed.packageVersion, !wanted.isSatisfied(by: version) else { continue }
+        throw obstacle(
+          "The new file imports \(wanted), and the card has version \(version). Load a fitting one first.")
+      }
+      let isOfPlatform =
+        wanted.name != nil || Self.platformProviders.contains { wanted.aid.bytes.starts(with: $0) }
+      if seesAll, !isOfPlatform, earlier == nil {
+        throw obstacle(
+          "The new file imports \(wanted), which the card does not list. Load that library first; or, if the card "
+            + "has it built in, delete the old file with `gp delete \(load.target) --cascade`.")
+      }
+      unproven.append(wanted)
+    }
+    if unproven.isEmpty { return [] }
+    let list = unproven.map(\.description).joined(separator: ", ")
+    let history =
+      old == nil ? "This home does not know what the old file needed" : "The old file did not need that"
+    return ["The new file imports \(list). \(history), and a card that lacks one is left with neither file."]
+  }
+
+  /// From when this home loaded the file, or else from the catalog's file of that AID and version.
+  private func oldImports(version: CAPFile.Version?) throws -> [CAPFile.Import]? {
+    if let noted = try access.registry.imports(of: load.target, card: card.identity.text) { return noted }
+    return access.directory.loadFile(load.target, version: version)?.imports
+  }
+
+  private func memoryDoubts() throws -> [String] {
+    let size = loading.cap.loadData.count
+    guard let free = try card.domain.data(DataTag.resources).map(CardResources.init)?.freePersistent,
+      free < size
+    else { return [] }
+    return [
+      "The new file has \(size) bytes, and the card has \(free) free besides what the old one gives back."
+    ]
+  }
+}
+
+extension RegistryEntry {
+  fileprivate var packageVersion: CAPFile.Version? {
+    guard let version, version.count == 2 else { return nil }
+    return CAPFile.Version(major: version[0], minor: version[1])
+  }
+}

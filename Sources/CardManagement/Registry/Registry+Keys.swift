@@ -1,0 +1,104 @@
+import Database
+import ISO7816
+import Support
+
+/// A key set that a security domain holds, or may hold.
+struct KnownKeys: Equatable {
+  /// As `--keys` takes it.
+  let name: String
+  let version: UInt8
+  /// Set until the card has been seen to hold them, as after a PUT KEY whose answer was lost.
+  var isPending = false
+  /// The version that goes if a pending set turns out to have arrived.
+  var replaces: UInt8?
+}
+
+extension Registry {
+  /// A domain's key sets, pending ones first; with no `domain`, those of all the card's domains.
+  func keys(card: String, domain: AID?) throws -> [KnownKeys] {
+    let sql = """
+      SELECT name, version, pending, coalesce(replaces, -1) FROM card_keys
+      WHERE card = ?1 AND domain = coalesce(?2, domain) ORDER BY pending DESC, rowid DESC
+      """
+    return try existing()?.run(sql, .text(card), .optional(domain?.description)).map {
+      guard let version = UInt8(exactly: try $0.integer(1)) else { throw $0.damaged }
+      return KnownKeys(
+        name: try $0.text(0), version: version, isPending: try $0.integer(2) != 0,
+        replaces: UInt8(exactly: try $0.integer(3)))
+    } ?? []
+  }
+
+  /// Sets a domain's key sets, in one commit.
+  func remember(_ keys: [KnownKeys], card: String, domain: AID) throws {
+    try durably {
+      try file().run(
+        "DELETE FROM card_keys WHERE card = ? AND domain = ?", .text(card), .text(domain.description))
+      for set in keys.reversed() {
+        try file().run(
+          "INSERT OR REPLACE INTO card_keys VALUES (?, ?, ?, ?, ?, ?)", .text(card),
+          .text(domain.description), .text(set.name),
+          .integer(Int(set.version)), .integer(set.isPending ? 1 : 0),
+          set.replaces.map { .integer(Int($0)) } ?? .null)
+      }
+    }
+  }
+
+  /// Notes that something on the card is no use without the key `label`.
+  /// `user` is a credential's identifier, or `DOMAIN/VERSION` for keys that are not a key set.
+  package func noteUse(of label: String, card: String, by user: String) throws {
+    guard
+      try existing()?.run(
+        "SELECT 1 FROM key_uses WHERE label = ? AND card = ? AND user = ?", .text(label), .text(card),
+        .text(user)
+      ).first == nil
+    else { return }
+    try file().run("INSERT OR IGNORE INTO key_uses VALUES (?, ?, ?)", .text(label), .text(card), .text(user))
+  }
+
+  /// Forgets the uses by every user that starts with `prefix`.
+  package func forgetUses(by prefix: String, card: String) throws {
+    try existing()?.run(
+      "DELETE FROM key_uses WHERE card = ?1 AND substr(user, 1, length(?2)) = ?2", .text(card), .text(prefix))
+  }
+
+  /// Lets a card whose identity has changed keep its key sets.
+  func copyKeys(from old: String, to new: String) throws {
+    try existing()?.run(
+      "INSERT OR IGNORE INTO card_keys SELECT ?, domain, name, version, pending, replaces FROM card_keys WHERE card = ? ORDER BY rowid",
+      .text(new), .text(old))
+  }
+
+  /// Up to 100 cards that hold, or may hold, the key `label` or something made from it.
+  package func cards(dependingOn label: String) throws -> [String] {
+    let sql = """
+      SELECT card FROM card_keys WHERE name = ?1 OR substr(name, 1, length(?1) + 1) = ?1 || ':'
+      UNION SELECT card FROM key_uses WHERE label = ?1
+      """
+    return try existing()?.run(sql, .text(label)).map { try $0.text(0) } ?? []
+  }
+
+  /// The labels of the keys that the card depends on.
+  package func labels(of card: String) throws -> [String] {
+    let sql = "SELECT name FROM card_keys WHERE card = ?1 UNION SELECT label FROM key_uses WHERE card = ?1"
+    return try existing()?.run(sql, .text(card)).map { String(try $0.text(0).prefix { $0 != ":" }) } ?? []
+  }
+
+  /// The card's failed authentications that no good one has made up for.
+  func failures(card: String) throws -> Int {
+    try existing()?.run("SELECT coalesce(sum(count), 0) FROM failures WHERE card = ?", .text(card)).first?
+      .integer(0) ?? 0
+  }
+
+  func countFailure(card: String, application: AID) throws {
+    try file().run(
+      "INSERT INTO failures VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1", .text(card),
+      .text(application.description))
+  }
+
+  /// With no `application`, all of the card's.
+  func clearFailures(card: String, application: AID?) throws {
+    try file().run(
+      "DELETE FROM failures WHERE card = ?1 AND application = coalesce(?2, application)", .text(card),
+      .optional(application?.description))
+  }
+}

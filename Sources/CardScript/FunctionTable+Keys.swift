@@ -1,0 +1,30 @@
+import Cryptography
+import FoundationEssentials
+import Keystore
+import Scripting
+import Support
+import Trace
+
+extension FunctionTable {
+  /// The language's functions, with those for keys and payments.
+  ///
+  /// `notice` is told when an issuer key was generated. `lookups` are a higher module's functions.
+  package init(
+    keystore: Keystore, randomness: Randomness, now: @escaping () -> Date, notice: @escaping (String) -> Void,
+    tape: (any Tape)? = nil, lookups: [Function] = []
+  ) {
+    let issuer = Issuer(keystore: keystore, now: now, notice: notice)
+    self.init(
+      randomness: randomness, adding: KeyFunctions.symmetric + KeyFunctions.asymmetric + EMVFunctions.all(now: now),
+      stored: KeyFunctions.stored(in: keystore, issuer: issuer, now: now) + lookups,
+      recorder: tape.map(TapeRecorder.init))
+  }
+}
+
+private struct TapeRecorder: KeyUseRecorder {
+  let tape: any Tape
+
+  func result(of name: String, _ arguments: [Value], live: () throws -> Value) throws -> Value {
+    try RecordedCall(name: name, arguments: arguments).result(on: tape, live: live)
+  }
+}

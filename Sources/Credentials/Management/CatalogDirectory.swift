@@ -1,0 +1,55 @@
+import CardManagement
+import Bundles
+import CAPFile
+import GlobalPlatform
+import ISO7816
+import Support
+
+/// Tells card management about credentials, from the registry and the catalog.
+struct CatalogDirectory: CredentialDirectory {
+  let catalog: Catalog
+
+  func keys(ofDomain aid: AID, on card: IdentifiedCard, through access: CardAccess) throws -> CandidateKeys? {
+    let prefix = Bytes(aid.bytes.dropLast(Manifest.Instance.suffixSize))
+    let domains = catalog.bundles.compactMap(\.manifest.domain)
+    guard let domain = domains.first(where: { $0.prefix == prefix }) else { return nil }
+    return try CredentialDomain(aid: aid, masterLabel: domain.masterKey, access: access).keys(on: card)
+  }
+
+  func credentials(on card: IdentifiedCard, listing: RegistryListing?, registry: Registry) throws
+    -> [any InstalledCredential]
+  {
+    let stored = try registry.records(card: card.identity.text)
+    // A damaged bundle must not stand in the way of a deletion.
+    guard let listing, let inventory = try? Inventory(listing, of: card, stored: stored, catalog: catalog) else {
+      return stored
+    }
+    return inventory.records + (listing.isComplete ? [] : inventory.unlisted)
+  }
+
+  func loadFile(_ aid: AID, version: CAPFile.Version?) -> CAPFile? {
+    catalog.bundles.lazy.flatMap(\.readableLoadFiles).first { file in
+      file.packageAID == aid && (version == nil || file.packageVersion == version)
+    }
+  }
+}
+
+extension CredentialRecord: InstalledCredential {
+  func needs(_ aid: AID) -> Bool { applications.contains(aid) || loadFiles.contains { $0.aid == aid } }
+
+  func applications(from loadFile: AID) -> [AID] {
+    (instances + shared).filter { $0.package == loadFile }.map(\.aid)
+  }
+
+  func recordLoss(of deleted: [AID], in registry: Registry) throws {
+    let lost = instances.filter { deleted.contains($0.aid) || deleted.contains($0.package) }
+    if lost.isEmpty { return }
+    guard lost.count == applications.count else {
+      // The record stays, so that `delete` can remove what is left of the credential.
+      return try registry.note("lost", card: card, identifier: identifier, name: name)
+    }
+    try registry.remove(self, action: "lost")
+    try registry.forgetDefault(identifier)
+    try registry.unlinkAccount(of: identifier)
+  }
+}

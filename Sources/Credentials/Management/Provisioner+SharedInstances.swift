@@ -1,0 +1,47 @@
+import Bundles
+import CAPFile
+import GlobalPlatform
+import ISO7816
+import Support
+
+extension Provisioner {
+  /// Refuses a shared AID that another applet has, since the credential would not work with that one.
+  func refuseForeignSharedInstances(of record: CredentialRecord, inventory: Inventory) throws {
+    for plan in record.shared {
+      guard let entry = inventory.applications.entries.first(where: { $0.aid == plan.aid }),
+        let loadFile = entry.loadFile, loadFile != plan.package
+      else { continue }
+      throw SeshellError(
+        .conditionsNotSatisfied,
+        "The card has \(plan.aid) from another load file, \(loadFile), and this bundle brings its own. Remove it with `gp delete \(plan.aid)` first."
+      )
+    }
+  }
+
+  /// Installs those that are missing. They serve every credential, so none starts deactivated.
+  func installSharedInstances(
+    of record: CredentialRecord, from bundle: AppletBundle, files: [CAPFile], inventory: Inventory
+  ) throws {
+    for plan in record.shared where !inventory.contains(plan.aid) {
+      try card.domain.perform(
+        .install(
+          plan.aid, module: plan.module, loadFile: plan.package,
+          from: bundle.loadFile(holding: plan.module, among: files)))
+    }
+  }
+
+  /// Deletes those that no other credential uses.
+  func removeSharedInstances(of record: CredentialRecord, inventory: Inventory) throws {
+    // A credential that the listing leaves out may use them.
+    guard inventory.applications.isComplete else { return }
+    let used = inventory.records.filter { $0.identifier != record.identifier }.flatMap(\.shared).map(\.aid)
+    for plan in record.shared.reversed() where !used.contains(plan.aid) {
+      guard let entry = inventory.applications.entries.first(where: { $0.aid == plan.aid }) else { continue }
+      // A card that does not name load files leaves it open whose instance this is, unless the file came with it.
+      let isOurs =
+        entry.loadFile.map { $0 == plan.package }
+        ?? record.loadFiles.contains { $0.aid == plan.package && !$0.wasPresent }
+      if isOurs { try card.domain.perform(.delete(plan.aid)) }
+    }
+  }
+}

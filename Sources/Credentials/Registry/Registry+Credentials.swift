@@ -1,0 +1,78 @@
+import CardManagement
+import Database
+import FoundationEssentials
+import Support
+
+/// The credentials that this home knows, and their history.
+extension Registry {
+  package struct Event {
+    package let time: Date
+    package let name: String
+    package let identifier: String
+    package let action: String
+  }
+
+  func records(card: String) throws -> [CredentialRecord] {
+    let sql = "SELECT \(CredentialRecord.columns) FROM credentials WHERE card = ? ORDER BY name"
+    return try existing()?.run(sql, .text(card)).map(CredentialRecord.init) ?? []
+  }
+
+  /// Stores the record, and `action` in the history if there is one, in one commit.
+  func save(_ record: CredentialRecord, action: String? = nil) throws {
+    try file().transaction {
+      try file().run(
+        "INSERT OR REPLACE INTO credentials (\(CredentialRecord.columns)) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        .text(record.identifier.text), .text(record.card), .text(record.configuration.text),
+        .text(record.name),
+        .text(record.encodedInstances), .text(record.encodedLoadFiles),
+        .optional(record.unfinished?.rawValue), .optional(record.domain?.description))
+      if let action { try note(action, card: record.card, identifier: record.identifier, name: record.name) }
+    }
+  }
+
+  func remove(_ record: CredentialRecord, action: String) throws {
+    try file().transaction {
+      try file().run("DELETE FROM credentials WHERE identifier = ?", .text(record.identifier.text))
+      try forgetUses(by: record.identifier.text, card: record.card)
+      try note(action, card: record.card, identifier: record.identifier, name: record.name)
+    }
+  }
+
+  func note(_ action: String, card: String, identifier: UUID, name: String) throws {
+    try file().run(
+      "INSERT INTO history VALUES (?, ?, ?, ?, ?)", .integer(Int(now().timeIntervalSince1970)), .text(card),
+      .text(identifier.text), .text(name), .text(action))
+  }
+
+  /// Whether maintenance has been run on the credential since it was provisioned.
+  func wasMaintained(_ identifier: UUID, card: String) throws -> Bool {
+    let sql = """
+      SELECT action FROM history WHERE card = ? AND identifier = ? AND (action GLOB 'maintain*' OR action = 'provisioned')
+      ORDER BY rowid DESC LIMIT 1
+      """
+    return try existing()?.run(sql, .text(card), .text(identifier.text)).first?.text(0).hasPrefix("maintain")
+      ?? false
+  }
+
+  func history(card: String) throws -> [Event] {
+    let sql = "SELECT time, name, identifier, action FROM history WHERE card = ? ORDER BY rowid"
+    return try existing()?.run(sql, .text(card)).map {
+      Event(
+        time: Date(timeIntervalSince1970: Double(try $0.integer(0))), name: try $0.text(1),
+        identifier: try $0.text(2), action: try $0.text(3))
+    } ?? []
+  }
+
+  package func cardsWithUnfinishedWork() throws -> [String] {
+    try existing()?.run("SELECT DISTINCT card FROM credentials WHERE unfinished IS NOT NULL").map {
+      try $0.text(0)
+    } ?? []
+  }
+
+  /// The credential names of one card, or of any, for completion.
+  func names(card: String?) throws -> [String] {
+    try existing()?.run(
+      "SELECT DISTINCT name FROM credentials WHERE card = coalesce(?, card) LIMIT 1000", .optional(card)
+    ).map { try $0.text(0) } ?? []
+  }
+}

@@ -1,0 +1,48 @@
+import Support
+import FoundationEssentials
+import Glibc
+
+/// The last month in which a payment card is valid, from 2000 to 2099.
+package struct Expiry: Hashable, Sendable, CustomStringConvertible {
+  private let year: Int
+  private let month: Int
+
+  /// Reads `MM/YY`, or `MM/20YY`. `subject` starts an error.
+  package init(_ text: String, subject: String = "The expiry date") throws(SeshellError) {
+    let parts = text.split(separator: "/", omittingEmptySubsequences: false).map(\.trimmed)
+    guard parts.count == 2, parts.allSatisfy(\.isDecimal), parts[0].count == 2,
+      parts[1].count == 2 || (parts[1].count == 4 && parts[1].hasPrefix("20")),
+      let month = Int(parts[0]), (1...12).contains(month), let year = Int(parts[1].suffix(2))
+    else {
+      throw SeshellError(
+        .invalidInput, "\(subject) is no date of the form MM/YY, with a month from 01 to 12, such as 12/30.")
+    }
+    (self.year, self.month) = (year, month)
+  }
+
+  /// `nil` unless these are EMV's `YYMMDD`.
+  package init?(bytes: Bytes) {
+    guard bytes.count == 3, let expiry = try? Expiry("\(bytes[1].hex)/\(bytes[0].hex)") else { return nil }
+    self = expiry
+  }
+
+  /// `MM/YY`.
+  package var description: String { "\(bytes[1].hex)/\(bytes[0].hex)" }
+
+  /// EMV's `YYMMDD`, with the month's last day.
+  package var bytes: Bytes {
+    let lastDay = month == 2 ? (year.isMultiple(of: 4) ? 29 : 28) : [4, 6, 9, 11].contains(month) ? 30 : 31
+    return Bytes(bcd: year * 10000 + month * 100 + lastDay, size: 3)
+  }
+
+  package func hasPassed(at date: Date) -> Bool { bytes.lexicographicallyPrecedes(date.emvBytes) }
+}
+
+extension Date {
+  /// The day in UTC as EMV's `YYMMDD`.
+  package var emvBytes: Bytes {
+    var (seconds, day) = (time_t(timeIntervalSince1970), tm())
+    gmtime_r(&seconds, &day)
+    return Bytes(bcd: Int(day.tm_year % 100 * 10000 + (day.tm_mon + 1) * 100 + day.tm_mday), size: 3)
+  }
+}

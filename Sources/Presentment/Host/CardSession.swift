@@ -1,0 +1,145 @@
+import Dispatch
+import ISO7816
+import Support
+import VPCD
+
+/// Host card emulation: Swift code answers a reader's APDUs, with no secure element.
+///
+/// It follows Core NFC's `CardSession`. The reader is any PC/SC program that uses a vpcd reader. The routing
+/// filter, the assertions and the 60 seconds are those of a `CredentialSession`. Methods throw `SeshellError`.
+public actor CardSession {
+  /// The session's events, for one consumer. The stream ends with the session.
+  public nonisolated let eventStream: AsyncStream<Event>
+
+  private let executor = SessionExecutor()
+  // Used only on the executor's queue: by this actor, by the reader's thread and by the timer.
+  private nonisolated(unsafe) let card: HostCard
+
+  /// The session's own queue.
+  public nonisolated var unownedExecutor: UnownedSerialExecutor { executor.asUnownedSerialExecutor() }
+
+  /// Whether a session could start: the configuration has a prefix, and its address has the right form.
+  public static func isEligible(_ configuration: Configuration) -> Bool {
+    (try? endpoint(of: configuration)) != nil
+  }
+
+  /// Connects to vpcd, whose reader then holds a card. Throws `ineligible` without a prefix, and
+  /// `transportFailure` if vpcd cannot be reached.
+  public init(configuration: Configuration) async throws {
+    let endpoint = try Self.endpoint(of: configuration)
+    let (stream, events) = AsyncStream<Event>.makeStream()
+    eventStream = stream
+    card = HostCard(configuration: configuration) { event in
+      events.yield(event)
+      if case .sessionInvalidated = event { events.finish() }
+    }
+    card.makeAPDU = { [weak self] command, number in
+      APDU(command: command) { [weak self] answer in
+        guard let self else { throw SeshellError(.sessionInvalidated, "The card session has been released.") }
+        try await self.respond(answer, to: number)
+      }
+    }
+    card.wake = { [weak self, queue = executor.queue] delay in
+      configuration.clock.schedule(delay) { [weak self] in
+        queue.async { [weak self] in self?.card.applyDeadlines() }
+      }
+    }
+    let reader = ReaderSide(card: card, queue: executor.queue)
+    try await withCheckedThrowingContinuation { (connected: CheckedContinuation<Void, any Error>) in
+      DispatchQueue(label: "seshell.field").async {
+        do {
+          let link = try VPCDLink(connectingTo: endpoint)
+          events.yield(.sessionStarted)
+          connected.resume()
+          reader.serve(link)
+        } catch {
+          connected.resume(throwing: error)
+        }
+      }
+    }
+  }
+
+  deinit {
+    nonisolated(unsafe) let card = card
+    executor.queue.async { card.invalidate(reason: .sessionInvalidated) }
+  }
+
+  /// Whether readers' commands are being delivered.
+  public var isEmulationInProgress: Bool {
+    card.applyDeadlines()
+    return card.isEmulating
+  }
+
+  /// The text of the presentment notice.
+  public var alertMessage: String { card.notice }
+
+  /// Sets the text of the presentment notice, before or during emulation. Use everyday words.
+  public func setAlertMessage(_ text: String) { card.notice = text }
+
+  /// Keeps the other sessions of this registry from presenting; see `CredentialSession`'s method of this name.
+  public func acquirePresentmentAssertion() throws -> PresentmentIntentAssertion {
+    try card.acquireAssertion()
+  }
+
+  /// Begins to deliver commands; during emulation it does nothing. After 60 seconds without a stop, the session
+  /// ends with `maxSessionDurationReached`. Throws `resourceUnavailable` while another session holds an intent
+  /// assertion.
+  public func startEmulation() throws { try card.start() }
+
+  /// Stops delivering commands. The session stays, and can emulate again.
+  public func stopEmulation(status: EmulationStatus) {
+    card.applyDeadlines()
+    card.stop(status)
+  }
+
+  /// Ends the session and takes the card out of the reader. Releasing the session does the same.
+  public func invalidate() { card.invalidate(reason: .sessionInvalidated) }
+
+  private func respond(_ answer: ResponseAPDU, to number: Int) async throws {
+    try card.respond(answer, to: number)
+    // A program may well exit after its last answer, which must have left by then.
+    await withCheckedContinuation { card.sending = $0 }
+  }
+
+  private static func endpoint(of configuration: Configuration) throws -> Endpoint {
+    guard !configuration.prefixes.isEmpty else {
+      throw SeshellError(
+        .ineligible, "No reader could select a card session that has no AID prefix. Give it one.")
+    }
+    return try Endpoint(configuration.address)
+  }
+}
+
+/// The card as vpcd's link sees it. It waits for answers on the link's thread, so the session's queue stays free.
+private final class ReaderSide: CardTransport, @unchecked Sendable {
+  let name = "the host card"
+  let atr = ATR.contactless
+  let transmissionProtocol = TransmissionProtocol.t1
+  private let card: HostCard
+  private let queue: DispatchQueue
+
+  init(card: HostCard, queue: DispatchQueue) { (self.card, self.queue) = (card, queue) }
+
+  var isPresent: Bool { queue.sync { !card.isInvalid } }
+
+  func serve(_ link: VPCDLink) {
+    _ = try? link.serve(self, powerCycle: reset) {
+      // The link asks this before each read, and so right after it has written an answer.
+      queue.sync { card.sending.take()?.resume() }
+      return !isPresent
+    }
+    queue.sync { card.invalidate(reason: .radioDisabled) }
+  }
+
+  func transmit(_ command: Bytes) -> Bytes {
+    queue.sync { card.receive(command) }
+    while true {
+      _ = card.changed.wait(timeout: .now() + 0.1)
+      if let answer = queue.sync(execute: card.takeAnswer) { return answer.bytes }
+    }
+  }
+
+  func reset() { queue.sync { card.fieldDropped() } }
+  func beginExclusive() {}
+  func endExclusive() {}
+}
