@@ -15,7 +15,7 @@ extension Card {
 
   /// SELECT by name (6.4.2.1.2). Returns `nil` if nothing matches and the selected application gets the command.
   func select(_ command: CommandAPDU, in session: Session) throws -> ResponseAPDU? {
-    var failure = command.p2 & 0x02 == 0 ? nil : StatusWord.notFound
+    var failure: StatusWord? = command.selectsNextOccurrence ? .notFound : nil
     for candidate in candidates(for: command, in: session) {
       if registry.lifeCycle == .locked, !candidate.privileges.contains(.finalApplication) {
         throw Refusal(.functionNotSupported, "The card is locked.")
@@ -26,7 +26,7 @@ extension Card {
       } else if let response = try activate(candidate, with: command, in: session) {
         return response
       } else {
-        failure = StatusWord(0x6999)
+        failure = .selectionFailed
       }
     }
     return failure.map { ResponseAPDU(status: $0) }
@@ -47,21 +47,22 @@ extension Card {
     try machine.deselect(on: channel)
     session.selection = entry.isDomain ? .domain(entry.aid) : .registryService
     guard let command else { return ResponseAPDU(status: .success) }
-    return entry.isDomain
-      ? SecurityDomain(card: self, session: session, entry: entry).answerSelect(command)
-      : RegistryService(card: self, session: session).answerSelect(command)
+    if entry.isDomain {
+      return SecurityDomain(card: self, session: session, entry: entry).answerSelect(command)
+    }
+    return RegistryService(card: self, session: session).answerSelect(command)
   }
 
   /// The applications on this interface whose AID starts with the command's data, in the order to try them.
   private func candidates(for command: CommandAPDU, in session: Session) -> [Application] {
     var entries = registry.entries[...]
     if command.data.isEmpty { return Array(entries.prefix(1)) }
-    let isNext = command.p2 & 0x02 != 0
+    let isNext = command.selectsNextOccurrence
     if isNext, let current = entries.firstIndex(where: { $0.aid == session.selection?.aid }) {
       entries = entries[(current + 1)...]
     }
-    let matches = entries.filter {
-      $0.aid.bytes.starts(with: command.data) && $0.isVisible(on: session.interface)
+    let matches = entries.filter { entry in
+      entry.aid.bytes.starts(with: command.data) && entry.isVisible(on: session.interface)
     }
     // A whole AID wins over an earlier, longer one, or it could never be selected by its own name.
     let isWhole = { (entry: Application) in !isNext && entry.aid.bytes == command.data }

@@ -9,7 +9,7 @@ final class Card {
   /// The logical channels of each interface.
   private static let channels = 0...3
 
-  var registry: Registry
+  var registry: CardRegistry
   /// The entry of the applet whose `install` is running.
   var installing: Application?
   let machine: VirtualMachine
@@ -21,7 +21,7 @@ final class Card {
   private(set) var outcome: StatusWord?
   private var links: [Interface: LinkLayer] = [:]
 
-  init(registry: Registry, machine: VirtualMachine, randomness: Randomness) {
+  init(registry: CardRegistry, machine: VirtualMachine, randomness: Randomness) {
     self.registry = registry
     self.machine = machine
     self.randomness = randomness
@@ -30,7 +30,8 @@ final class Card {
   func transmit(_ bytes: Bytes, on interface: Interface) throws -> Bytes {
     var link = links[interface] ?? LinkLayer(transmissionProtocol: transmissionProtocol(of: interface))
     defer { links[interface] = link }
-    (machine.diagnostic, machine.failure) = (nil, nil)
+    machine.diagnostic = nil
+    machine.failure = nil
     outcome = nil
     guard let command = try? CommandAPDU(bytes: bytes),
       !command.isExtended || link.transmissionProtocol == .t1
@@ -52,13 +53,18 @@ final class Card {
   }
 
   func reset(_ interface: Interface) throws {
-    (machine.diagnostic, machine.failure, machine.commandChannel) = (nil, nil, 0)
+    machine.diagnostic = nil
+    machine.failure = nil
+    machine.commandChannel = 0
     outcome = nil
     if interface == .wired {
       machine.reset()
-      (sessions, links) = ([:], [:])
+      sessions = [:]
+      links = [:]
     } else {
-      for number in Self.channels.reversed() { try session(number, on: interface).map(close) }
+      for number in Self.channels.reversed() {
+        if let session = session(number, on: interface) { try close(session) }
+      }
       links[interface] = nil
     }
   }
@@ -85,21 +91,22 @@ final class Card {
   /// The reserved classes `2X` and `3X` name no channel. Nor do the proprietary ones from `C0` up on a card that
   /// has only four, and older applets use those for their own commands.
   private static func channelNumber(of command: CommandAPDU) -> Int {
-    command.cla & 0xE0 == 0x20 || command.cla >= 0xC0 ? 0 : command.logicalChannel
+    let isReserved = (0x20...0x3F).contains(command.cla)
+    let isFurtherProprietary = command.cla >= 0xC0
+    if isReserved || isFurtherProprietary { return 0 }
+    return command.logicalChannel
   }
 
   private func dispatch(_ command: CommandAPDU, on interface: Interface) throws -> ResponseAPDU {
-    guard command.cla != 0xFF else { throw Refusal(.classNotSupported) }
+    guard command.cla != ClassByte.invalid else { throw Refusal(.classNotSupported) }
     let number = Self.channelNumber(of: command)
-    let isSelect =
-      command.selectsApplication && command.cla <= 3 && command.p2 & 0xE1 == 0
-      && registry.lifeCycle != .terminated
+    let isSelect = command.isRuntimeSelect && registry.lifeCycle != .terminated
     // SELECT opens the channel that it names, as on any Java Card.
-    guard
-      let session = session(number, on: interface)
-        ?? (number == 0 || isSelect ? open(number, on: interface) : nil)
-    else {
-      throw Refusal(StatusWord(0x6881), "Logical channel \(number) is not open.")
+    if session(number, on: interface) == nil, number == 0 || isSelect {
+      _ = open(number, on: interface)
+    }
+    guard let session = session(number, on: interface) else {
+      throw Refusal(.channelNotOpen, "Logical channel \(number) is not open.")
     }
     if number == 0, session.selection == nil {
       for entry in implicitCandidates(on: interface)
@@ -107,9 +114,12 @@ final class Card {
         _ = try activate(entry, with: nil, in: session)
       }
     }
-    if command.cla & 0x80 == 0, command.ins == 0x70 { return try manageChannel(command, from: session) }
+    if !command.hasProprietaryClass, command.ins == Instruction.manageChannel {
+      return try manageChannel(command, from: session)
+    }
     if isSelect, let response = try select(command, in: session) { return response }
-    switch registry.lifeCycle == .terminated ? .domain(registry.issuer) : session.selection {
+    let recipient = registry.lifeCycle == .terminated ? .domain(registry.issuer) : session.selection
+    switch recipient {
     case .applet:
       let response = try machine.process(command, on: channel(of: session))
       try session.secureChannel.account(for: response)
@@ -118,44 +128,63 @@ final class Card {
     case .domain(let aid):
       guard let entry = registry.entry(aid.bytes) else { fallthrough }
       return try SecurityDomain(card: self, session: session, entry: entry).process(command)
-    default: throw Refusal(isSelect ? .notFound : StatusWord(0x6999), "Nothing is selected on the channel.")
+    default: throw Refusal(isSelect ? .notFound : .selectionFailed, "Nothing is selected on the channel.")
     }
   }
 
   /// MANAGE CHANNEL (6.4.2.2 and 6.4.3.2).
   private func manageChannel(_ command: CommandAPDU, from origin: Session) throws -> ResponseAPDU {
-    guard command.cla & 0x0C == 0 else { throw Refusal(StatusWord(0x6882)) }
+    guard command.cla & ClassByte.anySecureMessaging == 0 else { throw Refusal(.secureMessagingNotSupported) }
     guard command.data.isEmpty else { throw Refusal(.wrongLength) }
-    let (named, interface) = (Int(command.p2), origin.interface)
-    guard command.p1 & 0x7F == 0, Self.channels.contains(named) else { throw Refusal(.wrongParameters) }
-    if command.p1 == 0x80 {
-      guard named != 0 else { throw Refusal(.functionNotSupported, "The basic channel cannot be closed.") }
-      guard let session = session(named, on: interface) else {
-        return ResponseAPDU(status: StatusWord(0x6200))
-      }
-      try close(session)
-      return ResponseAPDU(status: .success)
+    let number = Int(command.p2)
+    guard Self.channels.contains(number) else { throw Refusal(.wrongParameters) }
+    switch command.p1 {
+    case ManageChannel.open: return try openChannel(number, from: origin)
+    case ManageChannel.close: return try closeChannel(number, on: origin.interface)
+    default: throw Refusal(.wrongParameters)
     }
+  }
+
+  private func closeChannel(_ number: Int, on interface: Interface) throws -> ResponseAPDU {
+    guard number != 0 else { throw Refusal(.functionNotSupported, "The basic channel cannot be closed.") }
+    guard let session = session(number, on: interface) else {
+      return ResponseAPDU(status: .channelAlreadyClosed)
+    }
+    try close(session)
+    return ResponseAPDU(status: .success)
+  }
+
+  /// Opens the channel with the number `wanted`. For 0 the card chooses one, and answers with its number.
+  private func openChannel(_ wanted: Int, from origin: Session) throws -> ResponseAPDU {
     guard registry.lifeCycle != .locked, registry.lifeCycle != .terminated else {
       throw Refusal(.functionNotSupported, "The card is locked or terminated.")
     }
-    let free = Self.channels.first { session($0, on: interface) == nil && (named == 0 || $0 == named) }
-    guard let session = free.flatMap({ open($0, on: interface) }) else {
-      throw Refusal(named == 0 ? .functionNotSupported : .wrongParameters, "No such channel is free.")
+    let interface = origin.interface
+    let cardChooses = wanted == 0
+    let free = Self.channels.first { number in
+      session(number, on: interface) == nil && (cardChooses || number == wanted)
     }
-    let heir =
-      origin.number == 0
-      ? implicitCandidates(on: interface).first : origin.selection.flatMap { registry.entry($0.aid.bytes) }
-    if let heir {
-      let isAdmitted = heir.isSelectable && machine.admits(heir, on: channel(of: session))
-      guard isAdmitted, try activate(heir, with: nil, in: session) != nil else {
+    guard let free, let session = open(free, on: interface) else {
+      throw Refusal(cardChooses ? .functionNotSupported : .wrongParameters, "No such channel is free.")
+    }
+    if let candidate = candidate(forChannelOpenedFrom: origin) {
+      let isAdmitted = candidate.isSelectable && machine.admits(candidate, on: channel(of: session))
+      guard isAdmitted, try activate(candidate, with: nil, in: session) != nil else {
         try close(session)
         throw Refusal(
-          isAdmitted ? StatusWord(0x6999) : .conditionsNotSatisfied,
-          "\(heir.aid) cannot be selected on a further channel.")
+          isAdmitted ? .selectionFailed : .conditionsNotSatisfied,
+          "\(candidate.aid) cannot be selected on a further channel.")
       }
     }
-    return ResponseAPDU(data: named == 0 ? [UInt8(session.number)] : [], status: .success)
+    return ResponseAPDU(data: cardChooses ? [UInt8(session.number)] : [], status: .success)
+  }
+
+  /// A new channel starts with the default application if it is opened from the basic channel, and otherwise with
+  /// what is selected on the one that it is opened from.
+  private func candidate(forChannelOpenedFrom origin: Session) -> Application? {
+    if origin.number == 0 { return implicitCandidates(on: origin.interface).first }
+    guard let selection = origin.selection else { return nil }
+    return registry.entry(selection.aid.bytes)
   }
 
   private func session(_ number: Int, on interface: Interface) -> Session? {

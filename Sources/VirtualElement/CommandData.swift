@@ -16,7 +16,10 @@ func parse<Result>(_ data: Bytes, _ read: (inout ByteReader) throws -> Result) t
 
 extension ByteReader {
   /// A BER length, or `80` for 128 as GlobalPlatform also allows, and then that many bytes.
-  mutating func field() throws -> Bytes { try next == 0x80 ? lengthPrefixed() : bytes(berLength()) }
+  mutating func field() throws -> Bytes {
+    if next == 0x80 { return try lengthPrefixed() }
+    return try bytes(berLength())
+  }
 }
 
 extension [UInt8] {
@@ -36,11 +39,6 @@ extension [TLV] {
   subscript(tag tag: UInt32) -> Bytes? { first { $0.tag == tag }?.value }
 }
 
-extension CommandAPDU {
-  /// For SELECT: false if P2 asks for no response data.
-  var wantsControlInformation: Bool { p2 & 0x0C != 0x0C }
-}
-
 /// The data field of GET STATUS: search criteria and a tag list (GlobalPlatform 2.3.1, 11.4.2.3).
 struct StatusSearch {
   private let criteria: [TLV]
@@ -48,8 +46,8 @@ struct StatusSearch {
 
   init(_ data: Bytes) throws {
     criteria = try data.objects()
-    guard let name = criteria[tag: 0x4F], name.count <= 16 else { throw Refusal(.wrongData) }
-    tags = try criteria[tag: 0x5C].map { list in
+    guard let name = criteria[tag: RegistryTag.aid], name.count <= 16 else { throw Refusal(.wrongData) }
+    tags = try criteria[tag: RegistryTag.tagList].map { list in
       try parse(list) { reader in
         var tags: [UInt32] = []
         while !reader.isAtEnd { tags.append(try reader.berTag()) }
@@ -59,26 +57,33 @@ struct StatusSearch {
   }
 
   func criterion(_ tag: UInt32) -> Bytes? { criteria[tag: tag] }
-  func matches(_ aid: AID) -> Bool { aid.bytes.starts(with: criterion(0x4F) ?? []) }
+  func matches(_ aid: AID) -> Bool { aid.bytes.starts(with: criterion(RegistryTag.aid) ?? []) }
 
   /// The objects that were asked for, inside `tag`; `nil` if there are none.
   func template(_ tag: UInt32, _ objects: [TLV]) -> Bytes? {
-    let contents = objects.filter { tags?.contains($0.tag) != false }.flatMap(\.bytes)
+    let contents = objects.filter(isAskedFor).flatMap(\.bytes)
     return contents.isEmpty ? nil : TLV(tag, contents).bytes
+  }
+
+  /// A search without a tag list asks for everything.
+  private func isAskedFor(_ object: TLV) -> Bool {
+    guard let tags else { return true }
+    return tags.contains(object.tag)
   }
 }
 
 extension Session {
   /// The first page of `entries`, or the next page of the earlier listing if P2's low bit asks for that.
   func page(for command: CommandAPDU, entries: () throws -> [Bytes]) throws -> ResponseAPDU {
-    let parameters = [command.p1, command.p2 | 1]
-    let earlier = listing
+    let parameters = [command.p1, command.p2 | StatusOption.nextPage]
+    var pending = listing
     listing = nil
-    guard
-      var current = command.p2 & 1 == 0
-        ? Listing(parameters: parameters, entries: try entries()[...]) : earlier,
-      current.parameters == parameters
-    else { throw Refusal(.wrongParameters, "No GET STATUS is waiting to be continued.") }
+    if command.p2 & StatusOption.nextPage == 0 {
+      pending = Listing(parameters: parameters, entries: try entries()[...])
+    }
+    guard var current = pending, current.parameters == parameters else {
+      throw Refusal(.wrongParameters, "No GET STATUS is waiting to be continued.")
+    }
     guard !current.entries.isEmpty else { throw Refusal(.referencedDataNotFound) }
     defer { listing = current }
     return current.nextPage()

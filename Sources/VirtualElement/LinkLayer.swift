@@ -14,9 +14,9 @@ struct LinkLayer {
     guard let (response, reissue) = held else { return nil }
     held = nil
     // A command that is sent again with the right Le is answered from here, so that it does not run twice.
-    guard command.data.isEmpty, command.header == reissue || command.header.dropFirst() == [0xC0, 0, 0] else {
-      return nil
-    }
+    let isReissue = command.header == reissue
+    let isGetResponse = command.header.dropFirst() == [Instruction.getResponse, 0, 0]
+    guard command.data.isEmpty, isReissue || isGetResponse else { return nil }
     return deliver(response, for: command)
   }
 
@@ -36,15 +36,13 @@ struct LinkLayer {
       return split(response, after: wanted)
     }
     held = (response, command.header)
-    return ResponseAPDU(status: StatusWord(0x6C00 | UInt16(response.data.count & 0xFF)))
+    return ResponseAPDU(status: .wrongLe(available: response.data.count))
   }
 
   private mutating func split(_ response: ResponseAPDU, after count: Int) -> ResponseAPDU {
     let rest = response.data.dropFirst(count)
     if rest.isEmpty { return response }
     held = (ResponseAPDU(data: Bytes(rest), status: response.status), nil)
-    return ResponseAPDU(
-      data: Bytes(response.data.prefix(count)),
-      status: StatusWord(0x6100 | UInt16(min(rest.count, 256) & 0xFF)))
+    return ResponseAPDU(data: Bytes(response.data.prefix(count)), status: .bytesRemaining(rest.count))
   }
 }

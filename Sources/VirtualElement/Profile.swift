@@ -29,7 +29,7 @@ extension VirtualCard {
     /// If set, `keys` are master keys, and the card gets those that follow from its own diversification data.
     package var diversification: Diversification?
     /// `FF` marks factory keys, which go when another set is added.
-    package var keyVersion: UInt8 = 0xFF
+    package var keyVersion: UInt8 = KeySet.factoryVersion
     /// That of the wired interface. Under T=0 the card itself answers `61xx` and `6Cxx`.
     package var transmissionProtocol = TransmissionProtocol.t1
     package var hasContactlessRegistry = true
@@ -47,8 +47,12 @@ extension VirtualCard {
     package static let jcop4 = Profile(.jcop4, persistent: 180 * 1024, transient: 4144)
 
     private init(_ platform: Platform, persistent: Int, transient: Int) {
-      (self.platform, persistentMemory, transientMemory) = (platform, persistent, transient)
-      (secureChannel, usesPseudoRandomChallenge, hasContactlessRegistry) = (.scp02, true, false)
+      self.platform = platform
+      persistentMemory = persistent
+      transientMemory = transient
+      secureChannel = .scp02
+      usesPseudoRandomChallenge = true
+      hasContactlessRegistry = false
     }
 
     /// Keeps the keys out of anything that prints a profile.
@@ -58,7 +62,8 @@ extension VirtualCard {
 
     func check() throws(SeshellError) {
       let sizes = secureChannel == .scp03 ? [16, 24, 32] : [16]
-      guard keys.count == 3, sizes.contains(where: { size in keys.allSatisfy { $0.count == size } }) else {
+      let haveOneValidSize = sizes.contains { size in keys.allSatisfy { key in key.count == size } }
+      guard keys.count == 3, haveOneValidSize else {
         throw SeshellError(
           .invalidInput,
           "A virtual card needs three keys of one length: 16, 24 or 32 bytes for SCP03, and otherwise 16.")
@@ -66,7 +71,7 @@ extension VirtualCard {
       guard diversification == nil || diversification == .kdf3 || keys[0].count == 16 else {
         throw SeshellError(.invalidInput, "EMV and VISA2 diversify 16-byte keys. Use KDF3 for longer ones.")
       }
-      guard keyVersion == 0xFF || (1...0x7F).contains(keyVersion) else {
+      guard keyVersion == KeySet.factoryVersion || KeySet.ordinaryVersions.contains(keyVersion) else {
         throw SeshellError(.invalidInput, "Key version \(keyVersion.hex) is reserved. Use 01 to 7F, or FF.")
       }
       let serviceAIDs = hasContactlessRegistry ? [RegistryService.aid, RegistryService.loadFile] : []
@@ -91,7 +96,12 @@ extension VirtualCard.Profile.Diversification {
       return try SymmetricKey(.aes, master).deriveInCounterMode(
         prefix: [], suffix: [0, 0, 0, identifier, 0] + data, count: master.count)
     }
-    let serial = Bytes(self == .emv ? data.suffix(6) : data.prefix(2) + data.dropFirst(4).prefix(4))
+    let serial: Bytes
+    if self == .emv {
+      serial = Bytes(data.suffix(6))
+    } else {
+      serial = Bytes(data.prefix(2) + data.dropFirst(4).prefix(4))
+    }
     let blocks = serial + [0xF0, identifier] + serial + [0x0F, identifier]
     return Secret(wiping: try SymmetricKey(.des, master).encrypt(blocks, .ecb))
   }

@@ -37,7 +37,10 @@ final class Session {
   var load: PendingLoad?
   var storing = PendingStore()
 
-  init(_ interface: Interface, number: Int) { (self.interface, self.number) = (interface, number) }
+  init(_ interface: Interface, number: Int) {
+    self.interface = interface
+    self.number = number
+  }
 
   /// Tells a channel from all others of the card.
   static func identifier(of number: Int, on interface: Interface) -> Int { Int(interface.rawValue) + number }
@@ -51,8 +54,10 @@ final class Session {
 
   /// Ends the secure channel and what was begun in it.
   func endSecureChannel() {
-    (secureChannel, certificates) = (SecureChannel(), HostCertificates())
-    (load, storing) = (nil, PendingStore())
+    secureChannel = SecureChannel()
+    certificates = HostCertificates()
+    load = nil
+    storing = PendingStore()
   }
 }
 

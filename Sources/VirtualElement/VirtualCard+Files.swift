@@ -18,12 +18,14 @@ extension VirtualCard {
     try Self.replace(lock) { draft in
       // An empty file keeps its mode, where SQLite would make one that others can read.
       guard mknod(draft, S_IFREG | 0o600, 0) == 0 else { throw Self.storageFailure("create", draft) }
-      _ = try perform { try $1.database.run("VACUUM INTO ?", .text(draft)) }
+      _ = try perform { _, store in try store.database.run("VACUUM INTO ?", .text(draft)) }
     }
   }
 
   /// Makes this card what the snapshot holds, just powered up. A damaged snapshot leaves its state as it was.
-  package func restore(snapshot: String) throws { try whileClosed { try Self.restore(snapshot, over: $0) } }
+  package func restore(snapshot: String) throws {
+    try whileClosed { lock in try Self.restore(snapshot, over: lock) }
+  }
 
   /// The same for a card that is not open, and may be missing or damaged.
   package static func restore(snapshot: String, to path: String, name: String) throws {
@@ -54,7 +56,8 @@ extension VirtualCard {
 
   /// Has `fill` write a card under a passing name, checks it, and puts it in place of the locked, closed one.
   private static func replace(_ lock: CardLock, with fill: (String) throws -> Void) throws {
-    let (path, draft) = (lock.cardPath, lock.cardPath + draftSuffix)
+    let path = lock.cardPath
+    let draft = lock.cardPath + draftSuffix
     defer { withExtendedLifetime(lock) { try? remove(draft) } }
     try remove(draft)
     try fill(draft)

@@ -51,15 +51,19 @@ package final class VirtualCard: @unchecked Sendable {
     path: String, name: String, profile: Profile = Profile(), randomness: Randomness = .system,
     lockWait: Double = 10, onDiagnostic: (@Sendable (Diagnostic) -> Void)? = nil
   ) throws {
-    (self.name, self.randomness, self.onDiagnostic) = (name, randomness, onDiagnostic)
+    self.name = name
+    self.randomness = randomness
+    self.onDiagnostic = onDiagnostic
     try profile.check()
     lock = try CardLock(path: path, name: name, wait: lockWait)
     let store = try CardStore(path: lock.cardPath)
     isNew = try store.isBlank()
-    if isNew { try store.create(Registry(profile, serial: randomness.bytes(6))) }
+    if isNew { try store.create(CardRegistry(profile, serial: randomness.bytes(6))) }
     let card = try store.load(randomness: randomness)
     historicalBytes = card.registry[.historicalBytes]
-    (self.store, self.card, wiredProtocol) = (store, card, card.registry.hardware.transmissionProtocol)
+    self.store = store
+    self.card = card
+    wiredProtocol = card.registry.hardware.transmissionProtocol
   }
 
   // The file must be closed before the lock goes.
@@ -97,7 +101,8 @@ package final class VirtualCard: @unchecked Sendable {
   /// Takes the power away and closes the file, for `body` to replace.
   func whileClosed(_ body: (CardLock) throws -> Void) throws {
     try mutex.withLock { _ in
-      (card, store) = (nil, nil)
+      card = nil
+      store = nil
       try body(lock)
     }
     try perform { _, _ in }
@@ -145,7 +150,7 @@ package final class VirtualCard: @unchecked Sendable {
 
     func transmit(_ command: Bytes) throws -> Bytes {
       card.tally.withLock { $0.commands += 1 }
-      return try card.operate { try $0.transmit(command, on: interface) }
+      return try card.operate { card in try card.transmit(command, on: interface) }
     }
 
     func reset() throws {

@@ -145,7 +145,7 @@ struct RecordingTests {
     let folder = try TemporaryFolder()
     let store = try CardStore(
       path: folder.path + "/card")
-    try store.create(Registry(profile, serial: []))
+    try store.create(CardRegistry(profile, serial: []))
     let card = try store.load(randomness: Randomness { _ in Bytes(answer[13..<21]) })
     if recording.scp == "02" {
       // The recorded challenge was derived from another issuer domain's AID, so the handshake is set up here.

@@ -1,5 +1,14 @@
 import ISO7816
 
+extension StatusWord {
+  /// A package imports what the card lacks.
+  static let importNotAvailable = StatusWord(0x6438)
+  /// The applet declined to be selected, or none is selected.
+  package static let selectionFailed = StatusWord(0x6999)
+  /// All that a card says when an applet fails.
+  static let noPreciseDiagnosis = StatusWord(0x6F00)
+}
+
 /// A command that the card turns down.
 package struct Refusal: Error {
   package let status: StatusWord
@@ -23,7 +32,10 @@ struct Fault: TracedError {
   static let stepLimit = Fault("the step limit was reached")
   static let stackOverflow = Fault("the stack overflowed")
 
-  var diagnostic: String { "The applet was stopped: \(reason)\(trace.origin.map { ", \($0)" } ?? "")." }
+  var diagnostic: String {
+    guard let origin = trace.origin else { return "The applet was stopped: \(reason)." }
+    return "The applet was stopped: \(reason), \(origin)."
+  }
 }
 
 /// The power went, as `VirtualMachine.writesUntilPowerCut` asked. Persistent memory is as a card would find it at
@@ -93,7 +105,9 @@ struct JavaException: TracedError {
   }
 
   var diagnostic: String {
-    "Uncaught \(type.name)" + (type.hasReason ? " with reason \(reason.hex)" : "")
-      + (trace.origin.map { " \($0)" } ?? "") + "."
+    var text = "Uncaught \(type.name)"
+    if type.hasReason { text += " with reason \(reason.hex)" }
+    if let origin = trace.origin { text += " \(origin)" }
+    return text + "."
   }
 }

@@ -14,19 +14,20 @@ struct AppletRegistry: RegistryServices {
   }
 
   func entry(_ aid: Bytes) -> RegistryRecord? {
-    application(aid).map {
-      RegistryRecord(aid: $0.aid, domain: $0.domain, lifeCycle: $0.lifeCycle, privileges: $0.privileges.bytes)
-    }
+    guard let entry = application(aid) else { return nil }
+    return RegistryRecord(
+      aid: entry.aid, domain: entry.domain, lifeCycle: entry.lifeCycle, privileges: entry.privileges.bytes)
   }
 
   /// The global PIN and the key sets' counters are left out, so that an abort gives back no try and no challenge.
   func checkpoint() -> () -> Void {
     { [card, saved = card.registry] in
       var registry = card.registry
-      (registry.lifeCycle, registry.updateCounter) = (saved.lifeCycle, saved.updateCounter)
+      registry.lifeCycle = saved.lifeCycle
+      registry.updateCounter = saved.updateCounter
       registry.applications = saved.applications
       for owner in registry.domains.keys {
-        for item in [Registry.Item.historicalBytes, .registeredServices] {
+        for item in [CardRegistry.Item.historicalBytes, .registeredServices] {
           registry[item, of: owner] = saved[item, of: owner]
         }
       }
@@ -41,9 +42,10 @@ struct AppletRegistry: RegistryServices {
     guard let target = card.registry.application(aid.bytes) else { return false }
     let locks = state & Application.lockedBit != 0
     if locks || target.isLocked {
-      guard aid == caller ? target.isSelectable : has(.globalLock, caller), locks != target.isLocked,
-        !target.privileges.contains(.finalApplication)
-      else { return false }
+      let isAllowed = aid == caller ? target.isSelectable : has(.globalLock, caller)
+      guard isAllowed, locks != target.isLocked, !target.privileges.contains(.finalApplication) else {
+        return false
+      }
       card.registry.update(aid) { $0.lifeCycle ^= Application.lockedBit }
     } else {
       guard aid == caller, target.isSelectable, state & Application.selectable == Application.selectable
@@ -56,61 +58,76 @@ struct AppletRegistry: RegistryServices {
   }
 
   func setCardLifeCycle(to state: UInt8, by caller: AID) -> Bool {
-    guard let next = CardLifeCycle(rawValue: state), card.registry.lifeCycle.canBecome(next),
-      next == .terminated
-        ? has(.cardTerminate, caller)
-        : has(.cardLock, caller) && [next, card.registry.lifeCycle].contains(.locked)
-    else { return false }
+    let current = card.registry.lifeCycle
+    guard let next = CardLifeCycle(rawValue: state), current.canBecome(next) else { return false }
+    if next == .terminated {
+      guard has(.cardTerminate, caller) else { return false }
+    } else {
+      let locksOrUnlocks = next == .locked || current == .locked
+      guard locksOrUnlocks, has(.cardLock, caller) else { return false }
+    }
     card.registry.lifeCycle = next
     return true
   }
 
   func setHistoricalBytes(_ bytes: Bytes, by caller: AID) -> Bool {
-    if has(.cardReset, caller) { card.registry[.historicalBytes] = bytes }
-    return has(.cardReset, caller)
+    guard has(.cardReset, caller) else { return false }
+    card.registry[.historicalBytes] = bytes
+    return true
   }
 
   func setService(_ name: UInt16, isRegistered: Bool, of aid: AID) -> Bool {
-    let own = names(.registeredServices, of: aid)
-    let isAllowed =
-      isRegistered
-      ? records(name, aid) && provider(ofService: name, named: nil) == nil && own.count < Self.serviceLimit
-      : own.contains(name)
-    guard isAllowed, has(.globalService, aid) else { return false }
-    let new = isRegistered ? own + [name] : own.filter { $0 != name }
-    card.registry[.registeredServices, of: aid] = new.flatMap { $0.bigEndianBytes(2) }
+    guard has(.globalService, aid) else { return false }
+    var own = names(.registeredServices, of: aid)
+    if isRegistered {
+      let isFree = provider(ofService: name, named: nil) == nil
+      guard records(name, aid), isFree, own.count < Self.serviceLimit else { return false }
+      own.append(name)
+    } else {
+      guard own.contains(name) else { return false }
+      own.removeAll { $0 == name }
+    }
+    card.registry[.registeredServices, of: aid] = own.flatMap { $0.bigEndianBytes(2) }
     return true
   }
 
   func provider(ofService name: UInt16, named server: Bytes?) -> AID? {
+    func lists(_ item: CardRegistry.Item, _ aid: AID) -> Bool {
+      names(item, of: aid).contains { listed in Self.overlap(listed, name) }
+    }
     guard let server else {
-      return (card.registry.applications + [card.installing].compactMap(\.self)).map(\.aid).first { aid in
-        names(.registeredServices, of: aid).contains { Self.overlap($0, name) }
-      }
+      var candidates = card.registry.applications.map(\.aid)
+      if let installing = card.installing { candidates.append(installing.aid) }
+      return candidates.first { aid in lists(.registeredServices, aid) }
     }
     guard let aid = application(server)?.aid, has(.globalService, aid) else { return nil }
-    return names(.recordedServices, of: aid).contains { Self.overlap($0, name) } ? aid : nil
+    return lists(.recordedServices, aid) ? aid : nil
   }
 
   private static let serviceLimit = 64
 
   /// A name that ends in 00 stands for its whole family.
+  private static func family(of name: UInt16) -> UInt16 { name & 0xFF00 }
+
   private static func overlap(_ first: UInt16, _ second: UInt16) -> Bool {
-    first == second || first >> 8 == second >> 8 && (first & 0xFF == 0 || second & 0xFF == 0)
+    first == second || first == family(of: second) || second == family(of: first)
   }
 
   /// Whether INSTALL gave the application that name, or its family.
   private func records(_ name: UInt16, _ aid: AID) -> Bool {
-    names(.recordedServices, of: aid).contains { $0 == name || $0 == name & 0xFF00 }
+    names(.recordedServices, of: aid).contains { recorded in
+      recorded == name || recorded == Self.family(of: name)
+    }
   }
 
-  private func names(_ item: Registry.Item, of aid: AID) -> [UInt16] {
+  private func names(_ item: CardRegistry.Item, of aid: AID) -> [UInt16] {
     let bytes = card.registry[item, of: aid] ?? []
-    return (0..<bytes.count / 2).map { UInt16(bytes[2 * $0]) << 8 | UInt16(bytes[2 * $0 + 1]) }
+    return (0..<bytes.count / 2).map { index in UInt16(bytes[2 * index]) << 8 | UInt16(bytes[2 * index + 1]) }
   }
 
   private func application(_ aid: Bytes) -> Application? {
-    card.installing?.aid.bytes == aid ? card.installing : card.registry.entry(aid)
+    if let installing = card.installing, installing.aid.bytes == aid { return installing }
+    return card.registry.entry(aid)
   }
 
   private func has(_ privilege: Privileges, _ aid: AID) -> Bool {
@@ -118,7 +135,7 @@ struct AppletRegistry: RegistryServices {
   }
 }
 
-extension Registry {
+extension CardRegistry {
   /// What the card keeps for itself and `org.globalplatform`, among its owner's data objects. The raw value is
   /// stored, and is no BER tag, so that neither GET DATA nor STORE DATA can name it.
   enum Item: UInt32 {
@@ -144,7 +161,8 @@ extension Registry {
 
   /// Takes the service names, if there are any, from INSTALL's parameters (11.5.2.3.7).
   mutating func recordServices(_ parameters: [TLV], of aid: AID) throws {
-    guard let names = try parameters[tag: 0xEF]?.objects()[tag: 0xCB] else { return }
+    let system = try parameters[tag: InstallTag.systemParameters]?.objects()
+    guard let names = system?[tag: InstallTag.globalServices] else { return }
     guard names.count.isMultiple(of: 2) else { throw Refusal(.wrongData, "A service name has two bytes.") }
     self[.recordedServices, of: aid] = names
   }

@@ -25,24 +25,16 @@ struct DomainServices: CardServices {
   private var selected: AID { session.selection?.aid ?? card.registry.issuer }
 
   func processSecurity(_ command: CommandAPDU) throws -> Bytes {
-    guard command.cla & 0xF8 == 0x80 else { throw Refusal(.classNotSupported) }
+    let plainClass = command.cla & ~(ClassByte.secureMessaging | ClassByte.logicalChannel)
+    guard plainClass == ClassByte.proprietary else { throw Refusal(.classNotSupported) }
     switch command.ins {
-    case 0x50: return try initializeUpdate(command)
-    case 0x88: return try agreeOnKeys(command)
-    // P2 tells SCP11's MUTUAL AUTHENTICATE from EXTERNAL AUTHENTICATE, unless the key is left to be inferred.
-    case 0x82 where command.p2 != 0 || (command.cla & 0x04 == 0 && command.data.first == 0xA6):
-      return try agreeOnKeys(command)
-    case 0x82:
-      let (holder, version) = (
-        card.registry.keyHolder(for: selected).aid, try session.secureChannel.authenticate(command)
-      )
-      let hardware = card.registry.hardware
-      card.registry[domain: holder].updateSet(version) { set in
-        guard let keys = set.channelKeys, hardware.channel(for: keys.enc.algorithm) == .scp02 else { return }
-        set.counter = min(set.counter, 0xFFFE) + 1
-      }
+    case Instruction.initializeUpdate: return try initializeUpdate(command)
+    case Instruction.internalAuthenticate: return try agreeOnKeys(command)
+    case Instruction.mutualAuthenticate where isForSCP11(command): return try agreeOnKeys(command)
+    case Instruction.externalAuthenticate:
+      try externalAuthenticate(command)
       return []
-    case 0x2A:
+    case Instruction.performSecurityOperation:
       try verifyCertificate(unwrap(command))
       return try wrap(ResponseAPDU(status: .success))
     default: throw Refusal(.instructionNotSupported)
@@ -56,10 +48,27 @@ struct DomainServices: CardServices {
   func setSecurityLevel(_ level: UInt8) throws { try session.secureChannel.adjust(to: level) }
   func resetSecurity() { session.endSecureChannel() }
 
+  /// P2 tells SCP11's MUTUAL AUTHENTICATE from EXTERNAL AUTHENTICATE, unless the key is left to be inferred.
+  private func isForSCP11(_ command: CommandAPDU) -> Bool {
+    if command.p2 != 0 { return true }
+    return !command.claimsSecureMessaging && command.data.first == UInt8(SCP11Tag.controlReference)
+  }
+
+  /// EXTERNAL AUTHENTICATE. Under SCP02, success advances the sequence counter.
+  private func externalAuthenticate(_ command: CommandAPDU) throws {
+    let holder = card.registry.keyHolder(for: selected).aid
+    let version = try session.secureChannel.authenticate(command)
+    let hardware = card.registry.hardware
+    card.registry[domain: holder].updateSet(version) { set in
+      guard let keys = set.channelKeys, hardware.channel(for: keys.enc.algorithm) == .scp02 else { return }
+      set.counter = min(set.counter + 1, 0xFFFF)
+    }
+  }
+
   /// INITIALIZE UPDATE (E.5.1, and Amendment D, 7.1.1).
   private func initializeUpdate(_ command: CommandAPDU) throws -> Bytes {
     session.endSecureChannel()
-    guard command.cla & 0x04 == 0 else { throw Refusal(.classNotSupported) }
+    guard !command.claimsSecureMessaging else { throw Refusal(.classNotSupported) }
     guard command.p2 == 0 else { throw Refusal(.wrongParameters) }
     let holder = card.registry.keyHolder(for: try domain.aid)
     guard !holder.isLocked else { throw Refusal(.conditionsNotSatisfied, "The security domain is locked.") }
@@ -67,12 +76,12 @@ struct DomainServices: CardServices {
     guard let set = data.channelSet(version: command.p1), let keys = set.channelKeys else {
       throw Refusal(.referencedDataNotFound)
     }
-    let (scp, options) = (
-      card.registry.hardware.channel(for: keys.enc.algorithm), card.registry.hardware.channelOptions
-    )
+    let scp = card.registry.hardware.channel(for: keys.enc.algorithm)
+    let options = card.registry.hardware.channelOptions
     let length = scp == .scp03 && options.contains(.s16) ? 16 : 8
     guard command.data.count == length else { throw Refusal(.wrongLength) }
-    let (aid, isDerived) = (selected, options.contains(.pseudoRandom))
+    let aid = selected
+    let isDerived = options.contains(.pseudoRandom)
     let spent = Refusal(.conditionsNotSatisfied, "The sequence counter is spent.")
     let scheme: any ChannelScheme
     var trailer = Bytes()
@@ -96,7 +105,7 @@ struct DomainServices: CardServices {
       scheme = try SCP03(keys, hostChallenge: command.data, cardChallenge: challenge, options: options)
     }
     session.secureChannel = SecureChannel(scheme, keyVersion: set.version)
-    return (data.objects[DataTag.diversificationData] ?? []) + [set.version] + scheme.greeting
-      + trailer
+    let diversificationData = data.objects[DataTag.diversificationData] ?? []
+    return diversificationData + [set.version] + scheme.greeting + trailer
   }
 }

@@ -6,20 +6,22 @@ import Support
 // Who may manage content, and the proofs of Delegated Management (GlobalPlatform 2.3.1, 9.1.3, C.4 and C.5).
 extension SecurityDomain {
   /// Leave to carry out one command.
-  struct Permit {
+  struct Authorization {
     /// The token's identifier, which the confirmation repeats.
     let tokenIdentifier: Bytes?
   }
 
   /// `signed` is the command's data up to its token, and `parameters` may hold the token's template.
-  func authorize(_ command: CommandAPDU, signed: Bytes, token: Bytes, parameters: [TLV]) throws -> Permit {
+  func authorize(_ command: CommandAPDU, signed: Bytes, token: Bytes, parameters: [TLV]) throws
+    -> Authorization
+  {
     guard !entry.privileges.isDisjoint(with: [.authorizedManagement, .delegatedManagement]) else {
       throw Refusal(.conditionsNotSatisfied, "The domain has neither Authorized nor Delegated Management.")
     }
     _ = try receivingDomain(aid.bytes)
     guard entry.privileges.contains(.delegatedManagement) else {
       guard token.isEmpty else { throw Refusal(.wrongData, "Only Delegated Management takes a token.") }
-      return Permit(tokenIdentifier: nil)
+      return Authorization(tokenIdentifier: nil)
     }
     guard !token.isEmpty else {
       throw Refusal(.conditionsNotSatisfied, "Delegated Management needs a token.")
@@ -34,22 +36,24 @@ extension SecurityDomain {
     if let receipts, receipts.counter >= 0xFFFF {
       throw Refusal(.conditionsNotSatisfied, "The confirmation counter is spent.")
     }
-    let identifier = try parameters[tag: 0xB6]?.objects()[tag: 0x93]
-    guard identifier?.count ?? 0 <= 64 else {
+    let identifier = try parameters[tag: TokenTag.controlReference]?.objects()[tag: TokenTag.identifier]
+    if let identifier, identifier.count > 64 {
       throw Refusal(.wrongData, "A token's identifier ends at 64 bytes.")
     }
-    return Permit(tokenIdentifier: identifier)
+    return Authorization(tokenIdentifier: identifier)
   }
 
   /// The answer to a command that has been carried out (11.1.6). `subject` is what the receipt vouches for.
-  func confirm(_ permit: Permit, _ subject: Bytes) throws -> Bytes {
+  func confirm(_ authorization: Authorization, _ subject: Bytes) throws -> Bytes {
     guard let (generator, key, counter) = receipts else { return [0] }
     let objects = registry[domain: generator].objects
     let unique = (objects[DataTag.issuerNumber] ?? []) + (objects[DataTag.cardNumber] ?? [])
-    let fields = [counter.bigEndianBytes(2), unique] + (permit.tokenIdentifier.map { [$0] } ?? [])
+    var fields = [counter.bigEndianBytes(2), unique]
+    if let identifier = authorization.tokenIdentifier { fields.append(identifier) }
     let details = fields.flatMap(\.berPrefixed)
     registry[domain: generator].objects[DataTag.confirmationCounter] = (counter + 1).bigEndianBytes(2)
-    return (try key.contentMAC(details + subject).berPrefixed + details).berPrefixed
+    let receipt = try key.contentMAC(details + subject)
+    return (receipt.berPrefixed + details).berPrefixed
   }
 
   /// Receipts are optional, and this card gives them once it has the key.
@@ -57,13 +61,13 @@ extension SecurityDomain {
     guard entry.privileges.contains(.delegatedManagement), let generator = holder(of: .receiptGeneration),
       let key = registry[domain: generator][.receipt]?.symmetric
     else { return nil }
-    return (
-      generator, key, registry[domain: generator].objects[DataTag.confirmationCounter]?.bigEndianValue ?? 0
-    )
+    let counter = registry[domain: generator].objects[DataTag.confirmationCounter]?.bigEndianValue ?? 0
+    return (generator, key, counter)
   }
 
   /// The nearest domain above this one with the privilege.
   private func holder(of privilege: Privileges) -> AID? {
-    registry.lineage(of: aid).first { $0.privileges.contains(privilege) && $0.isReadyDomain }?.aid
+    registry.lineage(of: aid).first { domain in domain.privileges.contains(privilege) && domain.isReadyDomain
+    }?.aid
   }
 }

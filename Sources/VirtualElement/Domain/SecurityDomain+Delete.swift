@@ -3,47 +3,59 @@ import JavaCardVM
 import Support
 
 extension SecurityDomain {
+  /// In DELETE's P2: a load file's applications go with it.
+  private static let withRelatedObjects: UInt8 = 0x80
+
+  /// The tags that may follow the AID in DELETE's data.
+  private static let deleteTrailers: [[UInt32]] = [
+    [], [TokenTag.controlReference], [TokenTag.deleteToken],
+    [TokenTag.controlReference, TokenTag.deleteToken],
+  ]
+
   /// DELETE (GlobalPlatform 2.3.1, 11.2 and 9.5).
   func delete(_ command: CommandAPDU) throws -> Bytes {
     guard command.p1 == 0 else { throw Refusal(.wrongParameters) }
     let objects = try command.data.objects()
-    if objects.first?.tag == 0xD0 || objects.first?.tag == 0xD2 {
+    let tags = objects.map(\.tag)
+    if tags.first == KeyTag.identifier || tags.first == KeyTag.version {
       try deleteKeys(objects)
       return [0]
     }
-    guard command.p2 & 0x7F == 0 else { throw Refusal(.wrongParameters) }
-    guard [[0x4F], [0x4F, 0xB6], [0x4F, 0x9E], [0x4F, 0xB6, 0x9E]].contains(objects.map(\.tag)),
+    guard command.p2 & ~Self.withRelatedObjects == 0 else { throw Refusal(.wrongParameters) }
+    guard tags.first == RegistryTag.aid, Self.deleteTrailers.contains(Array(tags.dropFirst())),
       let name = try? AID(objects[0].value)
     else { throw Refusal(.wrongData) }
-    let permit = try authorize(
-      command, signed: objects.filter { $0.tag != 0x9E }.flatMap(\.bytes), token: objects[tag: 0x9E] ?? [],
-      parameters: objects)
-    guard !registry.builtIn.contains(where: { $0.aid == name || $0.loadFile == name }) else {
+    let signed = objects.filter { $0.tag != TokenTag.deleteToken }.flatMap(\.bytes)
+    let token = objects[tag: TokenTag.deleteToken] ?? []
+    let authorization = try authorize(command, signed: signed, token: token, parameters: objects)
+    let isNamed = { (entry: Application) in entry.aid == name || entry.loadFile == name }
+    guard !registry.builtIn.contains(where: isNamed) else {
       throw Refusal(.conditionsNotSatisfied, "It is part of the card.")
     }
-    let doomed = registry.applications.filter { $0.aid == name || $0.loadFile == name }
-    guard !doomed.isEmpty || isLoaded(name) else { throw Refusal(.referencedDataNotFound) }
+    let targets = registry.applications.filter(isNamed)
+    guard !targets.isEmpty || isLoaded(name) else { throw Refusal(.referencedDataNotFound) }
     if !entry.privileges.contains(.globalDelete) {
-      let owners = doomed.map(\.domain) + (isLoaded(name) ? [registry.domain(ofLoadFile: name)] : [])
+      var owners = targets.map(\.domain)
+      if isLoaded(name) { owners.append(registry.domain(ofLoadFile: name)) }
       for owner in owners { try requireControl(ofContentIn: owner) }
     }
     let channel = card.channel(of: session)
     if isLoaded(name) {
-      try card.machine.deletePackage(name, includingApplets: command.p2 == 0x80, on: channel)
-    } else if doomed.contains(where: \.isDomain) {
+      try card.machine.deletePackage(
+        name, includingApplets: command.p2 == Self.withRelatedObjects, on: channel)
+    } else if targets.contains(where: \.isDomain) {
       try requireUnused(domain: name)
     } else {
       try card.machine.deleteApplet(name, on: channel)
     }
     registry.remove(name)
-    return try confirm(permit, name.lengthPrefixed)
+    return try confirm(authorization, name.lengthPrefixed)
   }
 
   private func requireUnused(domain: AID) throws {
-    let content =
-      registry.applications.first { $0.domain == domain && $0.aid != domain }?.aid
-      ?? registry.loadFileDomains.first { $0.value == domain }?.key
-    if let content {
+    let application = registry.applications.first { entry in entry.domain == domain && entry.aid != domain }
+    let loadFile = registry.loadFileDomains.first { _, owner in owner == domain }
+    if let content = application?.aid ?? loadFile?.key {
       throw Refusal(
         .conditionsNotSatisfied, "\(content) is associated with the domain. Delete or extradite it first.")
     }

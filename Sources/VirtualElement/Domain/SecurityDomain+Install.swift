@@ -5,22 +5,35 @@ import Support
 /// The data field of INSTALL (GlobalPlatform 2.3.1, 11.5.2.3). Every form has some short fields, the
 /// parameters and a token.
 struct InstallRequest {
+  /// What P1 asks for.
+  enum Form: UInt8 {
+    case load = 0x02
+    case install = 0x04
+    case makeSelectable = 0x08
+    case installAndMakeSelectable = 0x0C
+    case extradition = 0x10
+    case personalization = 0x20
+    case registryUpdate = 0x40
+  }
+
   /// The AIDs, and then the hash for a load and otherwise the privileges.
   let fields: [Bytes]
   let parameterBytes: Bytes
-  let parameters: [TLV]
+  private(set) var parameters: [TLV] = []
   /// All that comes before the token.
   let signed: Bytes
   let token: Bytes
 
   init(_ data: Bytes, fieldCount: Int) throws {
-    (fields, parameterBytes, signed, token) = try parse(data) { reader in
-      let (fields, parameters) = try (
-        (0..<fieldCount).map { _ in try reader.lengthPrefixed() }, reader.field()
-      )
-      return (fields, parameters, Bytes(data.prefix(reader.offset)), try reader.field())
-    }
+    self = try parse(data) { reader in try InstallRequest(data, fieldCount: fieldCount, reader: &reader) }
     parameters = try parameterBytes.objects()
+  }
+
+  private init(_ data: Bytes, fieldCount: Int, reader: inout ByteReader) throws {
+    fields = try (0..<fieldCount).map { _ in try reader.lengthPrefixed() }
+    parameterBytes = try reader.field()
+    signed = Bytes(data.prefix(reader.offset))
+    token = try reader.field()
   }
 
   func aid(_ index: Int) throws -> AID {
@@ -38,32 +51,43 @@ struct InstallRequest {
 extension SecurityDomain {
   /// INSTALL (11.5).
   func install(_ command: CommandAPDU) throws -> Bytes {
-    guard command.p2 == 0, [0x02, 0x04, 0x08, 0x0C, 0x10, 0x20, 0x40].contains(command.p1) else {
+    guard command.p2 == 0, let form = InstallRequest.Form(rawValue: command.p1) else {
       throw Refusal(.wrongParameters)
     }
-    let request = try InstallRequest(command.data, fieldCount: command.p1 == 0x02 ? 3 : 4)
-    if command.p1 == 0x20 {
+    let request = try InstallRequest(command.data, fieldCount: form == .load ? 3 : 4)
+    func checkAuthorization() throws -> Authorization {
+      try authorize(command, signed: request.signed, token: request.token, parameters: request.parameters)
+    }
+    switch form {
+    case .personalization:
       try beginPersonalization(request)
       return [0]
-    }
-    let permit = try authorize(
-      command, signed: request.signed, token: request.token, parameters: request.parameters)
-    switch command.p1 {
-    case 0x02:
-      try beginLoad(request, permit)
+    case .load:
+      try beginLoad(request, checkAuthorization())
       return [0]
-    case 0x08: return try confirm(permit, makeSelectable(request))
-    case 0x10: return try confirm(permit, extradite(request))
-    case 0x40: return try confirm(permit, updateRegistry(request))
-    default: return try confirm(permit, instantiate(request, makeSelectable: command.p1 == 0x0C))
+    case .install, .installAndMakeSelectable:
+      let authorization = try checkAuthorization()
+      return try confirm(
+        authorization, instantiate(request, makeSelectable: form == .installAndMakeSelectable))
+    case .makeSelectable:
+      let authorization = try checkAuthorization()
+      return try confirm(authorization, makeSelectable(request))
+    case .extradition:
+      let authorization = try checkAuthorization()
+      return try confirm(authorization, extradite(request))
+    case .registryUpdate:
+      let authorization = try checkAuthorization()
+      return try confirm(authorization, updateRegistry(request))
     }
   }
 
   // Each of the following returns what its receipt vouches for (C.5).
 
   private func instantiate(_ request: InstallRequest, makeSelectable: Bool) throws -> Bytes {
-    let (loadFile, module, instance) = try (request.aid(0), request.aid(1), request.aid(2))
-    guard let own = request.parameters[tag: 0xC9] else {
+    let loadFile = try request.aid(0)
+    let module = try request.aid(1)
+    let instance = try request.aid(2)
+    guard let own = request.parameters[tag: InstallTag.applicationParameters] else {
       throw Refusal(.wrongData, "The parameters lack tag C9.")
     }
     guard !isInUse(instance) || (instance == Self.module && registry.entry(instance.bytes) == nil) else {
@@ -116,7 +140,8 @@ extension SecurityDomain {
     guard [1, 3].contains(request.fields[3].count) else { throw Refusal(.wrongData) }
     target.lifeCycle = Application.selectable
     // Of the privileges, only Card Reset is given at this step (11.5.2.3.3).
-    target.privileges.formUnion(try grant([request.fields[3][0] & 0x04], to: target.aid, isDomain: false))
+    let cardReset = request.fields[3][0] & Privileges.cardReset.bytes[0]
+    target.privileges.formUnion(try grant([cardReset], to: target.aid, isDomain: false))
     try registry.applyContactless(request.parameters, to: &target)
     registry.update(target.aid) { $0 = target }
     return target.loadFile.lengthPrefixed + target.aid.lengthPrefixed
@@ -125,7 +150,8 @@ extension SecurityDomain {
   /// 9.4.1.
   private func extradite(_ request: InstallRequest) throws -> Bytes {
     try request.requireEmpty(1, 3)
-    let (destination, name) = try (request.aid(0), request.aid(2))
+    let destination = try request.aid(0)
+    let name = try request.aid(2)
     let old: AID
     if isLoaded(name) {
       old = registry.domain(ofLoadFile: name)
@@ -146,11 +172,13 @@ extension SecurityDomain {
   /// 9.4.2.
   private func updateRegistry(_ request: InstallRequest) throws -> Bytes {
     try request.requireEmpty(1)
-    guard try request.parameters[tag: 0xEF]?.objects()[tag: 0xD9] == nil else {
+    let system = try request.parameters[tag: InstallTag.systemParameters]?.objects()
+    guard system?[tag: InstallTag.restriction] == nil else {
       throw Refusal(.wrongData, "The card cannot restrict content management.")
     }
     var target = try controlledApplication(request.aid(2))
-    let (destination, privileges) = (request.fields[0], request.fields[3])
+    let destination = request.fields[0]
+    let privileges = request.fields[3]
     let old = destination.isEmpty ? [] : target.domain.bytes
     if !destination.isEmpty { try move(&target, to: request.aid(0)) }
     if !privileges.isEmpty {
@@ -182,9 +210,8 @@ extension SecurityDomain {
 
   private func controlledApplication(_ name: AID) throws -> Application {
     guard let target = registry.application(name.bytes) else {
-      throw isInUse(name)
-        ? Refusal(.conditionsNotSatisfied, "It is no installed application.")
-        : Refusal(.referencedDataNotFound)
+      if isInUse(name) { throw Refusal(.conditionsNotSatisfied, "It is no installed application.") }
+      throw Refusal(.referencedDataNotFound)
     }
     try requireControl(ofContentIn: target.domain)
     return target
@@ -200,8 +227,8 @@ extension SecurityDomain {
   }
 
   private func grant(_ bytes: Bytes, to holder: AID, isDomain: Bool) throws -> Privileges {
-    var privileges = Privileges(rawValue: Int((bytes + [0, 0, 0]).prefix(3).bigEndianValue)).intersection(
-      .all)
+    let threeBytes = (bytes + [0, 0, 0]).prefix(3)
+    var privileges = Privileges(rawValue: Int(threeBytes.bigEndianValue)).intersection(.all)
     // Table 6-2.
     if isDomain, bytes.count == 1 { privileges.insert(.trustedPath) }
     guard bytes.count == 1 || bytes.count == 3, privileges.suit(domain: isDomain) else {
@@ -210,9 +237,10 @@ extension SecurityDomain {
         "Those privileges exclude each other, or do not suit \(isDomain ? "a domain" : "an applet").")
     }
     let unique = privileges.intersection(.unique)
-    if let other = registry.applications.first(where: {
-      $0.aid != holder && !$0.privileges.isDisjoint(with: unique)
-    }) {
+    let other = registry.applications.first { entry in
+      entry.aid != holder && !entry.privileges.isDisjoint(with: unique)
+    }
+    if let other {
       throw Refusal(
         .conditionsNotSatisfied, "\(other.aid) has the Card Reset or Final Application privilege.")
     }

@@ -8,7 +8,7 @@ import Support
 struct PendingLoad {
   let aid: AID
   let domain: AID
-  let permit: SecurityDomain.Permit
+  let authorization: SecurityDomain.Authorization
   /// Empty if INSTALL gave none.
   let hash: Bytes
   var data = Bytes()
@@ -22,10 +22,14 @@ extension SecurityDomain {
   /// Room for the DAP blocks and the tag and length around the load data.
   private static let envelopeLimit = 2048
 
+  /// LOAD's P1 for the last block. It is 0 for the others.
+  private static let lastLoadBlock: UInt8 = 0x80
+
   /// INSTALL [for load] (11.5.2.3.1).
-  func beginLoad(_ request: InstallRequest, _ permit: Permit) throws {
+  func beginLoad(_ request: InstallRequest, _ authorization: Authorization) throws {
     let domain = try receivingDomain(request.fields[1].isEmpty ? self.aid.bytes : request.fields[1])
-    let (aid, hash) = (try request.aid(0), request.fields[2])
+    let aid = try request.aid(0)
+    let hash = request.fields[2]
     guard !domain.privileges.contains(.cipheredLoadFile) else {
       throw Refusal(
         .conditionsNotSatisfied, "The domain takes only encrypted load files, which the card cannot read.")
@@ -35,9 +39,10 @@ extension SecurityDomain {
     }
     guard hash.isEmpty || Self.digests[hash.count] != nil else { throw Refusal(.wrongData) }
     guard !isInUse(aid) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
-    let codeSize = try request.parameters[tag: 0xEF]?.objects()[tag: 0xC6]?.bigEndianValue ?? 0
+    let system = try request.parameters[tag: InstallTag.systemParameters]?.objects()
+    let codeSize = system?[tag: InstallTag.codeSize]?.bigEndianValue ?? 0
     guard codeSize <= card.machine.availableMemory.persistent else { throw Refusal(.notEnoughMemory) }
-    session.load = PendingLoad(aid: aid, domain: domain.aid, permit: permit, hash: hash)
+    session.load = PendingLoad(aid: aid, domain: domain.aid, authorization: authorization, hash: hash)
   }
 
   /// LOAD (11.6).
@@ -45,7 +50,7 @@ extension SecurityDomain {
     guard var load = pending else {
       throw Refusal(.conditionsNotSatisfied, "INSTALL [for load] must come first.")
     }
-    guard command.p1 & 0x7F == 0, command.p2 == load.nextBlock else {
+    guard command.p1 & ~Self.lastLoadBlock == 0, command.p2 == load.nextBlock else {
       throw Refusal(.wrongParameters, "Block \(load.nextBlock) was expected.")
     }
     load.data += command.data
@@ -53,17 +58,19 @@ extension SecurityDomain {
     guard load.data.count - Self.envelopeLimit <= card.machine.availableMemory.persistent else {
       throw Refusal(.notEnoughMemory)
     }
-    guard command.p1 == 0x80 else {
+    guard command.p1 == Self.lastLoadBlock else {
       session.load = load
       return [0]
     }
     try finish(load)
-    return try confirm(load.permit, load.aid.lengthPrefixed + load.domain.lengthPrefixed)
+    return try confirm(load.authorization, load.aid.lengthPrefixed + load.domain.lengthPrefixed)
   }
 
   private func finish(_ load: PendingLoad) throws {
     let objects = try load.data.objects()
-    guard let block = objects[tag: 0xC4], objects.dropLast().allSatisfy({ $0.tag == 0xE2 }) else {
+    guard let block = objects[tag: LoadTag.dataBlock],
+      objects.dropLast().allSatisfy({ $0.tag == LoadTag.dapBlock })
+    else {
       throw Refusal(.wrongData, "A load file is its DAP blocks and then one C4 object, with no encryption.")
     }
     // Another channel may have locked or deleted the domain since INSTALL.
@@ -91,7 +98,9 @@ extension SecurityDomain {
     var signers: [AID] = []
     for block in blocks {
       let parts = try block.value.objects()
-      guard let name = parts[tag: 0x4F], let signature = parts[tag: 0xC3] else { throw Refusal(.wrongData) }
+      guard let name = parts[tag: RegistryTag.aid], let signature = parts[tag: LoadTag.signature] else {
+        throw Refusal(.wrongData)
+      }
       guard !load.hash.isEmpty else {
         throw Refusal(.conditionsNotSatisfied, "A DAP needs the hash in INSTALL [for load].")
       }

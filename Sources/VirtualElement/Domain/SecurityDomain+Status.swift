@@ -6,53 +6,66 @@ import Support
 extension SecurityDomain {
   /// GET STATUS (GlobalPlatform 2.3.1, 11.4), also in the untagged form of version 2.1.1.
   func getStatus(_ command: CommandAPDU) throws -> ResponseAPDU {
-    guard [0x80, 0x40, 0x20, 0x10].contains(command.p1), command.p2 <= 3,
-      command.p1 != 0x80 || command.p2 & 1 == 0
-    else { throw Refusal(.wrongParameters) }
-    let isTagged = command.p2 & 2 != 0
+    let isTagged = command.p2 & StatusOption.tagged != 0
+    let wantsNextPage = command.p2 & StatusOption.nextPage != 0
+    let hasUnknownOption = command.p2 & ~(StatusOption.tagged | StatusOption.nextPage) != 0
+    guard StatusScope.listable.contains(command.p1), !hasUnknownOption else {
+      throw Refusal(.wrongParameters)
+    }
+    if command.p1 == StatusScope.issuerDomain, wantsNextPage { throw Refusal(.wrongParameters) }
     return try session.page(for: command) {
-      let search = try StatusSearch(command.data)
-      // A domain sees itself and what is below it, unless it has the Global Registry privilege (9.6.5).
-      let seesAll = entry.privileges.contains(.globalRegistry)
-      if command.p1 == 0x80 {
-        return registry.builtIn.prefix(seesAll ? 1 : 0).compactMap {
-          describe($0, search, isTagged: isTagged)
-        }
-      } else if command.p1 == 0x40 {
-        return registry.entries.dropFirst().filter { search.matches($0.aid) && (seesAll || governs($0.aid)) }
-          .compactMap { describe($0, search, isTagged: isTagged) }
+      try listEntries(in: command.p1, StatusSearch(command.data), isTagged: isTagged)
+    }
+  }
+
+  /// A domain sees itself and what is below it, unless it has the Global Registry privilege (9.6.5).
+  private func listEntries(in scope: UInt8, _ search: StatusSearch, isTagged: Bool) -> [Bytes] {
+    let seesAll = entry.privileges.contains(.globalRegistry)
+    switch scope {
+    case StatusScope.issuerDomain:
+      guard seesAll, let issuer = describe(registry.builtIn[0], search, isTagged: isTagged) else { return [] }
+      return [issuer]
+    case StatusScope.applications:
+      let visible = registry.entries.dropFirst().filter { application in
+        search.matches(application.aid) && (seesAll || governs(application.aid))
       }
-      return loadFiles.filter {
-        search.matches($0.aid) && (seesAll || governs(registry.domain(ofLoadFile: $0.aid)))
+      return visible.compactMap { application in describe(application, search, isTagged: isTagged) }
+    default:
+      let visible = loadFiles.filter { file in
+        search.matches(file.aid) && (seesAll || governs(registry.domain(ofLoadFile: file.aid)))
       }
-      .compactMap { describe($0, search, isTagged: isTagged, withModules: command.p1 == 0x10) }
+      let withModules = scope == StatusScope.loadFilesAndModules
+      return visible.compactMap { file in describe(file, search, isTagged: isTagged, withModules: withModules)
+      }
     }
   }
 
   /// SET STATUS (11.10): the card's life cycle, or that of an application.
   func setStatus(_ command: CommandAPDU) throws {
-    if command.p1 == 0x80 { return try setCardState(command.p2) }
-    guard command.p1 == 0x40 || command.p1 == 0x60 else { throw Refusal(.wrongParameters) }
+    if command.p1 == StatusScope.issuerDomain { return try setCardState(command.p2) }
+    let isForOne = command.p1 == StatusScope.applications
+    guard isForOne || command.p1 == StatusScope.domainAndApplications else { throw Refusal(.wrongParameters) }
     guard registry.lifeCycle != .locked else { throw Refusal(.functionNotSupported, "The card is locked.") }
     guard let target = registry.application(command.data) else {
-      throw Refusal(registry.entry(command.data) == nil ? .referencedDataNotFound : .conditionsNotSatisfied)
+      let isBuiltIn = registry.entry(command.data) != nil
+      throw Refusal(isBuiltIn ? .conditionsNotSatisfied : .referencedDataNotFound)
     }
     if !entry.privileges.contains(.globalLock) { try requireControl(ofContentIn: target.aid) }
-    let locks = command.p2 & Application.lockedBit != 0
-    if command.p1 == 0x40, target.aid == aid, command.p2 == Application.personalized,
-      target.lifeCycle != command.p2
-    {
+    let personalizesItself = isForOne && target.aid == aid && command.p2 == Application.personalized
+    if personalizesItself, target.lifeCycle != Application.personalized {
       return registry.update(aid) { $0.lifeCycle = Application.personalized }
     }
-    guard command.p1 == 0x40 ? target.isLocked != locks : target.isDomain else {
-      throw Refusal(.conditionsNotSatisfied)
-    }
-    let affected =
-      command.p1 == 0x40
-      ? [target]
-      : registry.applications.filter { other in
-        registry.lineage(of: other.aid).contains { $0.aid == target.aid }
+    let locks = command.p2 & Application.lockedBit != 0
+    let affected: [Application]
+    if isForOne {
+      guard target.isLocked != locks else { throw Refusal(.conditionsNotSatisfied) }
+      affected = [target]
+    } else {
+      guard target.isDomain else { throw Refusal(.conditionsNotSatisfied) }
+      affected = registry.applications.filter { other in
+        registry.lineage(of: other.aid).map(\.aid).contains(target.aid)
       }
+    }
     guard !affected.contains(where: { $0.privileges.contains(.finalApplication) }) else {
       throw Refusal(.conditionsNotSatisfied, "The final application cannot be locked.")
     }
@@ -81,27 +94,29 @@ extension SecurityDomain {
   }
 
   private var loadFiles: [LoadFile] {
-    registry.builtIn.map {
-      LoadFile(aid: $0.loadFile, version: [1, 0], modules: [$0.isDomain ? Self.module : $0.aid])
+    let builtIn = registry.builtIn.map { entry in
+      LoadFile(aid: entry.loadFile, version: [1, 0], modules: [entry.isDomain ? Self.module : entry.aid])
     }
-      + card.machine.loadFiles.map {
-        LoadFile(
-          aid: $0.packageAID, version: [$0.packageVersion.major, $0.packageVersion.minor],
-          modules: $0.appletAIDs)
-      }
+    let loaded = card.machine.loadFiles.map { file in
+      let version = file.packageVersion
+      return LoadFile(
+        aid: file.packageAID, version: [version.major, version.minor], modules: file.appletAIDs)
+    }
+    return builtIn + loaded
   }
 
   private func describe(_ application: Application, _ search: StatusSearch, isTagged: Bool) -> Bytes? {
     guard isTagged else {
       return application.aid.lengthPrefixed + [application.lifeCycle] + application.privileges.bytes.prefix(1)
     }
-    return search.template(
-      0xE3,
-      [
-        TLV(0x4F, application.aid.bytes), TLV(0x9F70, [application.lifeCycle]),
-        TLV(0xC5, application.privileges.bytes), TLV(0xC4, application.loadFile.bytes),
-        TLV(0xCC, application.domain.bytes),
-      ])
+    let objects = [
+      TLV(RegistryTag.aid, application.aid.bytes),
+      TLV(RegistryTag.lifeCycle, [application.lifeCycle]),
+      TLV(RegistryTag.privileges, application.privileges.bytes),
+      TLV(RegistryTag.loadFile, application.loadFile.bytes),
+      TLV(RegistryTag.domain, application.domain.bytes),
+    ]
+    return search.template(RegistryTag.entry, objects)
   }
 
   private func describe(_ file: LoadFile, _ search: StatusSearch, isTagged: Bool, withModules: Bool) -> Bytes?
@@ -111,11 +126,13 @@ extension SecurityDomain {
       let modules = [UInt8(clamping: file.modules.count)] + file.modules.flatMap(\.lengthPrefixed)
       return file.aid.lengthPrefixed + [loaded, 0] + (withModules ? modules : [])
     }
-    let modules = withModules ? file.modules.map { TLV(0x84, $0.bytes) } : []
-    return search.template(
-      0xE3,
-      [TLV(0x4F, file.aid.bytes), TLV(0x9F70, [loaded]), TLV(0xCE, file.version)] + modules + [
-        TLV(0xCC, registry.domain(ofLoadFile: file.aid).bytes)
-      ])
+    var objects = [
+      TLV(RegistryTag.aid, file.aid.bytes),
+      TLV(RegistryTag.lifeCycle, [loaded]),
+      TLV(RegistryTag.version, file.version),
+    ]
+    if withModules { objects += file.modules.map { module in TLV(RegistryTag.module, module.bytes) } }
+    objects.append(TLV(RegistryTag.domain, registry.domain(ofLoadFile: file.aid).bytes))
+    return search.template(RegistryTag.entry, objects)
   }
 }

@@ -13,11 +13,16 @@ struct PendingStore {
 
 extension SecurityDomain {
   private static let gatherLimit = 8192
+  /// In STORE DATA's P1.
+  private static let lastStoreBlock: UInt8 = 0x80
+  private static let encryptionBits: UInt8 = 0x60
+  /// The identifier of the data grouping that holds BER-TLV objects.
+  private static let objectGrouping: Bytes = [0x00, 0x70]
 
   /// STORE DATA (GlobalPlatform 2.3.1, 11.11), for the domain itself or for one of its applications.
   func storeData(_ command: CommandAPDU) throws -> ResponseAPDU {
     var run = session.storing
-    let isLast = command.p1 & 0x80 != 0
+    let isLast = command.p1 & Self.lastStoreBlock != 0
     session.storing = PendingStore(target: isLast ? nil : run.target)
     guard command.p2 == run.nextBlock else {
       throw Refusal(.wrongParameters, "Block \(run.nextBlock) was expected.")
@@ -25,12 +30,14 @@ extension SecurityDomain {
     guard let target = registry.entry((run.target ?? aid).bytes) else {
       throw Refusal(.referencedDataNotFound)
     }
+    let firstByte = run.gathered.first ?? command.data.first
+    let isForSCP11 = firstByte == UInt8(SCP11Tag.controlReference)
     var response = ResponseAPDU(status: .success)
     if !target.isDomain {
       response = try card.machine.personalize(target.aid, with: command, on: card.channel(of: session))
-    } else if command.p1 & 0x60 != 0 {
+    } else if command.p1 & Self.encryptionBits != 0 {
       throw Refusal(.wrongParameters, "A domain takes no encrypted data.")
-    } else if (run.gathered.first ?? command.data.first) == 0xA6 {
+    } else if isForSCP11 {
       run.gathered += command.data
       guard run.gathered.count <= Self.gatherLimit else { throw Refusal(.notEnoughMemory) }
       if isLast { try registry[domain: target.aid].storeKeyDetails(run.gathered.objects()) }
@@ -44,10 +51,11 @@ extension SecurityDomain {
 
   /// Stores all of a block's data objects, or none (11.11.2.3).
   private func storeObjects(_ block: Bytes, in target: Application) throws {
-    // Data grouping 0070 holds BER-TLV objects. The two CPLC groupings read as such objects as they stand.
-    let data =
-      block.starts(with: [0x00, 0x70])
-      ? try parse(Bytes(block.dropFirst(2))) { try $0.lengthPrefixed() } : block
+    // The two CPLC groupings read as BER-TLV objects as they stand.
+    var data = block
+    if block.starts(with: Self.objectGrouping) {
+      data = try parse(Bytes(block.dropFirst(2))) { reader in try reader.lengthPrefixed() }
+    }
     var objects = try data.objects()
     var newAID: AID?
     if target.isIssuerDomain, let name = objects[tag: DataTag.issuerAID] {
@@ -76,8 +84,8 @@ extension DomainData {
         (DataTag.diversificationData, 10, _),
         (DataTag.managerURL, 1...200, _):
         new[object.tag] = object.value
-      case (0x9F66, 8, let cplc?), (0x9F67, 8, let cplc?):
-        let start = object.tag == 0x9F67 ? 26 : 34
+      case (DataTag.cplcPersonalization, 8, let cplc?), (DataTag.cplcPrePersonalization, 8, let cplc?):
+        let start = object.tag == DataTag.cplcPrePersonalization ? 26 : 34
         new[DataTag.cplc] = cplc.prefix(start) + object.value + cplc.dropFirst(start + 8)
       default: throw Refusal(.wrongData, "The domain keeps no such data object, or not of that length.")
       }
@@ -87,20 +95,21 @@ extension DomainData {
 
   /// A key's certificate store, allowlist or CA identifier (Amendment F 1.4, table 7-1).
   fileprivate mutating func storeKeyDetails(_ objects: [TLV]) throws {
-    let template = try objects[tag: 0xA6]?.objects() ?? []
-    let slot = try KeySlot(template[tag: 0x83])
+    let template = try objects[tag: SCP11Tag.controlReference]?.objects() ?? []
+    let slot = try KeySlot(template[tag: SCP11Tag.keyReference])
     guard var key = self[slot] else {
       throw Refusal(.referencedDataNotFound, "Put the key before its certificates.")
     }
     switch (objects.map(\.tag), key.kind) {
-    case ([0xA6, 0xBF21], .ecPrivate):
+    case ([SCP11Tag.controlReference, DataTag.certificateStore], .ecPrivate):
       _ = try objects[1].value.objects()
       key.certificates = objects[1].value
-    case ([0xA6, 0x70], .ecPublic):
-      guard try objects[1].value.objects().allSatisfy({ $0.tag == 0x93 }) else { throw Refusal(.wrongData) }
+    case ([SCP11Tag.controlReference, SCP11Tag.allowlist], .ecPublic):
+      let serials = try objects[1].value.objects()
+      guard serials.allSatisfy({ $0.tag == SCP11Tag.serialNumber }) else { throw Refusal(.wrongData) }
       key.allowlist = objects[1].value
-    case ([0xA6], .ecPublic), ([0xA6], .ecPrivate):
-      guard let authority = template[tag: 0x42], (1...64).contains(authority.count) else {
+    case ([SCP11Tag.controlReference], .ecPublic), ([SCP11Tag.controlReference], .ecPrivate):
+      guard let authority = template[tag: SCP11Tag.authority], (1...64).contains(authority.count) else {
         throw Refusal(.wrongData)
       }
       key.authority = authority

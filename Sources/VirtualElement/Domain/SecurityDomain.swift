@@ -10,6 +10,17 @@ struct SecurityDomain {
   static let loadFile = AID(rid: 0xA0_0000_0151, pix: [0x53, 0x50])
   static let module = AID(rid: 0xA0_0000_0151, pix: [0x53, 0x50, 0x41])
 
+  /// The commands that open a secure channel. SCP11's MUTUAL AUTHENTICATE has EXTERNAL AUTHENTICATE's byte.
+  private static let handshakeInstructions = [
+    Instruction.initializeUpdate, Instruction.externalAuthenticate, Instruction.internalAuthenticate,
+  ]
+  /// The commands that the domain knows besides those, SELECT and GET DATA.
+  private static let managementInstructions = [
+    Instruction.performSecurityOperation, Instruction.putKey, Instruction.storeData, Instruction.delete,
+    Instruction.install, Instruction.load, Instruction.setStatus, Instruction.generateKey,
+    Instruction.getStatus,
+  ]
+
   let card: Card
   let session: Session
   /// The domain's entry as it stood when the command came.
@@ -17,7 +28,7 @@ struct SecurityDomain {
 
   var aid: AID { entry.aid }
 
-  var registry: Registry {
+  var registry: CardRegistry {
     get { card.registry }
     nonmutating set { card.registry = newValue }
   }
@@ -28,18 +39,19 @@ struct SecurityDomain {
   }
 
   func answerSelect(_ command: CommandAPDU) -> ResponseAPDU {
-    let fci = TLV(0x6F, TLV(0x84, aid.bytes).bytes + TLV(0xA5, TLV(0x9F65, [0xFF]).bytes).bytes)
+    let proprietaryData = TLV(FCITag.proprietaryData, TLV(FCITag.maximumDataLength, [255]).bytes)
+    let fci = TLV(FCITag.template, TLV(FCITag.name, aid.bytes).bytes + proprietaryData.bytes)
     return ResponseAPDU(
       data: command.wantsControlInformation ? fci.bytes : [],
-      status: registry.lifeCycle == .locked ? StatusWord(0x6283) : .success)
+      status: registry.lifeCycle == .locked ? .cardLocked : .success)
   }
 
   func process(_ received: CommandAPDU) throws -> ResponseAPDU {
     // Any other command, and any refusal, ends a load in progress.
     let load = session.load
     session.load = nil
-    guard received.cla & 0x68 == 0 else { throw Refusal(.classNotSupported) }
-    guard registry.lifeCycle != .terminated || received.ins == 0xCA || received.ins == 0xCB else {
+    guard received.cla & ~ClassByte.knownToDomains == 0 else { throw Refusal(.classNotSupported) }
+    guard registry.lifeCycle != .terminated || received.isGetData else {
       throw Refusal(.functionNotSupported, "The card is terminated.")
     }
     guard !entry.isLocked else { throw Refusal(.conditionsNotSatisfied, "The domain is locked.") }
@@ -47,15 +59,20 @@ struct SecurityDomain {
       session.load = load
       return ResponseAPDU(status: .success)
     }
-    if wrapped.ins == 0xA4 {
-      throw Refusal(
-        wrapped.cla == 0x04 ? StatusWord(0x6882) : wrapped.cla == 0 ? .notFound : .classNotSupported)
+    if wrapped.ins == Instruction.select {
+      switch wrapped.cla {
+      case ClassByte.interindustry: throw Refusal(.notFound)
+      case ClassByte.secureMessaging: throw Refusal(.secureMessagingNotSupported)
+      default: throw Refusal(.classNotSupported)
+      }
     }
-    if [0x50, 0x82, 0x88].contains(wrapped.ins) {
+    if Self.handshakeInstructions.contains(wrapped.ins) {
       return ResponseAPDU(data: try services.processSecurity(wrapped), status: .success)
     }
     let command = try session.secureChannel.unwrap(wrapped)
-    guard command.cla & 0x04 == 0 else { throw Refusal(.securityNotSatisfied, "No secure channel is open.") }
+    guard !command.claimsSecureMessaging else {
+      throw Refusal(.securityNotSatisfied, "No secure channel is open.")
+    }
     let response: ResponseAPDU
     do {
       response = try answer(command, load)
@@ -71,17 +88,17 @@ struct SecurityDomain {
 
   private func answer(_ command: CommandAPDU, _ load: PendingLoad?) throws -> ResponseAPDU {
     var answer = Bytes()
-    if command.ins != 0xCA, command.ins != 0xCB { try admit(command) }
+    if !command.isGetData { try admit(command) }
     switch command.ins {
-    case 0xF2: return try getStatus(command)
-    case 0xE2: return try storeData(command)
-    case 0x2A: try services.verifyCertificate(command)
-    case 0xD8: answer = try putKey(command)
-    case 0xF1: answer = try generateKey(command)
-    case 0xE4: answer = try delete(command)
-    case 0xE6: answer = try install(command)
-    case 0xE8: answer = try self.load(command, continuing: load)
-    case 0xF0: try setStatus(command)
+    case Instruction.getStatus: return try getStatus(command)
+    case Instruction.storeData: return try storeData(command)
+    case Instruction.performSecurityOperation: try services.verifyCertificate(command)
+    case Instruction.putKey: answer = try putKey(command)
+    case Instruction.generateKey: answer = try generateKey(command)
+    case Instruction.delete: answer = try delete(command)
+    case Instruction.install: answer = try install(command)
+    case Instruction.load: answer = try self.load(command, continuing: load)
+    case Instruction.setStatus: try setStatus(command)
     default: answer = try getData(command)
     }
     return ResponseAPDU(data: answer, status: .success)
@@ -89,28 +106,32 @@ struct SecurityDomain {
 
   /// Tables 11-1 and 11-2.
   private func admit(_ command: CommandAPDU) throws {
-    guard [0x2A, 0xD8, 0xE2, 0xE4, 0xE6, 0xE8, 0xF0, 0xF1, 0xF2].contains(command.ins) else {
+    guard Self.managementInstructions.contains(command.ins) else {
       throw Refusal(.instructionNotSupported)
     }
     // yubikit sends STORE DATA in the interindustry class.
-    guard command.cla == 0x80 || command.ins == 0xE2 else { throw Refusal(.classNotSupported) }
-    if command.ins == 0x2A { return }
+    guard command.cla == ClassByte.proprietary || command.ins == Instruction.storeData else {
+      throw Refusal(.classNotSupported)
+    }
+    if command.ins == Instruction.performSecurityOperation { return }
     let isIssued = registry.lifeCycle == .secured || registry.lifeCycle == .locked
-    guard session.secureChannel.level.contains(isIssued ? [.authenticated, .commandMAC] : .authenticated)
-    else {
+    let required: SecurityLevel = isIssued ? [.authenticated, .commandMAC] : .authenticated
+    guard session.secureChannel.level.contains(required) else {
       throw Refusal(
         .securityNotSatisfied,
         "The command needs a secure channel that authenticates the host, with C-MAC once the card is secured."
       )
     }
-    guard registry.lifeCycle != .locked || command.ins == 0xF0 || command.ins == 0xF2 else {
+    let worksWhileLocked = command.ins == Instruction.setStatus || command.ins == Instruction.getStatus
+    guard registry.lifeCycle != .locked || worksWhileLocked else {
       throw Refusal(.functionNotSupported, "The card is locked.")
     }
   }
 
   /// Whether an application or a load file has this AID.
   func isInUse(_ aid: AID) -> Bool {
-    Self.isReserved(aid) || registry.entries.contains { $0.aid == aid || $0.loadFile == aid } || isLoaded(aid)
+    if Self.isReserved(aid) || isLoaded(aid) { return true }
+    return registry.entries.contains { entry in entry.aid == aid || entry.loadFile == aid }
   }
 
   /// Whether the AID names code that every card comes with.

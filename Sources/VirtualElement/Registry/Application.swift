@@ -60,6 +60,7 @@ struct Privileges: OptionSet {
   static let globalService = Privileges(rawValue: 0x0100)
   static let receiptGeneration = Privileges(rawValue: 0x80)
   static let cipheredLoadFile = Privileges(rawValue: 0x40)
+  static let contactlessActivation = Privileges(rawValue: 0x20)
 
   static let all = Privileges(rawValue: 0xFF_FFF0)
   /// What the issuer domain starts with (6.6.2).
@@ -76,9 +77,11 @@ struct Privileges: OptionSet {
   /// Whether an application of that kind can hold these together (6.6.2, and table 11-7).
   func suit(domain: Bool) -> Bool {
     guard domain else { return isSubset(of: .forApplets) }
-    return contains(.securityDomain) && (contains(.dapVerification) || !contains(.mandatedDAP))
-      && (!contains(.delegatedManagement)
-        || isDisjoint(with: [.authorizedManagement, .tokenVerification, .receiptGeneration]))
+    let mandatesUnverifiedDAP = contains(.mandatedDAP) && !contains(.dapVerification)
+    let authorizesItself =
+      contains(.delegatedManagement)
+      && !isDisjoint(with: [.authorizedManagement, .tokenVerification, .receiptGeneration])
+    return contains(.securityDomain) && !mandatesUnverifiedDAP && !authorizesItself
   }
 }
 

@@ -26,11 +26,16 @@ struct CardKey: Equatable {
   var authority = Bytes()
 
   var symmetric: SymmetricKey? {
-    kind == .aes || kind == .des ? try? SymmetricKey(kind == .aes ? .aes : .des, material) : nil
+    switch kind {
+    case .aes: try? SymmetricKey(.aes, material)
+    case .des: try? SymmetricKey(.des, material)
+    case .rsaPublic, .ecPublic, .ecPrivate: nil
+    }
   }
 
   var publicKey: PublicKey? {
-    kind == .ecPublic || kind == .rsaPublic ? material.withBytes { try? PublicKey(der: $0) } : nil
+    guard kind == .ecPublic || kind == .rsaPublic else { return nil }
+    return material.withBytes { der in try? PublicKey(der: der) }
   }
 
   var privateKey: PrivateKey? {
@@ -43,17 +48,21 @@ struct CardKey: Equatable {
   /// The components' types and lengths (11.3.3.1.1), or `nil` if the material is no key of its kind.
   var information: Bytes? {
     switch kind {
-    case .des, .aes: return symmetric.map { [kind.rawValue, UInt8($0.material.count)] }
+    case .des, .aes:
+      guard let symmetric else { return nil }
+      return [kind.rawValue, UInt8(symmetric.material.count)]
     case .rsaPublic:
       guard let parts = try? publicKey?.rsaComponents() else { return nil }
-      return [
-        0xA1, UInt8(exactly: parts.modulus.count) ?? 0, 0xA0, UInt8(exactly: parts.exponent.count) ?? 0,
-      ]
+      // A length that one byte cannot hold is given as 0.
+      let modulusLength = UInt8(exactly: parts.modulus.count) ?? 0
+      let exponentLength = UInt8(exactly: parts.exponent.count) ?? 0
+      return [UInt8(KeyType.rsaModulus), modulusLength, UInt8(KeyType.rsaExponent), exponentLength]
     case .ecPublic, .ecPrivate:
       guard let curve = (publicKey ?? privateKey?.publicKey)?.curve,
         let reference = Self.curves.firstIndex(of: curve)
       else { return nil }
-      return [kind.rawValue, UInt8(curve.size * (kind == .ecPublic ? 2 : 1)), 0xF0, UInt8(reference)]
+      let length = kind == .ecPublic ? 2 * curve.size : curve.size
+      return [kind.rawValue, UInt8(length), UInt8(KeyType.curveReference), UInt8(reference)]
     }
   }
 
@@ -61,11 +70,16 @@ struct CardKey: Equatable {
   func verifies(_ signature: Bytes, of message: Bytes) throws -> Bool {
     if let symmetric { return constantTimeEqual(try symmetric.contentMAC(message), signature) }
     guard let key = publicKey else { return false }
-    let scheme: SignatureScheme =
-      key.isRSA
-      ? (key.bits > 1024 ? .pss(.sha256) : .standard(.sha1))
-      : .plainECDSA(key.bits < 384 ? .sha256 : key.bits < 512 ? .sha384 : .sha512)
-    return try key.verify(signature, of: message, scheme: scheme)
+    return try key.verify(signature, of: message, scheme: Self.signatureScheme(for: key))
+  }
+
+  private static func signatureScheme(for key: PublicKey) -> SignatureScheme {
+    if key.isRSA { return key.bits > 1024 ? .pss(.sha256) : .standard(.sha1) }
+    switch key.bits {
+    case ..<384: return .plainECDSA(.sha256)
+    case ..<512: return .plainECDSA(.sha384)
+    default: return .plainECDSA(.sha512)
+    }
   }
 }
 

@@ -9,14 +9,14 @@ struct DomainData: Equatable {
 
   /// The set that opens a secure channel under this version. Version 0 is the first that can.
   func channelSet(version: UInt8 = 0) -> KeySet? {
-    keySets.first { (version == 0 || $0.version == version) && $0.channelKeys != nil }
+    keySets.first { set in (version == 0 || set.version == version) && set.channelKeys != nil }
   }
 
   /// Every key with its place, in the order of the key information template.
   var keys: [(slot: KeySlot, key: CardKey)] {
     keySets.flatMap { set in
-      set.keys.sorted { $0.key < $1.key }.map {
-        (KeySlot(identifier: $0.key, version: set.version), $0.value)
+      set.keys.sorted { $0.key < $1.key }.map { identifier, key in
+        (KeySlot(identifier: identifier, version: set.version), key)
       }
     }
   }
@@ -26,17 +26,6 @@ struct DomainData: Equatable {
   mutating func updateSet(_ version: UInt8, _ change: (inout KeySet) -> Void) {
     if let index = keySets.firstIndex(where: { $0.version == version }) { change(&keySets[index]) }
   }
-}
-
-/// The tags of a domain's stored data objects.
-enum DataTag {
-  static let issuerNumber: UInt32 = 0x42
-  static let cardNumber: UInt32 = 0x45
-  static let issuerAID: UInt32 = 0x4F
-  static let confirmationCounter: UInt32 = 0xC2
-  static let diversificationData: UInt32 = 0xCF
-  static let managerURL: UInt32 = 0x5F50
-  static let cplc: UInt32 = 0x9F7F
 }
 
 /// Where a key lies in its domain.
@@ -55,6 +44,10 @@ struct KeySlot {
 /// The keys that share a version number.
 struct KeySet: Equatable {
   static let factoryVersion: UInt8 = 0xFF
+  /// The versions that PUT KEY can give a set.
+  static let ordinaryVersions: ClosedRange<UInt8> = 0x01...0x7F
+  /// Those of ENC, MAC and DEK, in that order.
+  static let channelKeyIdentifiers: ClosedRange<UInt8> = 1...3
 
   var version: UInt8
   /// By key identifier: 1 is ENC, 2 MAC and 3 DEK.

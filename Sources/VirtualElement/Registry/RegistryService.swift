@@ -8,82 +8,104 @@ struct RegistryService {
   static let aid = AID(rid: 0xA0_0000_0151, pix: [0x43, 0x52, 0x53, 0x00])
   static let loadFile = AID(rid: 0xA0_0000_0151, pix: [0x43, 0x52, 0x53])
 
-  /// It has the Global Registry and Contactless Activation privileges.
+  /// P1 of SET STATUS, for an application's availability on the contactless interface.
+  private static let availabilityState: UInt8 = 0x01
+  /// The bits of a state that a search compares. The life cycle's application-specific ones and the activation
+  /// state's reserved ones do not count.
+  private static let comparedStateBits: UInt8 = 0x87
+
   static func entry(in domain: AID) -> Application {
     Application(
       aid: aid, loadFile: loadFile, domain: domain, lifeCycle: Application.selectable,
-      privileges: Privileges(rawValue: 0x00_0420))
+      privileges: [.globalRegistry, .contactlessActivation])
   }
 
   let card: Card
   let session: Session
 
   func answerSelect(_ command: CommandAPDU) -> ResponseAPDU {
-    let fci = TLV(0x6F, TLV(0x84, Self.aid.bytes).bytes + proprietaryData)
+    let fci = TLV(FCITag.template, TLV(FCITag.name, Self.aid.bytes).bytes + proprietaryData)
     return ResponseAPDU(data: command.wantsControlInformation ? fci.bytes : [], status: .success)
   }
 
   func process(_ command: CommandAPDU) throws -> ResponseAPDU {
     if command.selectsApplication { throw Refusal(.notFound) }
-    guard command.cla & 0xFC == 0x80 else { throw Refusal(.classNotSupported) }
+    guard command.cla & ~ClassByte.logicalChannel == ClassByte.proprietary else {
+      throw Refusal(.classNotSupported)
+    }
     switch command.ins {
-    case 0xCA:
-      guard (command.p1, command.p2) == (0x00, 0xA5) else { throw Refusal(.referencedDataNotFound) }
+    case Instruction.getData:
+      guard command.requestedTag == FCITag.proprietaryData else { throw Refusal(.referencedDataNotFound) }
       return ResponseAPDU(data: proprietaryData, status: .success)
-    case 0xF2: return try getStatus(command)
-    case 0xF0: return try setStatus(command)
+    case Instruction.getStatus: return try getStatus(command)
+    case Instruction.setStatus: return try setStatus(command)
     default: throw Refusal(.instructionNotSupported)
     }
   }
 
-  /// The version and the global update counter.
   private var proprietaryData: Bytes {
-    TLV(0xA5, TLV(0x9F08, [1, 0]).bytes + TLV(0x80, card.registry.updateCounter.bigEndianBytes(2)).bytes)
-      .bytes
+    let version = TLV(ContactlessTag.version, [1, 0])
+    let counter = TLV(ContactlessTag.updateCounter, card.registry.updateCounter.bigEndianBytes(2))
+    return TLV(FCITag.proprietaryData, version.bytes + counter.bytes).bytes
   }
 
   private func getStatus(_ command: CommandAPDU) throws -> ResponseAPDU {
-    guard command.p1 == 0x40, command.p2 <= 1 else { throw Refusal(.wrongParameters) }
+    guard command.p1 == StatusScope.applications, command.p2 & ~StatusOption.nextPage == 0 else {
+      throw Refusal(.wrongParameters)
+    }
     return try session.page(for: command) {
       let search = try StatusSearch(command.data)
       return card.registry.applications.enumerated().compactMap { priority, entry in
-        let state = [entry.lifeCycle, entry.isActivated && entry.isSelectable ? 1 : 0]
-        guard entry.has(.contactless), !entry.isDomain, search.matches(entry.aid) else { return nil }
-        // The life cycle's application-specific bits and the activation state's reserved ones do not count.
-        if let wanted = search.criterion(0x9F70), wanted.map({ $0 & 0x87 }) != state.map({ $0 & 0x87 }) {
-          return nil
-        }
-        let head = card.registry.head(of: entry).map { [$0.aid].listBytes }
-        let members = card.registry.members(of: entry.aid).map(\.aid).listBytes
-        if let wanted = search.criterion(0xA2), wanted != head { return nil }
-        let group = [TLV(0xA2, head ?? []), TLV(0xA3, members)].filter { !$0.value.isEmpty }
-        return search.template(
-          0x61,
-          [
-            TLV(0x4F, entry.aid.bytes), TLV(0x9F70, state), TLV(0x80, entry.updateCounter.bigEndianBytes(2)),
-            TLV(0x81, [UInt8(clamping: priority)]),
-          ] + group)
+        describe(entry, priority: priority, search)
       }
     }
   }
 
-  private func setStatus(_ command: CommandAPDU) throws -> ResponseAPDU {
-    guard command.p1 == 0x01, command.p2 <= 1 else { throw Refusal(.wrongParameters) }
-    let names = try command.data.objects()
-    guard !names.isEmpty, names.allSatisfy({ $0.tag == 0x4F && (5...16).contains($0.value.count) }) else {
-      throw Refusal(.wrongData)
+  /// The application's part of the answer to GET STATUS, or `nil` if the search leaves it out.
+  private func describe(_ entry: Application, priority: Int, _ search: StatusSearch) -> Bytes? {
+    guard entry.has(.contactless), !entry.isDomain, search.matches(entry.aid) else { return nil }
+    let isActive = entry.isActivated && entry.isSelectable
+    let state: Bytes = [entry.lifeCycle, isActive ? 1 : 0]
+    if let wanted = search.criterion(RegistryTag.lifeCycle) {
+      let comparedBits = { (byte: UInt8) in byte & Self.comparedStateBits }
+      guard wanted.map(comparedBits) == state.map(comparedBits) else { return nil }
     }
+    let head = card.registry.head(of: entry).map { head in [head.aid].listBytes }
+    if let wanted = search.criterion(ContactlessTag.groupHead), wanted != head { return nil }
+    var objects = [
+      TLV(RegistryTag.aid, entry.aid.bytes),
+      TLV(RegistryTag.lifeCycle, state),
+      TLV(ContactlessTag.updateCounter, entry.updateCounter.bigEndianBytes(2)),
+      TLV(ContactlessTag.selectionPriority, [UInt8(clamping: priority)]),
+    ]
+    if let head { objects.append(TLV(ContactlessTag.groupHead, head)) }
+    let members = card.registry.members(of: entry.aid).map(\.aid)
+    if !members.isEmpty { objects.append(TLV(ContactlessTag.groupMembers, members.listBytes)) }
+    return search.template(ContactlessTag.applicationTemplate, objects)
+  }
+
+  private func setStatus(_ command: CommandAPDU) throws -> ResponseAPDU {
+    guard command.p1 == Self.availabilityState, command.p2 <= 1 else { throw Refusal(.wrongParameters) }
+    let names = try command.data.objects()
+    let areAIDs = names.allSatisfy { name in
+      name.tag == RegistryTag.aid && (5...16).contains(name.value.count)
+    }
+    guard !names.isEmpty, areAIDs else { throw Refusal(.wrongData) }
     let activates = command.p2 == 1
-    let entries = names.compactMap { card.registry.application($0.value) }.filter {
-      $0.has(.contactless) && !$0.isDomain && ($0.isSelectable || !activates)
+    let named = names.compactMap { name in card.registry.application(name.value) }
+    let entries = named.filter { entry in
+      entry.has(.contactless) && !entry.isDomain && (entry.isSelectable || !activates)
     }
     // A member cannot part from its head (3.7.3), so it succeeds only where the head takes it along.
     for entry in entries where card.registry.head(of: entry) == nil {
       card.registry.update(entry.aid) { $0.isActivated = activates }
     }
-    let done = entries.map(\.aid.bytes).filter { card.registry.application($0)?.isActivated == activates }
-    let failed = names.filter { !done.contains($0.value) }.flatMap(\.bytes)
+    let done = entries.map(\.aid.bytes).filter { aid in
+      card.registry.application(aid)?.isActivated == activates
+    }
+    let failed = names.filter { name in !done.contains(name.value) }.flatMap(\.bytes)
     if failed.isEmpty { return ResponseAPDU(status: .success) }
-    return ResponseAPDU(data: TLV(0x61, TLV(0xA1, failed).bytes).bytes, status: StatusWord(0x6320))
+    let report = TLV(ContactlessTag.applicationTemplate, TLV(ContactlessTag.failedApplications, failed).bytes)
+    return ResponseAPDU(data: report.bytes, status: .failedForSomeApplications)
   }
 }

@@ -31,10 +31,10 @@ struct SCP01: ChannelScheme {
     if isEncrypted, !body.isEmpty {
       guard body.count.isMultiple(of: 8) else { return nil }
       let clear = try enc.decrypt(body, .cbc())
-      let framed = Bytes(clear.prefix(1 + Int(clear[0])))
-      guard framed.count == 1 + Int(clear[0]),
-        clear == (framed.count.isMultiple(of: 8) ? framed : framed.padded(toBlocksOf: 8))
-      else { return nil }
+      let framedLength = 1 + Int(clear[0])
+      let framed = Bytes(clear.prefix(framedLength))
+      let padded = framed.count.isMultiple(of: 8) ? framed : framed.padded(toBlocksOf: 8)
+      guard framed.count == framedLength, clear == padded else { return nil }
       body = Bytes(framed.dropFirst())
     }
     let expected = try mac.cbcMAC(

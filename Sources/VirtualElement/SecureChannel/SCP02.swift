@@ -4,9 +4,20 @@ import Support
 
 /// The card's side of SCP02 (GlobalPlatform 2.3.1, appendix E).
 struct SCP02: ChannelScheme {
+  /// The constants from which the session keys are derived, after their common first byte (E.4.1).
+  private enum Derivation: UInt8 {
+    case commandMAC = 0x01
+    case responseMAC = 0x02
+    case dataEncryption = 0x81
+    case encryption = 0x82
+  }
+
   /// The "i" parameter (E.1.1): three keys, explicit initiation and an encrypted ICV, and then the card's choices.
   static func option(_ options: ChannelOptions) -> UInt8 {
-    0x15 | (options.contains(.responseMAC) ? 0x20 : 0) | (options.contains(.pseudoRandom) ? 0x40 : 0)
+    var option: UInt8 = 0x15
+    if options.contains(.responseMAC) { option |= 0x20 }
+    if options.contains(.pseudoRandom) { option |= 0x40 }
+    return option
   }
 
   let levels: [UInt8]
@@ -21,17 +32,18 @@ struct SCP02: ChannelScheme {
 
   /// The card challenge for the selected application (E.4.2.3).
   static func challenge(_ keys: ChannelKeys, counter: UInt16, aid: AID) throws -> Bytes {
-    Bytes(try sessionKey(keys.mac, 0x01, counter).retailMAC(aid.bytes.padded(toBlocksOf: 8)).prefix(6))
+    let key = try sessionKey(keys.mac, .commandMAC, counter)
+    return Bytes(try key.retailMAC(aid.bytes.padded(toBlocksOf: 8)).prefix(6))
   }
 
   init(
     _ keys: ChannelKeys, counter: UInt16, hostChallenge: Bytes, cardChallenge: Bytes, options: ChannelOptions
   ) throws {
     levels = [0x00, 0x01, 0x03] + (options.contains(.responseMAC) ? [0x10, 0x11, 0x13] : [])
-    responseMAC = try Self.sessionKey(keys.mac, 0x02, counter)
-    enc = try Self.sessionKey(keys.enc, 0x82, counter)
-    mac = try Self.sessionKey(keys.mac, 0x01, counter)
-    dataEncryption = (try Self.sessionKey(keys.dek, 0x81, counter), .ecb)
+    responseMAC = try Self.sessionKey(keys.mac, .responseMAC, counter)
+    enc = try Self.sessionKey(keys.enc, .encryption, counter)
+    mac = try Self.sessionKey(keys.mac, .commandMAC, counter)
+    dataEncryption = (try Self.sessionKey(keys.dek, .dataEncryption, counter), .ecb)
     let card = counter.bigEndianBytes(2) + cardChallenge
     greeting = try [0x02] + card + enc.cbcMAC((hostChallenge + card).padded(toBlocksOf: 8))
     hostCryptogram = try enc.cbcMAC((card + hostChallenge).padded(toBlocksOf: 8))
@@ -47,7 +59,7 @@ struct SCP02: ChannelScheme {
       }
       body = clear
     }
-    let iv = try lastMAC.map { try mac.singleDES().encrypt($0, .ecb) }
+    let iv = try lastMAC.map { lastMAC in try mac.singleDES().encrypt(lastMAC, .ecb) }
     let expected = try mac.retailMAC(
       (command.macHeader(length: body.count + 8) + body).padded(toBlocksOf: 8), iv: iv)
     lastMAC = expected
@@ -70,10 +82,10 @@ struct SCP02: ChannelScheme {
   }
 
   /// E.4.1.
-  private static func sessionKey(_ key: SymmetricKey, _ constant: UInt8, _ counter: UInt16) throws
+  private static func sessionKey(_ key: SymmetricKey, _ constant: Derivation, _ counter: UInt16) throws
     -> SymmetricKey
   {
-    let data = [0x01, constant] + counter.bigEndianBytes(2) + Bytes(repeating: 0, count: 12)
+    let data = [0x01, constant.rawValue] + counter.bigEndianBytes(2) + Bytes(repeating: 0, count: 12)
     return try SymmetricKey(.des, Secret(wiping: key.encrypt(data, .cbc())))
   }
 }

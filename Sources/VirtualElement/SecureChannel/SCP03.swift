@@ -5,9 +5,22 @@ import Support
 /// The card's side of SCP03 (GlobalPlatform Amendment D 1.1.1, with the S16 mode of 1.2). SCP11 borrows its
 /// secure messaging.
 struct SCP03: ChannelScheme {
+  /// The data derivation constants of table 4-1.
+  private enum Derivation: UInt8 {
+    case cardCryptogram = 0x00
+    case hostCryptogram = 0x01
+    case cardChallenge = 0x02
+    case encryption = 0x04
+    case commandMAC = 0x06
+    case responseMAC = 0x07
+  }
+
   /// The "i" parameter (5.1): R-MAC and R-ENCRYPTION, and then the card's choices.
   static func option(_ options: ChannelOptions) -> UInt8 {
-    0x60 | (options.contains(.pseudoRandom) ? 0x10 : 0) | (options.contains(.s16) ? 0x01 : 0)
+    var option: UInt8 = 0x60
+    if options.contains(.pseudoRandom) { option |= 0x10 }
+    if options.contains(.s16) { option |= 0x01 }
+    return option
   }
 
   let levels: [UInt8] = [0x00, 0x01, 0x03, 0x11, 0x13, 0x33]
@@ -22,40 +35,45 @@ struct SCP03: ChannelScheme {
 
   /// The pseudo-random card challenge for the selected application (6.2.2.1).
   static func challenge(_ keys: ChannelKeys, counter: Int, aid: AID, length: Int) throws -> Bytes {
-    try derive(keys.enc, 0x02, counter.bigEndianBytes(3) + aid.bytes, count: length).withBytes {
-      Bytes($0[...])
-    }
+    let context = counter.bigEndianBytes(3) + aid.bytes
+    return try derive(keys.enc, .cardChallenge, context, count: length).withBytes { Bytes($0[...]) }
   }
 
   /// The challenges' length is also that of the cryptograms and MACs.
   init(_ keys: ChannelKeys, hostChallenge: Bytes, cardChallenge: Bytes, options: ChannelOptions) throws {
     let context = hostChallenge + cardChallenge
-    func sessionKey(_ key: SymmetricKey, _ constant: UInt8) throws -> SymmetricKey {
+    func sessionKey(_ key: SymmetricKey, _ constant: Derivation) throws -> SymmetricKey {
       try SymmetricKey(.aes, Self.derive(key, constant, context, count: key.material.count))
     }
     self.init(
       session: try ChannelKeys(
-        enc: sessionKey(keys.enc, 0x04), mac: sessionKey(keys.mac, 0x06), dek: keys.dek),
-      responseMAC: try sessionKey(keys.mac, 0x07), chainingValue: Bytes(repeating: 0, count: 16),
+        enc: sessionKey(keys.enc, .encryption), mac: sessionKey(keys.mac, .commandMAC), dek: keys.dek),
+      responseMAC: try sessionKey(keys.mac, .responseMAC), chainingValue: Bytes(repeating: 0, count: 16),
       macLength: cardChallenge.count)
-    let cryptograms = try [0x00, 0x01].map { constant in
-      try Self.derive(mac, constant, context, count: macLength).withBytes { Bytes($0[...]) }
-    }
-    greeting = [0x03, Self.option(options)] + cardChallenge + cryptograms[0]
-    hostCryptogram = cryptograms[1]
+    let cardCryptogram = try cryptogram(.cardCryptogram, context)
+    greeting = [0x03, Self.option(options)] + cardChallenge + cardCryptogram
+    hostCryptogram = try cryptogram(.hostCryptogram, context)
   }
 
   /// Secure messaging under session keys that are agreed already.
   init(session keys: ChannelKeys, responseMAC: SymmetricKey, chainingValue: Bytes, macLength: Int) {
-    (enc, mac, dataEncryption) = (keys.enc, keys.mac, (keys.dek, .cbc()))
-    (self.responseMAC, self.chainingValue, self.macLength) = (responseMAC, chainingValue, macLength)
+    enc = keys.enc
+    mac = keys.mac
+    dataEncryption = (keys.dek, .cbc())
+    self.responseMAC = responseMAC
+    self.chainingValue = chainingValue
+    self.macLength = macLength
   }
 
-  /// The derivation scheme of 4.1.5, with a constant of table 4-1.
-  private static func derive(_ key: SymmetricKey, _ constant: UInt8, _ context: Bytes, count: Int) throws
+  private func cryptogram(_ constant: Derivation, _ context: Bytes) throws -> Bytes {
+    try Self.derive(mac, constant, context, count: macLength).withBytes { Bytes($0[...]) }
+  }
+
+  /// The derivation scheme of 4.1.5.
+  private static func derive(_ key: SymmetricKey, _ constant: Derivation, _ context: Bytes, count: Int) throws
     -> Secret
   {
-    let label = Bytes(repeating: 0, count: 11) + [constant, 0] + (count * 8).bigEndianBytes(2)
+    let label = Bytes(repeating: 0, count: 11) + [constant.rawValue, 0] + (count * 8).bigEndianBytes(2)
     return try key.deriveInCounterMode(prefix: label, suffix: context, count: count)
   }
 
@@ -80,8 +98,8 @@ struct SCP03: ChannelScheme {
     if level.contains(.responseEncryption), !data.isEmpty {
       data = try enc.encrypt(data.padded(toBlocksOf: 16), mode(number, firstByte: 0x80))
     }
-    return try data
-      + responseMAC.cmac(chainingValue + data + [response.status.sw1, response.status.sw2]).prefix(macLength)
+    let tag = try responseMAC.cmac(chainingValue + data + [response.status.sw1, response.status.sw2])
+    return data + tag.prefix(macLength)
   }
 
   private func mode(_ number: Int, firstByte: UInt8) throws -> SymmetricKey.Mode {

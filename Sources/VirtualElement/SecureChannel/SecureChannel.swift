@@ -12,6 +12,9 @@ struct SecurityLevel: OptionSet {
   static let responseMAC = SecurityLevel(rawValue: 0x10)
   static let responseEncryption = SecurityLevel(rawValue: 0x20)
   static let authenticated = SecurityLevel(rawValue: 0x80)
+
+  /// The bits that say how messages are protected. The other two say who is authenticated.
+  static let protectionBits: UInt8 = 0x3F
 }
 
 /// The choices that the protocols leave to a card. The raw value is stored.
@@ -91,13 +94,13 @@ struct SecureChannel {
       throw Refusal(.conditionsNotSatisfied, "INITIALIZE UPDATE must come just before.")
     }
     state = .closed
-    guard command.cla & 0x04 != 0 else { throw Refusal(.classNotSupported) }
+    guard command.claimsSecureMessaging else { throw Refusal(.classNotSupported) }
     guard scheme.levels.contains(command.p1), command.p2 == 0 else {
       throw Refusal(.wrongParameters, "The card does not offer security level \(command.p1.hex).")
     }
     guard command.data.count == 2 * scheme.macLength else { throw Refusal(.wrongLength) }
     guard constantTimeEqual(Bytes(command.data.prefix(scheme.macLength)), scheme.hostCryptogram) else {
-      throw Refusal(StatusWord(0x6300), "The host cryptogram is wrong.")
+      throw Refusal(.wrongHostCryptogram, "The host cryptogram is wrong.")
     }
     guard try scheme.open(command, number: 0, isEncrypted: false) != nil else { throw Self.wrongMAC }
     state = .open(scheme, SecurityLevel(rawValue: command.p1).union(.authenticated))
@@ -107,12 +110,15 @@ struct SecureChannel {
   /// Changes the level for the next commands. It cannot go below the one at which the session was opened.
   mutating func adjust(to value: UInt8) throws {
     guard case .open(let scheme, let level) = state else { throw Refusal(.conditionsNotSatisfied) }
-    let (floor, protections) = (compulsoryLevel ?? level, value & 0x3F)
-    let new = SecurityLevel(rawValue: level.rawValue & 0xC0 | protections)
+    let floor = compulsoryLevel ?? level
+    let protections = value & SecurityLevel.protectionBits
+    let authentication = level.rawValue & ~SecurityLevel.protectionBits
+    let new = SecurityLevel(rawValue: authentication | protections)
     guard new.isSuperset(of: floor), scheme.levels.contains(protections) else {
       throw Refusal(.conditionsNotSatisfied)
     }
-    (state, compulsoryLevel) = (.open(scheme, new), floor)
+    state = .open(scheme, new)
+    compulsoryLevel = floor
   }
 
   /// Checks and removes a command's protection. Outside a session the command comes back as it is.
@@ -123,7 +129,7 @@ struct SecureChannel {
       return command
     }
     commandCount += 1
-    let isProtected = command.cla & 0x04 != 0
+    let isProtected = command.claimsSecureMessaging
     if !isProtected, !level.contains(.commandMAC) {
       unanswered = command
       return command
@@ -135,8 +141,8 @@ struct SecureChannel {
     else { throw Self.wrongMAC }
     state = .open(scheme, level)
     let clear = try CommandAPDU(
-      cla: command.cla & ~0x04, ins: command.ins, p1: command.p1, p2: command.p2, data: data,
-      expectedLength: command.expectedLength)
+      cla: command.cla & ~ClassByte.secureMessaging, ins: command.ins, p1: command.p1, p2: command.p2,
+      data: data, expectedLength: command.expectedLength)
     unanswered = clear
     return clear
   }
@@ -151,7 +157,8 @@ struct SecureChannel {
       throw Refusal(.conditionsNotSatisfied, "No command awaits an answer.")
     }
     let data = try scheme.seal(response, to: command, number: commandCount, level: level)
-    (state, unanswered) = (.open(scheme, level), nil)
+    state = .open(scheme, level)
+    unanswered = nil
     return data
   }
 
@@ -161,7 +168,7 @@ struct SecureChannel {
   }
 
   var dataBlockSize: Int {
-    get throws { try dataEncryption(for: []).0.algorithm.blockSize }
+    get throws { try dataEncryption(for: []).key.algorithm.blockSize }
   }
 
   func decrypt(_ data: Bytes) throws -> Bytes {
@@ -176,7 +183,7 @@ struct SecureChannel {
 
   private static let wrongMAC = Refusal(.securityNotSatisfied, "The command's MAC is missing or wrong.")
 
-  private func dataEncryption(for data: Bytes) throws -> (SymmetricKey, SymmetricKey.Mode) {
+  private func dataEncryption(for data: Bytes) throws -> (key: SymmetricKey, mode: SymmetricKey.Mode) {
     guard case .open(let scheme, _) = state else { throw Refusal(.conditionsNotSatisfied) }
     guard data.count.isMultiple(of: scheme.dataEncryption.key.algorithm.blockSize) else {
       throw Refusal(.wrongLength)
@@ -192,6 +199,6 @@ struct SecureChannel {
 extension CommandAPDU {
   /// The header and Lc that a C-MAC covers, without the logical channel. `length` includes the MAC.
   func macHeader(length: Int) -> Bytes {
-    [cla & 0xF0 | 0x04, ins, p1, p2] + length.bigEndianBytes(isExtended ? 3 : 1)
+    [cla & 0xF0 | ClassByte.secureMessaging, ins, p1, p2] + length.bigEndianBytes(isExtended ? 3 : 1)
   }
 }

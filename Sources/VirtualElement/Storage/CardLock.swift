@@ -16,7 +16,8 @@ final class CardLock {
     let resolved = realpath(path, nil)
     defer { free(resolved) }
     let cardPath = resolved.map { String(cString: $0) } ?? path
-    let (lockPath, start) = (cardPath + ".lock", ContinuousClock.now)
+    let lockPath = cardPath + ".lock"
+    let start = ContinuousClock.now
     var taken = try Self.take(lockPath)
     while taken < 0 {
       guard (ContinuousClock.now - start) / .seconds(1) < wait, !Interrupt.isPending else {
@@ -28,7 +29,9 @@ final class CardLock {
       usleep(5000)
       taken = try Self.take(lockPath)
     }
-    (self.cardPath, self.lockPath, descriptor) = (cardPath, lockPath, taken)
+    self.cardPath = cardPath
+    self.lockPath = lockPath
+    descriptor = taken
   }
 
   deinit {
@@ -45,7 +48,8 @@ final class CardLock {
           .storageFailure, "Cannot open \(path): \(Files.lastError). Choose a writable folder with --home.")
       }
       guard flock(descriptor, LOCK_EX | LOCK_NB) == 0 else {
-        let (isHeld, cause) = (errno == EWOULDBLOCK || errno == EINTR, Files.lastError)
+        let isHeld = errno == EWOULDBLOCK || errno == EINTR
+        let cause = Files.lastError
         close(descriptor)
         if isHeld { return -1 }
         throw SeshellError(

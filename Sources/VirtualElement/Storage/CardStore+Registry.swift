@@ -6,7 +6,7 @@ import Support
 
 // The tables that hold the registry.
 extension CardStore {
-  func readRegistry() throws -> Registry {
+  func readRegistry() throws -> CardRegistry {
     var settings: [String: Int] = [:]
     for row in try database.run("SELECT name, value FROM settings") {
       settings[try row.text(0)] = try row.integer(1)
@@ -20,7 +20,7 @@ extension CardStore {
         rawValue: UInt8(try setting("secure_channel", 1...3))),
       let platform = Platform(rawValue: try setting("platform", 0...0xFF))
     else { throw damaged }
-    let hardware = Registry.Hardware(
+    let hardware = CardRegistry.Hardware(
       secureChannel: secureChannel,
       channelOptions: ChannelOptions(rawValue: try setting("channel_options", 0...7)),
       platform: platform,
@@ -33,11 +33,11 @@ extension CardStore {
     guard let lifeCycle = CardLifeCycle(rawValue: UInt8(try setting("life_cycle", 0...0xFF))) else {
       throw damaged
     }
-    var registry = Registry(
+    var registry = CardRegistry(
       hardware: hardware, lifeCycle: lifeCycle,
       updateCounter: UInt16(try setting("update_counter", 0...0xFFFF)))
     registry.domains = try readDomains()
-    let marked = registry.domains.keys.filter { registry[.issuerMark, of: $0] != nil }
+    let marked = registry.domains.keys.filter { domain in registry[.issuerMark, of: domain] != nil }
     guard marked.count <= 1 else { throw damaged }
     registry.issuer = marked.first ?? SecurityDomain.defaultIssuer
     for row in try database.run("SELECT aid, domain FROM load_files") {
@@ -58,12 +58,14 @@ extension CardStore {
   }
 
   /// Writes the rows in which `new` differs from `old`.
-  func write(_ new: Registry, over old: Registry?) throws {
+  func write(_ new: CardRegistry, over old: CardRegistry?) throws {
     let oldSettings = old.map(settings) ?? [:]
     for (name, value) in settings(of: new) where oldSettings[name] != value {
       try database.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", .text(name), .integer(value))
     }
-    for aid in Set(new.domains.keys).union(old?.domains.keys.map { $0 } ?? []) {
+    var domains = Set(new.domains.keys)
+    if let old { domains.formUnion(old.domains.keys) }
+    for aid in domains {
       try write(new[domain: aid], over: old?[domain: aid], of: .blob(aid.bytes))
     }
     if new.loadFileDomains != old?.loadFileDomains {
@@ -88,7 +90,7 @@ extension CardStore {
     }
   }
 
-  private func settings(of registry: Registry) -> [String: Int] {
+  private func settings(of registry: CardRegistry) -> [String: Int] {
     let hardware = registry.hardware
     return [
       "secure_channel": Int(hardware.secureChannel.rawValue),

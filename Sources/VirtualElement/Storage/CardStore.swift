@@ -36,7 +36,7 @@ final class CardStore {
 
   let database: Database
   /// What the file holds, so that only differences are written.
-  private(set) var registry: Registry?
+  private(set) var registry: CardRegistry?
   private var writesUntilCut: Int?
   private var content: (packages: [StoredState.Package], applets: [StoredState.Applet]) = ([], [])
 
@@ -52,7 +52,7 @@ final class CardStore {
   func isBlank() throws -> Bool { try database.run("SELECT 1 FROM settings LIMIT 1").isEmpty }
 
   /// Makes the card, and waits until the disk has it. From then on a power cut can undo only its last commands.
-  func create(_ registry: Registry) throws {
+  func create(_ registry: CardRegistry) throws {
     // A new file is set up with no flushes at all, not even those that keep it whole when its log is folded in.
     try database.flushCommits(false)
     try database.transaction { try write(registry, over: nil) }
@@ -60,18 +60,24 @@ final class CardStore {
   }
 
   func load(randomness: Randomness) throws -> Card {
-    let (registry, state) = (try readRegistry(), try readMachine())
-    guard
-      let machine = try VirtualMachine.restore(
-        state, memory: registry.hardware.memory, platform: registry.hardware.platform,
-        countsWorkingMemory: registry.hardware.countsWorkingMemory, randomness: randomness),
-      Set(machine.appletAIDs) == Set(registry.applications.filter { !$0.isDomain }.map(\.aid)),
-      registry.applications.allSatisfy({ registry.entry($0.domain.bytes)?.isDomain == true })
-    else { throw damaged }
+    let registry = try readRegistry()
+    let state = try readMachine()
+    let hardware = registry.hardware
+    let machine = try VirtualMachine.restore(
+      state, memory: hardware.memory, platform: hardware.platform,
+      countsWorkingMemory: hardware.countsWorkingMemory, randomness: randomness)
+    let applets = registry.applications.filter { entry in !entry.isDomain }
+    let allHaveDomains = registry.applications.allSatisfy { entry in
+      registry.entry(entry.domain.bytes)?.isDomain == true
+    }
+    guard let machine, Set(machine.appletAIDs) == Set(applets.map(\.aid)), allHaveDomains else {
+      throw damaged
+    }
     writesUntilCut = try database.run("SELECT value FROM settings WHERE name = 'writes_until_cut'").first?
       .integer(0)
     machine.writesUntilPowerCut = writesUntilCut
-    (self.registry, content) = (registry, state.content ?? ([], []))
+    self.registry = registry
+    content = state.content ?? ([], [])
     return Card(registry: registry, machine: machine, randomness: randomness)
   }
 
@@ -86,7 +92,8 @@ final class CardStore {
       if countdown != writesUntilCut { try write(writesUntilCut: countdown) }
     }
     writesUntilCut = countdown
-    (registry, content) = (card.registry, changes.content ?? content)
+    registry = card.registry
+    content = changes.content ?? content
   }
 
   func write(writesUntilCut count: Int?) throws {
@@ -99,24 +106,31 @@ final class CardStore {
 
   private func readMachine() throws -> StoredState {
     var state = StoredState()
-    state.content = (
-      try database.run("SELECT number, load_data, statics FROM packages ORDER BY number").map {
-        try .init(number: $0.integer(0), loadData: $0.blob(1), statics: $0.integer(2))
-      },
-      try database.run("SELECT number, aid, context, object, aid_object FROM applets").map {
-        try .init(
-          number: $0.integer(0), aid: $0.blob(1), context: $0.integer(2), object: $0.integer(3),
-          aidObject: $0.integer(4))
-      }
-    )
+    let packages = try database.run("SELECT number, load_data, statics FROM packages ORDER BY number").map {
+      row in
+      try StoredState.Package(number: row.integer(0), loadData: row.blob(1), statics: row.integer(2))
+    }
+    let applets = try database.run("SELECT number, aid, context, object, aid_object FROM applets").map {
+      row in
+      try StoredState.Applet(
+        number: row.integer(0), aid: row.blob(1), context: row.integer(2), object: row.integer(3),
+        aidObject: row.integer(4))
+    }
+    state.content = (packages, applets)
     state.objects = try database.run(
       "SELECT handle, kind, memory, role, context, applet, class_package, class_key, length, contents FROM objects"
     ).map { row in
       var object = StoredState.Object()
-      (object.handle, object.kind, object.memory) = try (row.integer(0), row.integer(1), row.integer(2))
-      (object.role, object.context, object.applet) = try (row.integer(3), row.integer(4), row.integer(5))
-      (object.classPackage, object.classKey) = try (row.blob(6), row.integer(7))
-      (object.length, object.contents) = try (row.integer(8), row.blob(9))
+      object.handle = try row.integer(0)
+      object.kind = try row.integer(1)
+      object.memory = try row.integer(2)
+      object.role = try row.integer(3)
+      object.context = try row.integer(4)
+      object.applet = try row.integer(5)
+      object.classPackage = try row.blob(6)
+      object.classKey = try row.integer(7)
+      object.length = try row.integer(8)
+      object.contents = try row.blob(9)
       return object
     }
     return state

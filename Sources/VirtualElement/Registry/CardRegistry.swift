@@ -4,7 +4,7 @@ import JavaCardVM
 import Support
 
 /// The card's persistent state outside the virtual machine (GlobalPlatform 2.3.1, 6.5).
-struct Registry: Equatable {
+struct CardRegistry: Equatable {
   /// What is fixed when the card is made.
   struct Hardware: Equatable {
     let secureChannel: VirtualCard.Profile.SecureChannel
@@ -18,7 +18,8 @@ struct Registry: Equatable {
 
     /// A key set's algorithm decides its protocol.
     func channel(for algorithm: SymmetricKey.Algorithm) -> VirtualCard.Profile.SecureChannel {
-      algorithm == .aes ? .scp03 : secureChannel == .scp01 ? .scp01 : .scp02
+      if algorithm == .aes { return .scp03 }
+      return secureChannel == .scp01 ? .scp01 : .scp02
     }
   }
 
@@ -41,7 +42,8 @@ struct Registry: Equatable {
 
   /// The entries of the applications that the card comes with, the issuer domain's first.
   var builtIn: [Application] {
-    let given = applications.reduce(Privileges()) { $0.union($1.privileges) }.intersection(.unique)
+    let held = applications.reduce(Privileges()) { held, entry in held.union(entry.privileges) }
+    let given = held.intersection(.unique)
     let issuerEntry = Application(
       aid: issuer, loadFile: SecurityDomain.loadFile, domain: issuer, lifeCycle: lifeCycle.rawValue,
       privileges: Privileges.issuer.subtracting(given), isIssuerDomain: true)
@@ -61,17 +63,20 @@ struct Registry: Equatable {
   /// The application and the domains above it, up to the root of its hierarchy (7.2).
   func lineage(of aid: AID) -> [Application] {
     var line: [Application] = []
-    while let next = entry((line.last?.domain ?? aid).bytes), !line.contains(where: { $0.aid == next.aid }) {
+    var name = aid
+    while let next = entry(name.bytes), !line.contains(where: { $0.aid == next.aid }) {
       line.append(next)
+      name = next.domain
     }
     return line
   }
 
   /// The domain whose key sets serve an application: the nearest that has had any.
   func keyHolder(for aid: AID) -> Application {
-    lineage(of: aid).first {
-      $0.isDomain && $0.lifeCycle & ~Application.lockedBit == Application.personalized
-    } ?? builtIn[0]
+    let nearest = lineage(of: aid).first { entry in
+      entry.isDomain && entry.lifeCycle & ~Application.lockedBit == Application.personalized
+    }
+    return nearest ?? builtIn[0]
   }
 
   mutating func add(_ entry: Application) {
@@ -82,15 +87,18 @@ struct Registry: Equatable {
         DataTag.diversificationData: Bytes(entry.aid.bytes.suffix(2) + identity)
       ])
     }
-    keepingGroups { $0.applications.append(entry) }
+    keepingGroups { registry in registry.applications.append(entry) }
     updateCounter &+= 1
   }
 
   /// Forgets an application, or a load file and its applications.
   mutating func remove(_ aid: AID) {
     let count = applications.count
-    keepingGroups { $0.applications.removeAll { $0.aid == aid || $0.loadFile == aid } }
-    (domains[aid], loadFileDomains[aid]) = (nil, nil)
+    keepingGroups { registry in
+      registry.applications.removeAll { entry in entry.aid == aid || entry.loadFile == aid }
+    }
+    domains[aid] = nil
+    loadFileDomains[aid] = nil
     updateCounter &+= UInt16(truncatingIfNeeded: count - applications.count)
   }
 
@@ -114,7 +122,7 @@ struct Registry: Equatable {
     change(&entry)
     // Locking deactivates, and unlocking does not undo that (Amendment C, 8.1).
     if entry.isLocked, !entry.isDomain, hardware.hasContactlessRegistry { entry.isActivated = false }
-    keepingGroups { $0.replace(at: index, with: entry) }
+    keepingGroups { registry in registry.replace(at: index, with: entry) }
   }
 
   /// Counts the change, if it is one.
@@ -125,14 +133,14 @@ struct Registry: Equatable {
     updateCounter &+= 1
   }
 
-  private mutating func keepingGroups(_ change: (inout Registry) -> Void) {
+  private mutating func keepingGroups(_ change: (inout CardRegistry) -> Void) {
     let members = applications.filter { head(of: $0) != nil }.map(\.aid)
     change(&self)
     settleGroups(formerMembers: members)
   }
 }
 
-extension Registry {
+extension CardRegistry {
   /// A card fresh from the factory. Six bytes of `serial` become CPLC's serial number and batch.
   init(_ profile: VirtualCard.Profile, serial: Bytes) throws {
     var options = ChannelOptions()
@@ -155,10 +163,11 @@ extension Registry {
       DataTag.cardNumber: identity, DataTag.diversificationData: diversificationData,
     ]
     var keys: [UInt8: CardKey] = [:]
-    for (identifier, key) in zip(1...UInt8(3), profile.keys.map { Secret($0) }) {
-      let own = try profile.diversification?.cardKey(
+    let algorithm: SymmetricKey.Algorithm = profile.secureChannel == .scp03 ? .aes : .des
+    for (identifier, key) in zip(KeySet.channelKeyIdentifiers, profile.keys.map { Secret($0) }) {
+      let diversified = try profile.diversification?.cardKey(
         master: key, identifier: identifier, data: diversificationData)
-      keys[identifier] = CardKey(try SymmetricKey(profile.secureChannel == .scp03 ? .aes : .des, own ?? key))
+      keys[identifier] = CardKey(try SymmetricKey(algorithm, diversified ?? key))
     }
     domains[issuer] = DomainData(objects: objects, keySets: [KeySet(version: profile.keyVersion, keys: keys)])
     renameIssuer(to: profile.issuerDomain)
