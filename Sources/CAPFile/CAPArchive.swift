@@ -33,12 +33,14 @@ final class CAPArchive {
       throw SeshellError(.invalidFile, "The archive has more than \(Self.entryLimit) entries.")
     }
     let names = (0..<UInt64(count)).map { index in
-      zip_get_name(handle, index, 0).map { "/" + String(cString: $0).lowercased() } ?? ""
+      guard let name = zip_get_name(handle, index, 0) else { return "" }
+      return "/" + String(cString: name).lowercased()
     }
     if names.contains(where: { $0.hasSuffix(".capx") }) { throw CAPFile.Component.extendedFormat }
     var data = Bytes()
     for component in CAPFile.Component.loadOrder + [.descriptor, .debug] {
-      let matches = names.indices.filter { names[$0].hasSuffix("/\(component.name.lowercased()).cap") }
+      let fileName = "/\(component.name.lowercased()).cap"
+      let matches = names.indices.filter { index in names[index].hasSuffix(fileName) }
       guard matches.count <= 1 else {
         throw SeshellError(.invalidFile, "The archive holds more than one package.")
       }

@@ -10,7 +10,10 @@ package struct CAPFile: Sendable {
     package let major: UInt8
     package let minor: UInt8
 
-    package init(major: UInt8, minor: UInt8) { (self.major, self.minor) = (major, minor) }
+    package init(major: UInt8, minor: UInt8) {
+      self.major = major
+      self.minor = minor
+    }
 
     package var description: String { "\(major).\(minor)" }
 
@@ -71,7 +74,8 @@ package struct CAPFile: Sendable {
       "1.0": "2.1.1", "1.1": "2.2.0", "1.2": "2.2.1", "1.3": "2.2.2", "1.4": "3.0.1", "1.5": "3.0.4",
       "1.6": "3.0.5", "1.8": "3.1.0", "1.9": "3.2.0",
     ]
-    return framework.flatMap { releases[$0.version.description] }
+    guard let framework else { return nil }
+    return releases[framework.version.description]
   }
 
   /// The components in load order, without Descriptor and Debug: the Load File Data Block.
@@ -125,8 +129,10 @@ package struct CAPFile: Sendable {
   private func checkDirectory() throws(SeshellError) {
     var directory = Component.directory.reader(components[.directory] ?? [])
     _ = try directory.bytes(4)
-    for component in Component.allCases where (3...10).contains(component.rawValue) {
-      let (listed, actual) = (Int(try directory.uint16()), components[component]?.count ?? 0)
+    let checked = Component.applet.rawValue...Component.export.rawValue
+    for component in Component.allCases where checked.contains(component.rawValue) {
+      let listed = Int(try directory.uint16())
+      let actual = components[component]?.count ?? 0
       guard listed == actual else {
         throw SeshellError(
           .invalidFile, "The \(component.name) component has \(actual) bytes; the Directory lists \(listed).")

@@ -27,10 +27,21 @@ extension CAPFile {
 
     /// The name in messages, and of the component's file in an archive.
     package var name: String {
-      [
-        "Header", "Directory", "Applet", "Import", "ConstantPool", "Class", "Method", "StaticField",
-        "RefLocation", "Export", "Descriptor", "Debug", "StaticResources",
-      ][Int(rawValue) - 1]
+      switch self {
+      case .header: "Header"
+      case .directory: "Directory"
+      case .applet: "Applet"
+      case .imports: "Import"
+      case .constantPool: "ConstantPool"
+      case .classes: "Class"
+      case .method: "Method"
+      case .staticField: "StaticField"
+      case .referenceLocation: "RefLocation"
+      case .export: "Export"
+      case .descriptor: "Descriptor"
+      case .debug: "Debug"
+      case .staticResources: "StaticResources"
+      }
     }
 
     /// A cursor over this component's contents, whose errors name the component.
@@ -48,20 +59,30 @@ extension CAPFile {
     static let extendedFormat = SeshellError(
       .invalidFile, "It is in the extended CAP format, and only the compact format is supported.")
 
-    /// Cuts load data into components. Custom ones, with tags from 128, are passed over.
+    /// What the Header component's contents start with.
+    private static let magic: Bytes = [0xDE, 0xCA, 0xFF, 0xED]
+    /// Where the Header's flags lie in load data, and the one that marks the extended format.
+    private static let flagsOffset = 9
+    private static let extendedFlag: UInt8 = 0x08
+    private static let firstCustomTag: UInt8 = 128
+
+    /// Cuts load data into components. Custom ones are passed over.
     static func split(_ data: Bytes) throws(SeshellError) -> [Component: Bytes] {
-      guard data.first == header.rawValue, data.dropFirst(3).starts(with: [0xDE, 0xCA, 0xFF, 0xED]) else {
+      guard data.first == header.rawValue, data.dropFirst(3).starts(with: magic) else {
         throw SeshellError(.invalidFile, "It is not a CAP file: no Header component starts it.")
       }
       // The extended format has wider sizes, so it must be told apart before any other size is read.
-      if data.count > 9, data[9] & 0x08 != 0 { throw extendedFormat }
+      if data.count > flagsOffset, data[flagsOffset] & extendedFlag != 0 { throw extendedFormat }
       var reader = ByteReader(data, subject: "The load data", code: .invalidFile)
       var components: [Component: Bytes] = [:]
       while !reader.isAtEnd {
         let tag = try reader.byte()
         let component = Component(rawValue: tag)
-        guard component != nil || tag >= 128 else { throw reader.malformed("no component has tag \(tag)") }
-        let contents = try reader.bytes(Int(reader.bytes(component?.sizeWidth ?? 2).bigEndianValue))
+        guard component != nil || tag >= firstCustomTag else {
+          throw reader.malformed("no component has tag \(tag)")
+        }
+        let size = try reader.bytes(component?.sizeWidth ?? 2).bigEndianValue
+        let contents = try reader.bytes(Int(size))
         if let component, components.updateValue(contents, forKey: component) != nil {
           throw reader.malformed("the \(component.name) component comes twice")
         }

@@ -23,7 +23,9 @@ package struct DebugSymbols: Sendable {
     var strings: [String] = []
     for _ in 0..<(try reader.uint16()) {
       // Java's slashes become dots, in a name of any length that a terminal can show.
-      let text = try reader.bytes(reader.number()).prefix(200).map { $0 == UInt8(ascii: "/") ? 0x2E : $0 }
+      let text = try reader.bytes(reader.number()).prefix(200).map { byte in
+        byte == UInt8(ascii: "/") ? UInt8(ascii: ".") : byte
+      }
       strings.append(String(decoding: text, as: UTF8.self))
     }
     _ = try reader.string(in: strings)
@@ -36,7 +38,7 @@ package struct DebugSymbols: Sendable {
   package func place(at offset: Int) -> (method: String, source: String, line: Int?)? {
     guard let method = methods.first(where: { $0.code.contains(offset) }) else { return nil }
     let position = offset - method.code.lowerBound
-    let line = method.lines.first { $0.first <= position && position <= $0.last }
+    let line = method.lines.first { line in line.first <= position && position <= line.last }
     return (method.name, method.source, line?.number)
   }
 
@@ -46,13 +48,17 @@ package struct DebugSymbols: Sendable {
     classNames[try reader.number()] = className
     _ = try reader.uint16()
     let source = try reader.string(in: strings)
-    let (interfaceCount, fieldCount, methodCount) = try (Int(reader.byte()), reader.number(), reader.number())
+    let interfaceCount = try Int(reader.byte())
+    let fieldCount = try reader.number()
+    let methodCount = try reader.number()
     _ = try reader.bytes(interfaceCount * 2 + fieldCount * 10)
     for _ in 0..<methodCount {
       let name = try reader.string(in: strings)
       _ = try reader.bytes(4)
       let start = try reader.number() + Int(reader.byte())
-      let (size, variableCount, lineCount) = try (reader.number(), reader.number(), reader.number())
+      let size = try reader.number()
+      let variableCount = try reader.number()
+      let lineCount = try reader.number()
       _ = try reader.bytes(variableCount * 9)
       var lines: [(first: Int, last: Int, number: Int)] = []
       for _ in 0..<lineCount { try lines.append((reader.number(), reader.number(), reader.number())) }

@@ -9,46 +9,59 @@ extension API {
   static let apduUtil = Package.apduUtil.declareClass(
     0, "APDUUtil",
     statics: [
-      .function(0, "getCLAChannel", cells: 1) { .short(ClassByte(try $0.byte(0)).channel) },
-      .function(1, "isSecureMessagingCLA", cells: 1) { .boolean(ClassByte(try $0.byte(0)).isSecure) },
-      .function(2, "isCommandChainingCLA", cells: 1) { .boolean(ClassByte(try $0.byte(0)).isChaining) },
-      .function(3, "isISOInterindustryCLA", cells: 1) { .boolean(ClassByte(try $0.byte(0)).isInterindustry) },
-      .function(4, "isValidCLA", cells: 1) { .boolean(ClassByte(try $0.byte(0)).isValid) },
+      .function(0, "getCLAChannel", cells: 1) { call in .short(ClassByte(try call.byte(0)).channel) },
+      .function(1, "isSecureMessagingCLA", cells: 1) { call in
+        .boolean(ClassByte(try call.byte(0)).isSecure)
+      },
+      .function(2, "isCommandChainingCLA", cells: 1) { call in
+        .boolean(ClassByte(try call.byte(0)).isChaining)
+      },
+      .function(3, "isISOInterindustryCLA", cells: 1) { call in
+        .boolean(ClassByte(try call.byte(0)).isInterindustry)
+      },
+      .function(4, "isValidCLA", cells: 1) { call in .boolean(ClassByte(try call.byte(0)).isValid) },
     ])
 
+  /// `APDU.PROTOCOL_MEDIA_CONTACTLESS_TYPE_A`.
+  private static let contactlessTypeA: UInt8 = 0x80
+
   private static let apduStatics: [NativeMethod] = [
-    .function(0, "getInBlockSize", cells: 0) { .short($0.isT0 ? 1 : 254) },
-    .function(1, "getOutBlockSize", cells: 0) { .short(APDUExchange.outBlockSize(isT0: $0.isT0)) },
+    .function(0, "getInBlockSize", cells: 0) { call in .short(call.isT0 ? 1 : 254) },
+    .function(1, "getOutBlockSize", cells: 0) { call in .short(APDUExchange.outBlockSize(isT0: call.isT0)) },
     .function(2, "getProtocol", cells: 0) { call in
-      .byte((call.machine.activity.channel?.isContactless == true ? 0x80 : 0) | (call.isT0 ? 0 : 1))
+      let medium = call.machine.activity.channel?.isContactless == true ? contactlessTypeA : 0
+      let type: UInt8 = call.isT0 ? 0 : 1
+      return .byte(medium | type)
     },
     // There is no waiting time to extend.
     .procedure(3, "waitExtension", cells: 0) { _ in },
-    .function(4, "getCurrentAPDU", cells: 0) { try $0.whileProcessing(SystemObject.apdu) },
-    .function(5, "getCurrentAPDUBuffer", cells: 0) { try $0.whileProcessing(SystemObject.apduBuffer) },
-    .function(6, "getCLAChannel", cells: 0) { .short($0.machine.commandChannel) },
+    .function(4, "getCurrentAPDU", cells: 0) { call in try call.whileProcessing(SystemObject.apdu) },
+    .function(5, "getCurrentAPDUBuffer", cells: 0) { call in
+      try call.whileProcessing(SystemObject.apduBuffer)
+    },
+    .function(6, "getCLAChannel", cells: 0) { call in .short(call.machine.commandChannel) },
   ]
 
   private static let apduMethods: [NativeMethod] = [
     .function(1, "getBuffer", cells: 1) { _ in .reference(SystemObject.apduBuffer) },
     .function(2, "getNAD", cells: 1) { _ in .short(0) },
-    .function(3, "receiveBytes", cells: 2) {
-      try $0.deliver($0.exchange.receive(at: $0.short(1)), at: $0.short(1))
+    .function(3, "receiveBytes", cells: 2) { call in
+      try call.deliver(call.exchange.receive(at: call.short(1)), at: call.short(1))
     },
-    .procedure(4, "sendBytes", cells: 3) { try $0.exchange.send(bufferRange($0)) },
-    .procedure(5, "sendBytesLong", cells: 4) { try $0.exchange.send($0.bytes(1)) },
-    .function(6, "setIncomingAndReceive", cells: 1) { try $0.receiveCommandData() },
-    .function(7, "setOutgoing", cells: 1) { .short(try $0.exchange.beginSending()) },
+    .procedure(4, "sendBytes", cells: 3) { call in try call.exchange.send(bufferRange(call)) },
+    .procedure(5, "sendBytesLong", cells: 4) { call in try call.exchange.send(call.bytes(1)) },
+    .function(6, "setIncomingAndReceive", cells: 1) { call in try call.receiveCommandData() },
+    .function(7, "setOutgoing", cells: 1) { call in .short(try call.exchange.beginSending()) },
     .procedure(8, "setOutgoingAndSend", cells: 3) { call in
       _ = try call.exchange.beginSending()
       try call.exchange.announce(call.short(2))
       try call.exchange.send(bufferRange(call))
     },
-    .procedure(9, "setOutgoingLength", cells: 2) { try $0.exchange.announce($0.short(1)) },
-    .function(10, "setOutgoingNoChaining", cells: 1) {
-      .short(try $0.exchange.beginSending(chaining: false))
+    .procedure(9, "setOutgoingLength", cells: 2) { call in try call.exchange.announce(call.short(1)) },
+    .function(10, "setOutgoingNoChaining", cells: 1) { call in
+      .short(try call.exchange.beginSending(chaining: false))
     },
-    .function(11, "getCurrentState", cells: 1) { .short(try $0.exchange.state.rawValue) },
+    .function(11, "getCurrentState", cells: 1) { call in .short(try call.exchange.state.rawValue) },
     classTest(12, "isCommandChainingCLA", \.isChaining),
     classTest(13, "isSecureMessagingCLA", \.isSecure),
     classTest(14, "isISOInterindustryCLA", \.isInterindustry),
@@ -68,11 +81,12 @@ extension API {
   )
     -> NativeMethod
   {
-    .function(token, name, cells: 1) { .boolean(test(ClassByte(try $0.exchange.command.cla))) }
+    .function(token, name, cells: 1) { call in .boolean(test(ClassByte(try call.exchange.command.cla))) }
   }
 
   private static func bufferRange(_ call: Call) throws -> Bytes {
-    let (offset, count) = try (call.short(1), call.short(2))
+    let offset = try call.short(1)
+    let count = try call.short(2)
     guard let bytes = try? call.heap.read(SystemObject.apduBuffer, at: offset, count: count) else {
       throw JavaException.apdu(.bufferBounds)
     }
@@ -89,8 +103,16 @@ private struct ClassByte {
   var isValid: Bool { value != 0xFF && value & 0xE0 != 0x20 }
   var isInterindustry: Bool { value & 0x80 == 0 }
   var isChaining: Bool { isValid && value & 0x10 != 0 }
-  var isSecure: Bool { isValid && value & (value & 0x40 == 0 ? 0x0C : 0x20) != 0 }
-  var channel: Int { isValid ? (try? CommandAPDU(cla: value, ins: 0))?.logicalChannel ?? 0 : 0 }
+  var isSecure: Bool {
+    let isForFurtherChannel = value & 0x40 != 0
+    let secureMessagingBits: UInt8 = isForFurtherChannel ? 0x20 : 0x0C
+    return isValid && value & secureMessagingBits != 0
+  }
+
+  var channel: Int {
+    guard isValid, let command = try? CommandAPDU(cla: value, ins: 0) else { return 0 }
+    return command.logicalChannel
+  }
 }
 
 extension Call {

@@ -28,8 +28,9 @@ enum API {
       JavaClass(
         JavaClass.Identifier(package: aid, key: key), name: "\(self.name).\(name)", isInterface: false,
         superclass: superclass, interfaces: interfaces, cells: cells, references: references,
-        staticMethods: Dictionary(uniqueKeysWithValues: statics.map { ($0.token, $0) }),
-        virtualMethods: Dictionary(uniqueKeysWithValues: virtuals.map { ($0.token, .native($0)) }))
+        staticMethods: Dictionary(uniqueKeysWithValues: statics.map { method in (method.token, method) }),
+        virtualMethods: Dictionary(
+          uniqueKeysWithValues: virtuals.map { method in (method.token, .native(method)) }))
     }
 
     /// `superinterfaces` lists the indirect ones too.
@@ -52,5 +53,5 @@ enum API {
 
   static let object = Package.lang.declareClass(
     0, "Object", extends: nil, statics: [.constructor(0)],
-    virtuals: [.function(0, "equals", cells: 2) { .boolean(try $0.this == $0.reference(1)) }])
+    virtuals: [.function(0, "equals", cells: 2) { call in .boolean(try call.this == call.reference(1)) }])
 }

@@ -25,17 +25,18 @@ extension API {
     statics: [
       .constructor(0),
       .procedure(1, "install", cells: 3) { _ in throw JavaException.iso(.functionNotSupported) },
-      .function(2, "reSelectingApplet", cells: 0) { .boolean($0.machine.activity.isReselecting) },
+      .function(2, "reSelectingApplet", cells: 0) { call in .boolean(call.machine.activity.isReselecting) },
     ],
     virtuals: [
-      .procedure(1, "register", cells: 1) { try register($0, as: nil) },
-      .procedure(2, "register", cells: 4) { try register($0, as: aidBytes($0)) },
+      .procedure(1, "register", cells: 1) { call in try register(call, as: nil) },
+      .procedure(2, "register", cells: 4) { call in try register(call, as: aidBytes(call)) },
       .function(3, "selectingApplet", cells: 1) { call in
         let activity = call.machine.activity
         return .boolean(try activity.isSelecting && activity.selected == call.heap[call.this].owner)
       },
       .procedure(AppletToken.deselect, "deselect", cells: 1) { _ in },
-      .function(AppletToken.getShareableInterfaceObject, "getShareableInterfaceObject", cells: 3) { _ in .null
+      .function(AppletToken.getShareableInterfaceObject, "getShareableInterfaceObject", cells: 3) { _ in
+        .null
       },
       .function(AppletToken.select, "select", cells: 1) { _ in .boolean(true) },
       .abstract(AppletToken.process, "process", cells: 2),
@@ -50,26 +51,34 @@ extension API {
       }
     ],
     virtuals: [
-      .function(0, "equals", cells: 2) { .boolean(try $0.aid(1) == $0.aid(0)) },
-      .function(1, "RIDEquals", cells: 2) { .boolean(try $0.aid(1)?.prefix(5) == $0.aid(0)?.prefix(5)) },
-      .function(2, "equals", cells: 4) { .boolean(try $0.reference(1) != 0 && $0.bytes(1) == $0.aid(0)) },
-      .function(3, "getBytes", cells: 3) { try $0.put($0.aid(0) ?? [], 1) },
+      .function(0, "equals", cells: 2) { call in .boolean(try call.aid(1) == call.aid(0)) },
+      .function(1, "RIDEquals", cells: 2) { call in
+        .boolean(try call.aid(1)?.prefix(5) == call.aid(0)?.prefix(5))
+      },
+      .function(2, "equals", cells: 4) { call in
+        .boolean(try call.reference(1) != 0 && call.bytes(1) == call.aid(0))
+      },
+      .function(3, "getBytes", cells: 3) { call in try call.put(call.aid(0) ?? [], 1) },
       .function(4, "partialEquals", cells: 4) { call in
         .boolean(try call.reference(1) != 0 && call.aid(0)?.starts(with: call.bytes(1)) == true)
       },
       .function(5, "getPartialBytes", cells: 5) { call in
-        let (bytes, start, count) = try (call.aid(0) ?? [], call.short(1), call.short(4))
+        let bytes = try call.aid(0) ?? []
+        let start = try call.short(1)
+        let count = try call.short(4)
         guard start >= 0, count >= 0, start + count <= bytes.count else { throw JavaException.outOfBounds }
-        return try call.put(Bytes(count == 0 ? bytes[start...] : bytes[start..<start + count]), 2)
+        let end = count == 0 ? bytes.count : start + count
+        return try call.put(Bytes(bytes[start..<end]), 2)
       },
     ])
 
   /// Registration must use the instance AID that INSTALL named (GlobalPlatform 2.3.1, A.1).
   private static func register(_ call: Call, as wanted: Bytes?) throws {
-    let (machine, heap) = (call.machine, call.heap)
+    let machine = call.machine
+    let heap = call.heap
     guard var applet = machine.activity.installing, applet.object == 0,
       try heap[call.this].owner == applet.owner,
-      wanted ?? applet.aid.bytes == applet.aid.bytes
+      wanted == nil || wanted == applet.aid.bytes
     else { throw JavaException.system(.illegalAID) }
     applet.object = try call.this
     applet.aidObject = try heap.allocate(
@@ -97,6 +106,7 @@ extension Call {
     let object = try reference(index)
     guard object != 0 else { return nil }
     try machine.checkUse(of: object, as: nil)
-    return heap[object].isInstance(of: API.aid) ? heap.contents(of: try heap.cell(0, of: object)) : nil
+    guard heap[object].isInstance(of: API.aid) else { return nil }
+    return heap.contents(of: try heap.cell(0, of: object))
   }
 }

@@ -48,7 +48,7 @@ extension API {
       key, name, extends: superclass ?? cardRuntimeException, cells: superclass == nil ? 0 : 1,
       statics: [.constructor(0, cells: 2, setReason), throwIt(1, class: key, in: package)],
       virtuals: [
-        .function(getReasonToken, "getReason", cells: 1) { .short(Int(try $0.cell(0))) },
+        .function(getReasonToken, "getReason", cells: 1) { call in .short(Int(try call.cell(0))) },
         .procedure(2, "setReason", cells: 2, setReason),
       ])
   }

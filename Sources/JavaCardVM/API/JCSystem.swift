@@ -25,10 +25,10 @@ extension API {
       try call.heap.countWrite()
       call.heap.transaction = nil
     },
-    .function(5, "getMaxCommitCapacity", cells: 0) { .short($0.machine.platform.commitCapacity) },
-    .function(7, "getTransactionDepth", cells: 0) { .boolean($0.heap.transaction != nil) },
-    .function(8, "getUnusedCommitCapacity", cells: 0) {
-      .short($0.machine.platform.commitCapacity - ($0.heap.transaction?.size ?? 0))
+    .function(5, "getMaxCommitCapacity", cells: 0) { call in .short(call.machine.platform.commitCapacity) },
+    .function(7, "getTransactionDepth", cells: 0) { call in .boolean(call.heap.transaction != nil) },
+    .function(8, "getUnusedCommitCapacity", cells: 0) { call in
+      .short(call.machine.platform.commitCapacity - (call.heap.transaction?.size ?? 0))
     },
   ]
 
@@ -41,9 +41,11 @@ extension API {
     makeTransient(13, "makeTransientByteArray", .bytes),
     makeTransient(14, "makeTransientObjectArray", .references),
     makeTransient(15, "makeTransientShortArray", .shorts),
-    .function(16, "getAvailableMemory", cells: 1) { .short(min(try availableMemory($0, 0), Int(Int16.max))) },
+    .function(16, "getAvailableMemory", cells: 1) { call in
+      .short(min(try availableMemory(call, 0), Int(Int16.max)))
+    },
     .function(17, "isObjectDeletionSupported", cells: 0) { _ in .boolean(true) },
-    .procedure(18, "requestObjectDeletion", cells: 0) { $0.machine.isCollectionRequested = true },
+    .procedure(18, "requestObjectDeletion", cells: 0) { call in call.machine.isCollectionRequested = true },
     .function(21, "makeGlobalArray", cells: 2) { call in
       try call.newArray(typeAt: 0, length: call.short(1), in: .clearOnReset, as: .globalArray)
     },
@@ -54,9 +56,10 @@ extension API {
   ]
 
   private static let registryMethods: [NativeMethod] = [
-    .function(3, "getAID", cells: 0) { aidObject(of: $0.machine.owner, $0) },
+    .function(3, "getAID", cells: 0) { call in aidObject(of: call.machine.owner, call) },
     .function(4, "getAppletShareableInterfaceObject", cells: 2) { call in
-      let (machine, wanted) = (call.machine, try call.aid(0))
+      let machine = call.machine
+      let wanted = try call.aid(0)
       try machine.charge(machine.applets.count)
       let client = aidObject(of: machine.owner, call)
       guard client != .null, let server = machine.applet(named: wanted) else {
@@ -73,8 +76,8 @@ extension API {
         return .null
       }
     },
-    .function(6, "getPreviousContextAID", cells: 0) {
-      aidObject(of: $0.machine.owners.dropLast().last ?? .system, $0)
+    .function(6, "getPreviousContextAID", cells: 0) { call in
+      aidObject(of: call.machine.owners.dropLast().last ?? .system, call)
     },
     // Major and minor only: cards of 3.0.4 and of 3.0.5 all answer 3.0.
     .function(9, "getVersion", cells: 0) { _ in .short(0x0300) },
@@ -83,10 +86,12 @@ extension API {
       try call.machine.charge(call.machine.applets.count)
       return .reference(call.machine.applet(named: wanted)?.aidObject ?? 0)
     },
-    .function(19, "getAssignedChannel", cells: 0) { .short($0.machine.activity.channel?.number ?? 0) },
+    .function(19, "getAssignedChannel", cells: 0) { call in
+      .short(call.machine.activity.channel?.number ?? 0)
+    },
     .function(20, "isAppletActive", cells: 1) { call in
       let wanted = try call.aid(0)
-      return .boolean(call.machine.selections.values.contains { $0.aid.bytes == wanted })
+      return .boolean(call.machine.selections.values.contains { applet in applet.aid.bytes == wanted })
     },
   ]
 

@@ -10,7 +10,9 @@ final class NativeMethod: Sendable {
   private init(
     _ token: UInt8, _ name: String, _ cells: Int, _ body: @escaping @Sendable (Call) throws -> Slot?
   ) {
-    (self.token, self.name, argumentCells) = (token, name, cells)
+    self.token = token
+    self.name = name
+    argumentCells = cells
     self.body = body
   }
 
@@ -118,8 +120,11 @@ struct Compartment {
   }
 
   init(_ array: Handle, in heap: Heap, offset: Int, capacity: Int, lengthSize: Int = 1) {
-    (self.heap, self.array, self.offset) = (heap, array, offset)
-    (self.capacity, self.lengthSize) = (capacity, lengthSize)
+    self.heap = heap
+    self.array = array
+    self.offset = offset
+    self.capacity = capacity
+    self.lengthSize = lengthSize
   }
 
   func value() throws -> Bytes { try heap.read(array, at: offset + lengthSize, count: length) }

@@ -9,24 +9,29 @@ extension API {
   static let ownerPIN = Package.framework.declareClass(
     9, "OwnerPIN", implements: [(pin, pinTokens)], cells: 4, references: 2..<4,
     statics: [
-      .constructor(0, cells: 3) { try OwnerPIN($0).create(tryLimit: $0.short(1), maximumSize: $0.short(2)) }
+      .constructor(0, cells: 3) { call in
+        try OwnerPIN(call).create(tryLimit: call.short(1), maximumSize: call.short(2))
+      }
     ],
     virtuals: [
-      .function(1, "check", cells: 4) { .boolean(try OwnerPIN($0).check()) },
-      .function(2, "getTriesRemaining", cells: 1) { .short(Int(try $0.cell(OwnerPIN.triesLeft))) },
-      .function(3, "getValidatedFlag", cells: 1) {
-        .byte(try $0.heap.read($0.cell(OwnerPIN.flags), at: 0, count: 1)[0])
+      .function(1, "check", cells: 4) { call in .boolean(try OwnerPIN(call).check()) },
+      .function(2, "getTriesRemaining", cells: 1) { call in .short(Int(try call.cell(OwnerPIN.triesLeft))) },
+      .function(3, "getValidatedFlag", cells: 1) { call in
+        .byte(try call.heap.read(call.cell(OwnerPIN.flags), at: 0, count: 1)[0])
       },
-      .function(4, "isValidated", cells: 1) { .boolean(try OwnerPIN($0).isValidated()) },
-      .procedure(5, "reset", cells: 1) { if try OwnerPIN($0).isValidated() { try OwnerPIN($0).unblock() } },
-      .procedure(6, "resetAndUnblock", cells: 1) { try OwnerPIN($0).unblock() },
+      .function(4, "isValidated", cells: 1) { call in .boolean(try OwnerPIN(call).isValidated()) },
+      .procedure(5, "reset", cells: 1) { call in
+        let pin = try OwnerPIN(call)
+        if try pin.isValidated() { try pin.unblock() }
+      },
+      .procedure(6, "resetAndUnblock", cells: 1) { call in try OwnerPIN(call).unblock() },
       // Any change of state also ends a predecrement, whose flag comes second.
       .procedure(7, "setValidatedFlag", cells: 2) { call in
         let flags = try call.cell(OwnerPIN.flags)
         try call.heap.write(
           Bytes([call.byte(1), 0].prefix(max(call.heap[flags].length, 1))), to: flags, at: 0)
       },
-      .procedure(8, "update", cells: 4) { try OwnerPIN($0).update() },
+      .procedure(8, "update", cells: 4) { call in try OwnerPIN(call).update() },
     ])
 
   /// The virtual tokens of each interface's methods, in its order.
@@ -40,18 +45,22 @@ extension API {
   private static let pinXObject = Package.framework.declareClass(
     256, "OwnerPINx", extends: ownerPIN, implements: [(pinX, pinXTokens)],
     virtuals: [
-      .function(9, "getTryLimit", cells: 1) { .short(Int(try $0.cell(OwnerPIN.tryLimit))) },
-      .procedure(10, "setTryLimit", cells: 2) { try OwnerPIN($0).setTries($0.short(1), of: $0.short(1)) },
-      .procedure(11, "setTriesRemaining", cells: 2) {
-        try OwnerPIN($0).setTries($0.short(1), of: Int($0.cell(OwnerPIN.tryLimit)))
+      .function(9, "getTryLimit", cells: 1) { call in .short(Int(try call.cell(OwnerPIN.tryLimit))) },
+      .procedure(10, "setTryLimit", cells: 2) { call in
+        try OwnerPIN(call).setTries(call.short(1), of: call.short(1))
+      },
+      .procedure(11, "setTriesRemaining", cells: 2) { call in
+        try OwnerPIN(call).setTries(call.short(1), of: Int(call.cell(OwnerPIN.tryLimit)))
       },
     ])
 
   private static let predecrementPINObject = Package.framework.declareClass(
     257, "OwnerPINxWithPredecrement", extends: pinXObject, implements: [(predecrementPIN, pinXTokens + [12])],
     virtuals: [
-      .function(1, "check", cells: 4) { .boolean(try OwnerPIN($0).checkAfterDecrement()) },
-      .function(12, "decrementTriesRemaining", cells: 1) { .short(try OwnerPIN($0).predecrement()) },
+      .function(1, "check", cells: 4) { call in .boolean(try OwnerPIN(call).checkAfterDecrement()) },
+      .function(12, "decrementTriesRemaining", cells: 1) { call in
+        .short(try OwnerPIN(call).predecrement())
+      },
     ])
 
   private static let pinBuilder = Package.framework.declareClass(
@@ -91,7 +100,8 @@ private struct OwnerPIN {
 
   /// The call's receiver, unless `object` is given.
   init(_ call: Call, _ object: Handle? = nil) throws {
-    (self.call, self.object) = (call, try object ?? call.this)
+    self.call = call
+    self.object = try object ?? call.this
   }
 
   func create(tryLimit: Int, maximumSize: Int, flagCount: Int = 1) throws {

@@ -5,8 +5,8 @@ extension API {
   static let sensitiveArrays = Package.framework.declareClass(
     22, "SensitiveArrays",
     statics: [
-      .procedure(0, "assertIntegrity", cells: 1) { _ = try sensitiveArray($0) },
-      .function(1, "isIntegritySensitive", cells: 1) { .boolean(try isSensitive($0)) },
+      .procedure(0, "assertIntegrity", cells: 1) { call in _ = try sensitiveArray(call) },
+      .function(1, "isIntegritySensitive", cells: 1) { call in .boolean(try isSensitive(call)) },
       .function(2, "isIntegritySensitiveArraysSupported", cells: 0) { _ in .boolean(true) },
       .function(3, "makeIntegritySensitiveArray", cells: 3) { call in
         guard let memory = ObjectHeader.Memory(rawValue: try call.byte(1)) else {

@@ -5,15 +5,17 @@ extension API {
     16, "Util",
     statics: [
       .function(0, "arrayCompare", cells: 5) { call in
-        let (left, right) = try (call.bytes(0, count: call.short(4)), call.bytes(2, count: call.short(4)))
-        guard let (first, second) = zip(left, right).first(where: { $0 != $1 }) else { return .short(0) }
+        let left = try call.bytes(0, count: call.short(4))
+        let right = try call.bytes(2, count: call.short(4))
+        let difference = zip(left, right).first { first, second in first != second }
+        guard let (first, second) = difference else { return .short(0) }
         return .short(Int8(bitPattern: first) < Int8(bitPattern: second) ? -1 : 1)
       },
       arrayCopy(1, "arrayCopy", isAtomic: true),
       arrayCopy(2, "arrayCopyNonAtomic", isAtomic: false),
       arrayFill(3, "arrayFillNonAtomic", isAtomic: false),
-      .function(4, "getShort", cells: 2) { .short(Int(try $0.bytes(0, count: 2).bigEndianValue)) },
-      .function(5, "makeShort", cells: 2) { .short(try Int($0.byte(0)) << 8 | Int($0.byte(1))) },
+      .function(4, "getShort", cells: 2) { call in .short(Int(try call.bytes(0, count: 2).bigEndianValue)) },
+      .function(5, "makeShort", cells: 2) { call in .short(try Int(call.byte(0)) << 8 | Int(call.byte(1))) },
       .function(6, "setShort", cells: 3) { call in
         try call.put(call.short(2).bigEndianBytes(2), 0)
         return .short(try call.short(1) + 2)

@@ -113,23 +113,29 @@ final class Heap {
   func undoingOnFailure<Result>(_ body: () throws -> Result) rethrows -> Result {
     let table = Array(UnsafeBufferPointer(start: headers, count: handleEnd))
     let contents = Bytes(UnsafeBufferPointer(start: bytes, count: byteEnd))
-    let saved = (used, dirty, lowestFree)
+    let savedUsed = used
+    let savedDirty = dirty
+    let savedLowestFree = lowestFree
     do {
       return try body()
     } catch {
       headers.update(repeating: ObjectHeader(), count: handleEnd)
       headers.update(from: table, count: table.count)
       bytes.update(from: contents, count: contents.count)
-      (handleEnd, byteEnd) = (table.count, contents.count)
-      (used, dirty, lowestFree) = saved
+      handleEnd = table.count
+      byteEnd = contents.count
+      used = savedUsed
+      dirty = savedDirty
+      lowestFree = savedLowestFree
       throw error
     }
   }
 
   static func cost(of header: ObjectHeader) -> MemorySize {
-    header.memory == .persistent
-      ? MemorySize(persistent: objectOverhead + header.size, transient: header.workingMemory)
-      : MemorySize(persistent: objectOverhead, transient: header.size)
+    if header.memory == .persistent {
+      return MemorySize(persistent: objectOverhead + header.size, transient: header.workingMemory)
+    }
+    return MemorySize(persistent: objectOverhead, transient: header.size)
   }
 
   // MARK: Contents

@@ -47,8 +47,8 @@ extension Heap {
     }
     guard !aborted.created.isEmpty else { return [] }
     for handle in liveHandles where self[handle].kind == .references && self[handle].memory != .persistent {
-      for (index, held) in ((try? references(in: handle)) ?? []).enumerated()
-      where aborted.created.contains(held) {
+      let held = (try? references(in: handle)) ?? []
+      for index in held.indices where aborted.created.contains(held[index]) {
         (bytes + self[handle].address + index * 2).update(repeating: 0, count: 2)
       }
     }

@@ -8,7 +8,10 @@ struct CallTarget {
 
   init(_ reference: Unmanaged<LoadedPackage>, offset: Int) throws {
     let loaded = reference.takeUnretainedValue()
-    (package, code, fields, callSites) = (reference, loaded.code, loaded.fields, loaded.callSites)
+    package = reference
+    code = loaded.code
+    fields = loaded.fields
+    callSites = loaded.callSites
     header = try MethodHeader(at: offset, in: code)
   }
 }

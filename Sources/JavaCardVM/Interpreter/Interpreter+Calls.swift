@@ -27,7 +27,9 @@ extension Interpreter {
   }
 
   mutating func invokeInterface() throws {
-    let (cells, interface, token) = try (unsignedByte(), typeOperand(), UInt8(unsignedByte()))
+    let cells = try unsignedByte()
+    let interface = try typeOperand()
+    let token = try UInt8(unsignedByte())
     let object = try receiver(under: cells)
     try machine.checkUse(of: object, as: interface)
     let header = heap[object]

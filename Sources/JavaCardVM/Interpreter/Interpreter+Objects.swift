@@ -29,7 +29,9 @@ extension Interpreter {
   }
 
   @inline(__always) mutating func storeElement(_ type: ValueType) throws {
-    let (value, index, array) = try (popValue(type), popShort(), popReference())
+    let value = try popValue(type)
+    let index = try popShort()
+    let array = try popReference()
     let address = try address(ofElement: index, in: array, type)
     if type == .reference, value != 0, !heap[Handle(value)].isInstance(of: heap[array].type ?? API.object) {
       throw JavaException(API.arrayStoreException)

@@ -90,7 +90,8 @@ extension Interpreter {
     var offset = try signedShort()
     for _ in 0..<(try unsignedShort()) {
       stepsLeft -= 1
-      let (match, target) = try (isInt ? signedInt() : signedShort(), signedShort())
+      let match = try isInt ? signedInt() : signedShort()
+      let target = try signedShort()
       if match == key {
         offset = target
         break

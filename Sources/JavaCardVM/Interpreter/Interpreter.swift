@@ -25,10 +25,14 @@ struct Interpreter {
 
     @inline(__always) init(_ target: CallTarget, locals: Int, owner: Owner) {
       packageReference = target.package
-      (code, fields, callSites) = (target.code, target.fields, target.callSites)
-      (self.locals, self.owner) = (locals, owner)
+      code = target.code
+      fields = target.fields
+      callSites = target.callSites
+      self.locals = locals
+      self.owner = owner
       operands = locals &+ target.header.argumentCells &+ target.header.localCells
-      (start, next) = (target.header.codeStart, target.header.codeStart)
+      start = target.header.codeStart
+      next = target.header.codeStart
     }
 
     var package: LoadedPackage { packageReference.takeUnretainedValue() }
@@ -64,10 +68,14 @@ struct Interpreter {
 
   /// The method's arguments must be on top of the machine's stack. `callers` has room for `frameLimit` frames.
   init(_ machine: VirtualMachine, target: CallTarget, callers: UnsafeMutablePointer<Frame>) throws {
-    (self.machine, self.callers) = (machine, callers)
+    self.machine = machine
+    self.callers = callers
     heap = machine.heap
-    (headers, memory, stack) = (heap.headers, heap.bytes, machine.stack)
-    (top, stepsLeft) = (machine.stackTop, machine.stepsLeft)
+    headers = heap.headers
+    memory = heap.bytes
+    stack = machine.stack
+    top = machine.stackTop
+    stepsLeft = machine.stepsLeft
     selectedContext = machine.activity.selected?.context ?? 0
     frame = Frame(target, locals: top - target.header.argumentCells, owner: machine.owner)
     try openFrame(target.header)
@@ -88,7 +96,8 @@ struct Interpreter {
   }
 
   private mutating func executeUntilFinished() throws {
-    let (table, observer) = (Opcode.table, machine.observer)
+    let table = Opcode.table
+    let observer = machine.observer
     while !isFinished {
       frame.start = frame.next
       stepsLeft &-= 1
@@ -116,13 +125,15 @@ struct Interpreter {
     while true {
       stepsLeft -= frame.package.handlers.count
       let start = frame.start
-      let handler = frame.package.handlers.first {
-        $0.range.contains(start) && $0.type.map(exception.type.isAssignable) != false
+      let handler = frame.package.handlers.first { handler in
+        handler.range.contains(start) && handler.type.map(exception.type.isAssignable) != false
       }
       if let handler {
         top = frame.operands
         try push(.reference(machine.object(for: exception)))
-        (frame.next, caught, caughtDepth) = (handler.target, exception, depth)
+        frame.next = handler.target
+        caught = exception
+        caughtDepth = depth
         return
       }
       closeFrame()

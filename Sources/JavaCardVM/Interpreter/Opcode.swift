@@ -33,5 +33,5 @@ enum Opcode: UInt8, CaseIterable {
   case putfieldAThis, putfieldBThis, putfieldSThis, putfieldIThis
 
   /// The instruction for each byte. In a debug build `init(rawValue:)` would try the cases one by one.
-  static let table = (0...255).map { $0 < allCases.count ? allCases[$0] : nil }
+  static let table = (0...255).map { byte in byte < allCases.count ? allCases[byte] : nil }
 }

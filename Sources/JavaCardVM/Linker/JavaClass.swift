@@ -62,20 +62,28 @@ final class JavaClass: @unchecked Sendable {
 
   func isAssignable(to other: JavaClass) -> Bool {
     if other === API.object { return true }
-    return firstResult { type in
-      type === other || other.isInterface && type.interfaces.contains { $0.interface === other } ? true : nil
-    } ?? false
+    let match = firstResult { type -> Bool? in
+      let isMatch =
+        type === other || (other.isInterface && type.interfaces.contains { $0.interface === other })
+      return isMatch ? true : nil
+    }
+    return match ?? false
   }
 
   /// The method that an instance runs for a token. A package-visible token means something only in `package`.
   func method(_ token: UInt8, seenFrom package: AID? = nil) -> Method? {
-    firstResult { token < 0x80 || $0.identifier.package == package ? $0.virtualMethods[token] : nil }
+    firstResult { type in
+      let isVisible = token < 0x80 || type.identifier.package == package
+      return isVisible ? type.virtualMethods[token] : nil
+    }
   }
 
   /// The method that an instance runs for one of an interface's tokens.
   func method(_ token: UInt8, of interface: JavaClass) -> Method? {
-    let tokens = firstResult { $0.interfaces.first { $0.interface === interface }?.tokens }
-    return tokens?.dropFirst(Int(token)).first.flatMap { method($0) }
+    let tokens = firstResult { type in
+      type.interfaces.first { conformance in conformance.interface === interface }?.tokens
+    }
+    return tokens?.dropFirst(Int(token)).first.flatMap { virtualToken in method(virtualToken) }
   }
 
   /// Whether this class itself has the method.

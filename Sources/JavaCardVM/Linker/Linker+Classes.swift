@@ -4,6 +4,9 @@ import Support
 extension Linker {
   /// Bounds the cost of dispatch and the size of an instance.
   private static let inheritanceLimit = 32
+  /// In the first byte of a class or an interface, above the count of its interfaces.
+  private static let interfaceFlag: UInt8 = 0x80
+  private static let remoteFlag: UInt8 = 0x20
 
   /// Reads the Class component (Java Card VM specification, 6.9). Supertypes come first, so there is no cycle.
   func readClasses() throws {
@@ -13,9 +16,9 @@ extension Linker {
       let identifier = JavaClass.Identifier(package: package.aid, key: reader.offset)
       let name = "class \(reader.offset) of package \(package.aid)"
       let flags = try reader.byte()
-      guard flags & 0x20 == 0 else { throw Fault("\(name) is remote, and the card lacks RMI") }
+      guard flags & Self.remoteFlag == 0 else { throw Fault("\(name) is remote, and the card lacks RMI") }
       let interfaceCount = Int(flags & 0x0F)
-      if flags & 0x80 != 0 {
+      if flags & Self.interfaceFlag != 0 {
         let interfaces = try (0..<interfaceCount).map { _ in (try interface(reader.uint16()), Bytes()) }
         package.classes[identifier.key] = JavaClass(
           identifier, name: name, isInterface: true, superclass: nil, interfaces: interfaces)
@@ -34,14 +37,17 @@ extension Linker {
       throw reader.malformed("a superclass is an interface, or more than \(Self.inheritanceLimit) deep")
     }
     let cells = Int(try reader.byte())
-    let (firstReference, referenceCount) = (Int(try reader.byte()), Int(try reader.byte()))
+    let firstReference = Int(try reader.byte())
+    let referenceCount = Int(try reader.byte())
     let references = referenceCount == 0 ? 0..<0 : firstReference..<firstReference + referenceCount
     guard references.upperBound <= cells else {
       throw reader.malformed("a reference lies outside its object")
     }
 
-    let (publicBase, publicCount) = (Int(try reader.byte()), Int(try reader.byte()))
-    let (packageBase, packageCount) = (Int(try reader.byte()), Int(try reader.byte()))
+    let publicBase = Int(try reader.byte())
+    let publicCount = Int(try reader.byte())
+    let packageBase = Int(try reader.byte())
+    let packageCount = Int(try reader.byte())
     var methods: [UInt8: Method] = [:]
     for (base, count, flag) in [(publicBase, publicCount, 0), (packageBase, packageCount, 0x80)] {
       guard base + count <= 0x80 else { throw reader.malformed("a method table has more than 128 tokens") }

@@ -11,12 +11,22 @@ struct Linker {
     case loaded(LoadedPackage)
   }
 
+  /// The tags of the constant pool's entries (6.8).
+  private enum ConstantTag: UInt8 {
+    case classReference = 1
+    case instanceField, virtualMethod, superMethod, staticField, staticMethod
+  }
+
+  /// Set in a reference to another package.
+  private static let externalBit: UInt16 = 0x8000
+
   let package: LoadedPackage
   private let imports: [Imported]
 
   init(_ package: LoadedPackage, among loaded: [LoadedPackage]) throws {
     self.package = package
-    var (imports, missing) = ([Imported](), [String]())
+    var imports: [Imported] = []
+    var missing: [String] = []
     for wanted in package.file.imports {
       let found = loaded.first { $0.aid == wanted.aid }
       // Any minor version of the API will do, since each member that the package uses is looked up.
@@ -24,14 +34,14 @@ struct Linker {
         imports.append(.api(api))
       } else if let found, wanted.isSatisfied(by: found.file) {
         imports.append(.loaded(found))
+      } else if let found {
+        missing.append("\(wanted), and the card has \(found.file.packageVersion)")
       } else {
-        missing.append(
-          "\(wanted), "
-            + (found.map { "and the card has \($0.file.packageVersion)" } ?? "which is not on the card"))
+        missing.append("\(wanted), which is not on the card")
       }
     }
     guard missing.isEmpty else {
-      throw Refusal(StatusWord(0x6438), "Package \(package.aid) imports \(missing.joined(separator: "; ")).")
+      throw Refusal(.importNotAvailable, "Package \(package.aid) imports \(missing.joined(separator: "; ")).")
     }
     self.imports = imports
   }
@@ -51,7 +61,7 @@ struct Linker {
 
   /// The class that a `class_ref` names. One in this package must have been read already.
   func type(_ reference: UInt16) throws -> JavaClass {
-    guard reference & 0x8000 != 0 else {
+    guard reference & Self.externalBit != 0 else {
       guard let type = package.classes[Int(reference)] else {
         throw Fault("no class is at offset \(reference)")
       }
@@ -88,7 +98,8 @@ struct Linker {
     var reader = package.reader(.export)
     for _ in 0..<(try reader.byte()) {
       let type = try type(reader.uint16())
-      let (fieldCount, methodCount) = (try reader.byte(), try reader.byte())
+      let fieldCount = try reader.byte()
+      let methodCount = try reader.byte()
       package.exports.append(
         LoadedPackage.Export(
           type: type, fieldOffsets: try (0..<fieldCount).map { _ in Int(try reader.uint16()) },
@@ -106,21 +117,23 @@ struct Linker {
     package.callSites = .allocate(capacity: count)
     package.callSites.initialize(repeating: CallSite())
     for index in 0..<count {
-      let (tag, reference, token) = (try reader.byte(), try reader.uint16(), try reader.byte())
+      let tag = try reader.byte()
+      let reference = try reader.uint16()
+      let token = try reader.byte()
       var constant = LoadedPackage.Constant.field
-      switch tag {
-      case 1: constant = .type(try type(reference))
-      case 2: package.fields[index] = try instanceField(token, of: type(reference))
-      case 3:
+      switch ConstantTag(rawValue: tag) {
+      case .classReference: constant = .type(try type(reference))
+      case .instanceField: package.fields[index] = try instanceField(token, of: type(reference))
+      case .virtualMethod:
         let type = try type(reference)
         constant = .virtualMethod(
           type, token: token, argumentCells: try method(token, of: type).argumentCells())
-      case 4:
+      case .superMethod:
         let type = try type(reference)
         constant = .method(try method(token, of: type.superclass ?? type), receiver: type)
-      case 5: package.fields[index] = try staticField(reference, token)
-      case 6: constant = try staticMethod(reference, token)
-      default: throw reader.malformed("no constant has tag \(tag)")
+      case .staticField: package.fields[index] = try staticField(reference, token)
+      case .staticMethod: constant = try staticMethod(reference, token)
+      case nil: throw reader.malformed("no constant has tag \(tag)")
       }
       package.constants.append(constant)
     }
@@ -146,8 +159,9 @@ struct Linker {
   }
 
   private func staticField(_ reference: UInt16, _ token: UInt8) throws -> LoadedPackage.Field {
-    var (home, offset) = (package, Int(reference & 0xFF) << 8 | Int(token))
-    if reference & 0x8000 != 0 {
+    var home = package
+    var offset = Int(reference & 0xFF) << 8 | Int(token)
+    if reference & Self.externalBit != 0 {
       let name = try type(reference).name
       guard case .loaded(let library) = try imported(reference) else {
         throw Fault("\(name) has no static fields")
@@ -166,7 +180,7 @@ struct Linker {
 
   private func staticMethod(_ reference: UInt16, _ token: UInt8) throws -> LoadedPackage.Constant {
     var method = package.method(at: Int(reference & 0xFF) << 8 | Int(token))
-    if reference & 0x8000 != 0 {
+    if reference & Self.externalBit != 0 {
       let type = try type(reference)
       guard case .loaded(let library) = try imported(reference) else {
         guard let native = type.staticMethods[token] else {
@@ -185,8 +199,10 @@ struct Linker {
     var reader = package.reader(.method)
     for _ in 0..<(try reader.byte()) {
       // The length's high bit only lets a search stop early.
-      let (start, length) = (Int(try reader.uint16()), Int(try reader.uint16() & 0x7FFF))
-      let (target, index) = (Int(try reader.uint16()), Int(try reader.uint16()))
+      let start = Int(try reader.uint16())
+      let length = Int(try reader.uint16() & 0x7FFF)
+      let target = Int(try reader.uint16())
+      let index = Int(try reader.uint16())
       var caught: JavaClass?
       if index != 0 {
         guard case .type(let type) = try element(index, of: package.constants, "constant") else {

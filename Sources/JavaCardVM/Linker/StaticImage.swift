@@ -13,7 +13,8 @@ struct StaticImage {
     referenceCount = Int(try reader.uint16())
     let kinds: [UInt8: ObjectHeader.Kind] = [2: .booleans, 3: .bytes, 4: .shorts, 5: .ints]
     arrays = try (0..<reader.uint16()).map { _ in
-      let (kind, contents) = (kinds[try reader.byte()], try reader.bytes(Int(reader.uint16())))
+      let kind = kinds[try reader.byte()]
+      let contents = try reader.bytes(Int(reader.uint16()))
       guard let kind, contents.count.isMultiple(of: kind.width), contents.count / kind.width <= Int16.max
       else {
         throw reader.malformed("an array has an unknown type or an impossible size")

@@ -32,8 +32,10 @@ final class APDUExchange {
   }
 
   private var header: Bytes {
-    let length = command.data.isEmpty ? command.expectedLength ?? 0 : command.data.count
-    return command.header + (command.isExtended ? [0] + length.bigEndianBytes(2) : length.bigEndianBytes(1))
+    var length = command.data.count
+    if command.data.isEmpty { length = command.expectedLength ?? 0 }
+    let lengthField = command.isExtended ? [0] + length.bigEndianBytes(2) : length.bigEndianBytes(1)
+    return command.header + lengthField
   }
 
   /// The most that one block of an answer holds, with the status word.
@@ -53,7 +55,8 @@ final class APDUExchange {
   /// As much more command data as fits in the buffer from `offset` on.
   func receive(at offset: Int) throws -> Bytes {
     try requireIncoming()
-    let (rest, room) = (command.data.dropFirst(receivedCount), SystemObject.bufferSize - offset)
+    let rest = command.data.dropFirst(receivedCount)
+    let room = SystemObject.bufferSize - offset
     guard offset >= 0, room >= min(rest.count, 1) else { throw JavaException.apdu(.bufferBounds) }
     let part = Bytes(rest.prefix(room))
     receivedCount += part.count
@@ -69,7 +72,8 @@ final class APDUExchange {
     state = .outgoing
     if !chaining { outputLimit = Self.outBlockSize(isT0: isT0) - 2 }
     if isT0, !command.data.isEmpty { return outputLimit }
-    return min(command.expectedLength ?? (command.data.isEmpty ? 256 : 0), Int(Int16.max))
+    if let expected = command.expectedLength { return min(expected, Int(Int16.max)) }
+    return command.data.isEmpty ? 256 : 0
   }
 
   func announce(_ count: Int) throws {

@@ -59,7 +59,8 @@ package struct AppletFailure: Sendable {
       guard case .bytecode(let package, let offset) = position,
         let (method, source, line) = lookUp(package)?.symbols.place(at: offset)
       else { return position.description }
-      return "at \(method)(\(source)\(line.map { ":\($0)" } ?? ""))"
+      guard let line else { return "at \(method)(\(source))" }
+      return "at \(method)(\(source):\(line))"
     }
     switch cause {
     case .powerCut:
@@ -68,22 +69,33 @@ package struct AppletFailure: Sendable {
       return Explanation(
         summary: "The applet was stopped: \(fault.reason)", exception: nil, reason: nil, stack: stack)
     case .exception(let exception):
-      let (type, home) = (exception.type, lookUp(exception.type.identifier.package))
-      let symbol = home?.hasSameClasses == true ? home?.symbols.className(at: type.identifier.key) : nil
-      var summary = "Uncaught \(symbol ?? type.name)"
-      let ancestor = sequence(first: type, next: \.superclass).first { API.classes[$0.identifier] != nil }
-      if let ancestor, ancestor !== type { summary += ", a \(ancestor.name)," }
-      if type.hasReason {
-        let names = Self.reasonNames[type.name] ?? []
-        let name =
-          names.indices.contains(Int(exception.reason) - 1) ? " (\(names[Int(exception.reason) - 1]))" : ""
-        summary += " with reason \(exception.reason.hex)\(name)"
+      let type = exception.type
+      var name = type.name
+      if let home = lookUp(type.identifier.package), home.hasSameClasses,
+        let symbol = home.symbols.className(at: type.identifier.key)
+      {
+        name = symbol
       }
       return Explanation(
-        summary: summary.hasSuffix(",") ? String(summary.dropLast()) : summary,
-        exception: symbol ?? type.name,
+        summary: Self.summary(of: exception, className: name), exception: name,
         reason: type.hasReason ? exception.reason : nil, stack: stack)
     }
+  }
+
+  /// Names the exception's class, the API's class that it extends, and its reason.
+  private static func summary(of exception: JavaException, className: String) -> String {
+    let type = exception.type
+    var summary = "Uncaught \(className)"
+    let ancestor = sequence(first: type, next: \.superclass).first { API.classes[$0.identifier] != nil }
+    if let ancestor, ancestor !== type {
+      summary += ", a \(ancestor.name)"
+      if type.hasReason { summary += "," }
+    }
+    guard type.hasReason else { return summary }
+    summary += " with reason \(exception.reason.hex)"
+    let index = Int(exception.reason) - 1
+    if let names = reasonNames[type.name], names.indices.contains(index) { summary += " (\(names[index]))" }
+    return summary
   }
 }
 
@@ -100,6 +112,7 @@ extension VirtualMachine {
 
   /// Where the power went, if applet code was running.
   package func failure(for cut: PowerCut) -> AppletFailure? {
-    cut.trace.positions.isEmpty ? nil : AppletFailure(cause: .powerCut, trace: cut.trace, files: loadFiles)
+    guard !cut.trace.positions.isEmpty else { return nil }
+    return AppletFailure(cause: .powerCut, trace: cut.trace, files: loadFiles)
   }
 }

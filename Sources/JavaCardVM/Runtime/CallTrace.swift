@@ -11,8 +11,9 @@ enum CodePosition: CustomStringConvertible {
     case .bytecode(let package, let offset): return "at offset \(offset) of package \(package)"
     case .api(let method):
       // Classes can share a method, and the dictionary has no order.
-      let owner = API.classes.values.filter { $0.declares(method) }.map(\.name).min()
-      return "at " + (owner.map { $0 + "." } ?? "") + method.name
+      let owners = API.classes.values.filter { type in type.declares(method) }
+      guard let owner = owners.map(\.name).min() else { return "at \(method.name)" }
+      return "at \(owner).\(method.name)"
     }
   }
 }
@@ -24,7 +25,11 @@ struct CallTrace {
   var nesting = Int.max
 
   /// The innermost place in bytecode.
-  var origin: CodePosition? { positions.first { if case .bytecode = $0 { true } else { false } } }
+  var origin: CodePosition? {
+    positions.first { position in
+      if case .bytecode = position { true } else { false }
+    }
+  }
 }
 
 /// An error that gathers its call stack on the way out.

@@ -66,14 +66,19 @@ package struct RegistryRecord {
   let privileges: Bytes
 
   package init(aid: AID, domain: AID, lifeCycle: UInt8, privileges: Bytes) {
-    (self.aid, self.domain, self.lifeCycle, self.privileges) = (aid, domain, lifeCycle, privileges)
+    self.aid = aid
+    self.domain = domain
+    self.lifeCycle = lifeCycle
+    self.privileges = privileges
   }
 
   func has(_ privilege: Privilege) -> Bool { hasPrivilege(number: privilege.rawValue) }
 
   /// Privileges are numbered from the top bit of the first byte.
   func hasPrivilege(number: UInt8) -> Bool {
-    (privileges.dropFirst(Int(number / 8)).first ?? 0) & 0x80 >> (number % 8) != 0
+    let index = Int(number / 8)
+    let mask: UInt8 = 0x80 >> (number % 8)
+    return index < privileges.count && privileges[index] & mask != 0
   }
 }
 

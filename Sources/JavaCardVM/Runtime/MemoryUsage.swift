@@ -44,23 +44,28 @@ extension VirtualMachine {
         keepers[object] = applet.owner
       }
     }
-    var (shares, unreachable) = ([Owner: MemoryUsage.Share](), MemoryUsage.Share())
+    var shares: [Owner: MemoryUsage.Share] = [:]
+    var unreachable = MemoryUsage.Share()
     let known = Set(keepers.values)
     for handle in heap.liveHandles where handle >= Heap.firstStoredHandle {
       let owner = keepers[handle] ?? heap[handle].owner
       if live.contains(handle) {
-        shares[known.contains(owner) ? owner : .system, default: .init()].add(heap[handle])
+        let holder = known.contains(owner) ? owner : .system
+        shares[holder, default: MemoryUsage.Share()].add(heap[handle])
       } else {
         unreachable.add(heap[handle])
       }
     }
+    func share(of owner: Owner) -> MemoryUsage.Share { shares[owner] ?? MemoryUsage.Share() }
+    let byPackage = packages.map { package in
+      (aid: package.aid, code: package.size, statics: share(of: Owner(context: package.number, applet: 0)))
+    }
+    let byApplet = packages.flatMap { package in
+      let own = applets.filter { applet in applet.owner.context == package.number }
+      return own.map { applet in (aid: applet.aid, package: package.aid, share: share(of: applet.owner)) }
+    }
     return MemoryUsage(
-      packages: packages.map { ($0.aid, $0.size, shares[Owner(context: $0.number, applet: 0)] ?? .init()) },
-      applets: packages.flatMap { package in
-        applets.filter { $0.owner.context == package.number }.map {
-          ($0.aid, package.aid, shares[$0.owner] ?? .init())
-        }
-      }, system: shares[.system] ?? .init(), unreachable: unreachable, free: heap.available,
-      capacity: heap.capacity)
+      packages: byPackage, applets: byApplet, system: share(of: .system), unreachable: unreachable,
+      free: heap.available, capacity: heap.capacity)
   }
 }

@@ -24,24 +24,27 @@ package enum Platform: Int, Sendable {
 
   var hasKeyEncryption: Bool { self == .generic }
 
-  func offers(_ hash: CardHash) -> Bool { hash.isResumable || self == .generic && hash.isAvailable }
+  func offers(_ hash: CardHash) -> Bool { hash.isResumable || (self == .generic && hash.isAvailable) }
 
   func offers(_ kind: KeyKind, bits: Int, in memory: ObjectHeader.Memory) -> Bool {
-    if self == .generic || kind.isSecret { return self == .generic || kind != .hmac }
-    guard memory == .persistent || self == .jcop4 else { return false }
-    return kind.isRSA ? self == .jcop3 || bits <= 2048 : bits >= (self == .jcop3 ? 160 : 128)
+    if self == .generic { return true }
+    if kind.isSecret { return kind != .hmac }
+    if self == .jcop3 { return memory == .persistent && (kind.isRSA || bits >= 160) }
+    return kind.isRSA ? bits <= 2048 : bits >= 128
   }
 
   func offers(_ cipher: CipherAlgorithm) -> Bool {
     if self == .generic { return true }
     if cipher.padding == .pkcs5 || cipher.primitive == .aesCTR { return self == .jcop4 }
-    return !cipher.isAuthenticated && cipher.padding.oaepHash ?? .sha1 == .sha1
+    if let hash = cipher.padding.oaepHash, hash != .sha1 { return false }
+    return !cipher.isAuthenticated
   }
 
   /// A J3H145 has some DES MACs only `byParts`, through the `getInstance` that takes a cipher and a padding.
   func offers(_ signature: SignatureAlgorithm, byParts: Bool) -> Bool {
-    let (hash, padding) = (signature.hash, signature.padding)
-    guard hash.map(offers) != false else { return false }
+    let hash = signature.hash
+    let padding = signature.padding
+    if let hash, !offers(hash) { return false }
     if self == .generic { return true }
     switch signature.primitive {
     case .desMAC4 where self == .jcop3: return byParts || padding == .marker || padding == .retailMarker
@@ -61,10 +64,13 @@ package enum Platform: Int, Sendable {
   /// Refuses a package that was built for a later Java Card, which the versions of its imports tell.
   func checkVersion(of file: CAPFile) throws {
     guard self != .generic else { return }
-    let (minor, name): (UInt8, String) = self == .jcop3 ? (5, "3.0.4") : (6, "3.0.5")
+    let newestMinor: UInt8 = self == .jcop3 ? 5 : 6
+    let name = self == .jcop3 ? "3.0.4" : "3.0.5"
     let versioned = [API.Package.framework, .security, .crypto].map(\.aid)
-    if file.imports.contains(where: { versioned.contains($0.aid) && $0.version.minor > minor }) {
-      throw Refusal(StatusWord(0x6438), "The card has Java Card \(name). Build the package for that version.")
+    for imported in file.imports
+    where versioned.contains(imported.aid) && imported.version.minor > newestMinor {
+      throw Refusal(
+        .importNotAvailable, "The card has Java Card \(name). Build the package for that version.")
     }
   }
 }

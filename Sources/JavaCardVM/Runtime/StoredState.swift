@@ -13,7 +13,9 @@ package struct StoredState {
     package let statics: Int
 
     package init(number: Int, loadData: Bytes, statics: Int) {
-      (self.number, self.loadData, self.statics) = (number, loadData, statics)
+      self.number = number
+      self.loadData = loadData
+      self.statics = statics
     }
   }
 
@@ -25,8 +27,11 @@ package struct StoredState {
     package let aidObject: Int
 
     package init(number: Int, aid: Bytes, context: Int, object: Int, aidObject: Int) {
-      (self.number, self.aid, self.context) = (number, aid, context)
-      (self.object, self.aidObject) = (object, aidObject)
+      self.number = number
+      self.aid = aid
+      self.context = context
+      self.object = object
+      self.aidObject = aidObject
     }
   }
 
@@ -66,7 +71,12 @@ extension VirtualMachine {
     let machine = try VirtualMachine(memory: memory, randomness: randomness)
     machine.platform = platform
     machine.countsWorkingMemory = countsWorkingMemory
-    return (try? machine.adopt(state)) == nil ? nil : machine
+    do {
+      try machine.adopt(state)
+    } catch {
+      return nil
+    }
+    return machine
   }
 
   /// What changed since the last call. The cost is that of the changed objects, whatever the heap's size.
@@ -82,28 +92,35 @@ extension VirtualMachine {
       }
     }
     if isContentDirty {
-      changes.content = (
-        packages.map { .init(number: Int($0.number), loadData: $0.file.loadData, statics: Int($0.statics)) },
-        applets.map {
-          .init(
-            number: Int($0.owner.applet), aid: $0.aid.bytes, context: Int($0.owner.context),
-            object: Int($0.object), aidObject: Int($0.aidObject))
-        }
-      )
+      let storedPackages = packages.map { package in
+        StoredState.Package(
+          number: Int(package.number), loadData: package.file.loadData, statics: Int(package.statics))
+      }
+      let storedApplets = applets.map { applet in
+        StoredState.Applet(
+          number: Int(applet.owner.applet), aid: applet.aid.bytes, context: Int(applet.owner.context),
+          object: Int(applet.object), aidObject: Int(applet.aidObject))
+      }
+      changes.content = (storedPackages, storedApplets)
     }
-    (heap.dirty, isContentDirty) = ([], false)
+    heap.dirty = []
+    isContentDirty = false
     return changes
   }
 
   private func stored(_ handle: Handle) -> StoredState.Object {
     let header = heap[handle]
     var object = StoredState.Object()
-    (object.handle, object.length) = (Int(handle), header.length)
-    (object.kind, object.memory) = (Int(header.kind.rawValue), Int(header.memory.rawValue))
+    object.handle = Int(handle)
+    object.length = header.length
+    object.kind = Int(header.kind.rawValue)
+    object.memory = Int(header.memory.rawValue)
     object.role = Int(header.role.rawValue)
-    (object.context, object.applet) = (Int(header.owner.context), Int(header.owner.applet))
+    object.context = Int(header.owner.context)
+    object.applet = Int(header.owner.applet)
     if let type = header.type?.identifier {
-      (object.classPackage, object.classKey) = (type.package.bytes, type.key)
+      object.classPackage = type.package.bytes
+      object.classKey = type.key
     }
     if header.memory == .persistent { object.contents = heap.contents(of: handle) }
     return object
@@ -118,7 +135,8 @@ extension VirtualMachine {
     for object in state.objects { try adopt(object) }
     for applet in state.content?.applets ?? [] {
       let owner = Owner(context: try narrow(applet.context), applet: try narrow(applet.number))
-      let (object, aidObject): (Handle, Handle) = try (narrow(applet.object), narrow(applet.aidObject))
+      let object: Handle = try narrow(applet.object)
+      let aidObject: Handle = try narrow(applet.aidObject)
       try require(heap[object].isInstance(of: API.applet) && packages.contains { $0.number == owner.context })
       applets.append(Applet(aid: try AID(applet.aid), owner: owner, object: object, aidObject: aidObject))
     }
@@ -141,10 +159,9 @@ extension VirtualMachine {
       length: Int(try narrow(object.length) as UInt16))
     if kind == .instance || kind == .references {
       let name = JavaClass.Identifier(package: try AID(object.classPackage), key: object.classKey)
-      guard
-        let type = packages.first(where: { $0.aid == name.package })?.classes[name.key] ?? API.classes[name],
-        kind == .references || type.cellCount == header.length
-      else { throw Self.damage }
+      let home = packages.first { package in package.aid == name.package }
+      guard let type = home?.classes[name.key] ?? API.classes[name] else { throw Self.damage }
+      try require(kind == .references || type.cellCount == header.length)
       header.typeReference = type.reference
       if kind == .instance {
         let firstCell = UInt16(Bytes(object.contents.prefix(2)).bigEndianValue)

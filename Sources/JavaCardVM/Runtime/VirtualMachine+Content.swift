@@ -53,17 +53,16 @@ extension VirtualMachine {
       operations = operations.filter { heap[$0.key].kind != .free }
     }
     do {
-      applets.append(
-        try heap.undoingOnFailure {
-          try enter(owner, activity) {
-            try runInstall(package.method(at: entry.installMethodOffset), parameters)
-          }
-        })
+      let applet = try heap.undoingOnFailure {
+        try enter(owner, activity) {
+          try runInstall(package.method(at: entry.installMethodOffset), parameters)
+        }
+      }
+      applets.append(applet)
       isContentDirty = true
     } catch let exception as JavaException {
       record(exception)
-      let refused = exception.status.flatMap { $0.isCompleted || $0.sw1 == 0x61 ? nil : $0 }
-      throw Refusal(exception.isOutOfMemory ? .notEnoughMemory : refused ?? .wrongData, exception.diagnostic)
+      throw Refusal(Self.status(ofInstallEndedBy: exception), exception.diagnostic)
     } catch let fault as Fault {
       record(fault)
       throw Refusal(.wrongData, fault.diagnostic)
@@ -80,7 +79,7 @@ extension VirtualMachine {
     guard let package = packages.first(where: { $0.aid == aid }) else {
       throw Refusal(.referencedDataNotFound)
     }
-    if let user = packages.first(where: { $0.file.imports.contains { $0.aid == aid } }) {
+    if let user = packages.first(where: { other in other.file.imports.map(\.aid).contains(aid) }) {
       throw Refusal(.conditionsNotSatisfied, "Package \(user.aid) imports it.")
     }
     let instances = applets.filter { $0.owner.context == package.number }
@@ -98,7 +97,8 @@ extension VirtualMachine {
     heap.used.persistent += package.size
     let image = try StaticImage(of: package)
     package.statics = try statics ?? image.allocate(in: heap, context: number)
-    (package.staticSize, package.staticReferenceCount) = (image.size, image.referenceCount)
+    package.staticSize = image.size
+    package.staticReferenceCount = image.referenceCount
     try linker.link()
     packages.append(package)
   }
@@ -117,15 +117,24 @@ extension VirtualMachine {
   func reachable(from applets: [Applet], _ packages: [LoadedPackage]) throws -> Set<Handle> {
     var pending = applets.flatMap { [$0.object, $0.aidObject] }
     for package in packages {
-      pending +=
-        try [package.statics]
-        + (0..<package.staticReferenceCount).map { try heap.cell($0, of: package.statics) }
+      pending.append(package.statics)
+      for index in 0..<package.staticReferenceCount {
+        pending.append(try heap.cell(index, of: package.statics))
+      }
     }
     var found: Set<Handle> = []
     while let handle = pending.popLast() {
       if handle != 0, found.insert(handle).inserted { pending += try heap.references(in: handle) }
     }
     return found
+  }
+
+  /// The applet's own status word stands, unless a host would take it for success.
+  private static func status(ofInstallEndedBy exception: JavaException) -> StatusWord {
+    if exception.isOutOfMemory { return .notEnoughMemory }
+    guard let status = exception.status else { return .wrongData }
+    let announcesData = status.sw1 == 0x61
+    return status.isCompleted || announcesData ? .wrongData : status
   }
 
   private func runInstall(_ method: Method, _ parameters: Bytes) throws -> Applet {
@@ -137,11 +146,11 @@ extension VirtualMachine {
     return applet
   }
 
-  private func delete(_ doomed: [Applet], and package: LoadedPackage?, on channel: Channel) throws {
-    guard !doomed.contains(where: { isActive($0.owner.context) }) else {
+  private func delete(_ targets: [Applet], and package: LoadedPackage?, on channel: Channel) throws {
+    guard !targets.contains(where: { isActive($0.owner.context) }) else {
       throw Refusal(.conditionsNotSatisfied, "An applet of the package is selected.")
     }
-    for applet in doomed {
+    for applet in targets {
       guard let uninstall = heap[applet.object].dispatchClass.method(0, of: API.appletEvent) else { continue }
       _ = try containingFailure {
         try enter(applet.owner, Activity(channel: channel, selected: applet.owner)) {
@@ -150,21 +159,23 @@ extension VirtualMachine {
       }
       clearIfInactive(applet.owner.context)
     }
-    let (keptApplets, keptPackages) = (
-      applets.filter { !doomed.contains($0) }, packages.filter { $0 !== package }
-    )
+    let keptApplets = applets.filter { !targets.contains($0) }
+    let keptPackages = packages.filter { $0 !== package }
     let survivors = try reachable(from: keptApplets, keptPackages)
     let isStillUsed = survivors.contains { handle in
       let header = heap[handle]
-      return doomed.contains { $0.owner == header.owner } || header.owner.context == package?.number
-        || (package != nil && header.type?.identifier.package == package?.aid)
+      if targets.contains(where: { applet in applet.owner == header.owner }) { return true }
+      guard let package else { return false }
+      return header.owner.context == package.number || header.type?.identifier.package == package.aid
     }
     guard !isStillUsed else {
       throw Refusal(.conditionsNotSatisfied, "A static field or another applet still refers to its objects.")
     }
     sweep(keeping: survivors)
     heap.used.persistent -= package?.size ?? 0
-    (applets, packages, isContentDirty) = (keptApplets, keptPackages, true)
+    applets = keptApplets
+    packages = keptPackages
+    isContentDirty = true
     // A later class may get the address of one that has gone.
     for kept in packages { kept.callSites.update(repeating: CallSite()) }
   }

@@ -33,7 +33,8 @@ extension VirtualMachine {
       return nil
     }
     selections[channel.identifier] = applet
-    return try command.map { try process($0, by: applet, activity) } ?? ResponseAPDU(status: .success)
+    guard let command else { return ResponseAPDU(status: .success) }
+    return try process(command, by: applet, activity)
   }
 
   /// Deselects the channel's applet, if it has one. The applet cannot prevent it.
@@ -49,7 +50,7 @@ extension VirtualMachine {
 
   /// Hands a command to the channel's applet.
   package func process(_ command: CommandAPDU, on channel: Channel) throws -> ResponseAPDU {
-    guard let applet = selections[channel.identifier] else { return ResponseAPDU(status: StatusWord(0x6999)) }
+    guard let applet = selections[channel.identifier] else { return ResponseAPDU(status: .selectionFailed) }
     return try process(command, by: applet, Activity(channel: channel, selected: applet.owner))
   }
 
@@ -66,8 +67,10 @@ extension VirtualMachine {
     guard canSelect(aid, on: channel) else { throw Refusal(.conditionsNotSatisfied) }
     let applet = try applet(aid)
     let bytes = command.header + [UInt8(command.data.count)] + command.data
-    let (type, this) = (heap[applet.object].dispatchClass, Slot.reference(applet.object))
-    let (input, output) = (Slot.reference(SystemObject.apduBuffer), SystemObject.outputBuffer)
+    let type = heap[applet.object].dispatchClass
+    let this = Slot.reference(applet.object)
+    let input = Slot.reference(SystemObject.apduBuffer)
+    let output = SystemObject.outputBuffer
     var answer = Bytes()
     let status = try status(of: applet, Activity(channel: channel)) {
       try fill(SystemObject.apduBuffer, with: bytes)
@@ -99,7 +102,7 @@ extension VirtualMachine {
 
   func clearIfInactive(_ context: UInt16) {
     guard !selections.values.contains(where: { $0.owner.context == context }) else { return }
-    heap.clearTransient { $0.memory == .clearOnDeselect && $0.owner.context == context }
+    heap.clearTransient { header in header.memory == .clearOnDeselect && header.owner.context == context }
   }
 
   private func process(_ command: CommandAPDU, by applet: Applet, _ activity: Activity) throws -> ResponseAPDU
@@ -133,12 +136,13 @@ extension VirtualMachine {
       }
     }
     try collectGarbageIfRequested()
-    return status ?? StatusWord(0x6F00)
+    return status ?? .noPreciseDiagnosis
   }
 
   /// Calls `select` or `deselect`: that of `MultiSelectable` if the package is active on another channel.
   private func notify(_ applet: Applet, on channel: Channel, selecting: Bool) throws -> Slot {
-    let (type, this) = (heap[applet.object].dispatchClass, Slot.reference(applet.object))
+    let type = heap[applet.object].dispatchClass
+    let this = Slot.reference(applet.object)
     let others = others(than: channel, inContextOf: applet)
     guard !others.isEmpty, isMultiSelectable(applet) else {
       return try call(type.method(selecting ? API.AppletToken.select : API.AppletToken.deselect), this)
@@ -148,8 +152,10 @@ extension VirtualMachine {
   }
 
   private func others(than channel: Channel, inContextOf applet: Applet) -> [Applet] {
-    selections.filter { $0.key != channel.identifier && $0.value.owner.context == applet.owner.context }.map(
-      \.value)
+    let others = selections.filter { identifier, selected in
+      identifier != channel.identifier && selected.owner.context == applet.owner.context
+    }
+    return Array(others.values)
   }
 
   private func isMultiSelectable(_ applet: Applet) -> Bool {

@@ -127,7 +127,9 @@ package final class VirtualMachine {
   /// uncaught exception (Java Card runtime specification, 7.6.2).
   func enter<Result>(_ owner: Owner, _ activity: Activity, _ body: () throws -> Result) throws -> Result {
     self.activity = activity
-    (owners, stackTop, stepsLeft) = ([owner], 0, stepLimit)
+    owners = [owner]
+    stackTop = 0
+    stepsLeft = stepLimit
     defer {
       heap.abortTransaction()
       self.activity = Activity()

@@ -14,9 +14,10 @@ extension API {
     .procedure(8, "init", cells: 9) { call in
       let cipher = try CipherObject(call)
       guard cipher.algorithm.primitive == .aesCCM else { throw JavaException.crypto(.invalidInit) }
-      let (nonce, associated, length, tagSize) = try (
-        call.bytes(3), call.short(6), call.short(7), call.short(8)
-      )
+      let nonce = try call.bytes(3)
+      let associated = try call.short(6)
+      let length = try call.short(7)
+      let tagSize = try call.short(8)
       guard CardStream.ccmNonceSizes.contains(nonce.count), associated >= 0, length >= 0,
         (4...16).contains(tagSize),
         tagSize.isMultiple(of: 2)
@@ -29,14 +30,17 @@ extension API {
       call.operation = .authenticated(AuthenticatedMessage(stream, awaiting: (associated, length)))
     },
     .procedure(9, "updateAAD", cells: 4) { call in
-      let (cipher, data) = try (CipherObject(call), call.message())
+      let cipher = try CipherObject(call)
+      let data = try call.message()
       guard case .authenticated(var message) = try cipher.takeState(cipher.key()) else {
         throw JavaException.crypto(.illegalUse)
       }
       defer { call.operation = .authenticated(message) }
       try message.associate(data)
     },
-    .function(10, "retrieveTag", cells: 4) { try $0.put(tag($0, size: $0.short(3), isEncrypting: true), 1) },
+    .function(10, "retrieveTag", cells: 4) { call in
+      try call.put(tag(call, size: call.short(3), isEncrypting: true), 1)
+    },
     .function(11, "verifyTag", cells: 5) { call in
       let tag = try tag(call, size: call.short(4), isEncrypting: false)
       return .boolean(constantTimeEqual(tag, Bytes(try call.bytes(1).prefix(tag.count))))
@@ -49,10 +53,8 @@ extension API {
     guard case .authenticated(let message) = call.operation, let tag = message.tag,
       try cipher.isEncrypting == isEncrypting
     else { throw JavaException.crypto(.illegalUse) }
-    guard size == tag.count || cipher.algorithm.primitive == .aesGCM && [4, 8, 12, 13, 14, 15].contains(size)
-    else {
-      throw JavaException.crypto(.illegalValue)
-    }
+    let isGCMPrefix = cipher.algorithm.primitive == .aesGCM && [4, 8, 12, 13, 14, 15].contains(size)
+    guard size == tag.count || isGCMPrefix else { throw JavaException.crypto(.illegalValue) }
     return Bytes(tag.prefix(size))
   }
 }
@@ -67,22 +69,21 @@ struct AuthenticatedMessage {
   private(set) var tag: Bytes?
 
   init(_ stream: CardStream, awaiting lengths: (associated: Int, message: Int)? = nil) {
-    (self.stream, awaited) = (stream, lengths)
+    self.stream = stream
+    awaited = lengths
   }
 
   mutating func associate(_ data: Bytes) throws {
     guard !hasMessage else { throw JavaException.crypto(.illegalUse) }
-    guard data.count <= awaited?.associated ?? .max else { throw JavaException.crypto(.illegalValue) }
+    if let awaited, data.count > awaited.associated { throw JavaException.crypto(.illegalValue) }
     awaited?.associated -= data.count
     try stream.associate(data)
   }
 
   mutating func process(_ input: Bytes, isFinal: Bool) throws -> Bytes {
     if let awaited {
-      guard awaited.associated == 0, isFinal ? input.count == awaited.message : input.count <= awaited.message
-      else {
-        throw JavaException.crypto(.illegalUse)
-      }
+      let fits = isFinal ? input.count == awaited.message : input.count <= awaited.message
+      guard awaited.associated == 0, fits else { throw JavaException.crypto(.illegalUse) }
     }
     awaited?.message -= input.count
     hasMessage = true

@@ -30,7 +30,8 @@ struct BlockChain {
     pending += input
     let blocks = try padded(isEncrypting ? algorithm.padding : .none, blockSize: size)
     let output = try run(blocks, key, isChained: algorithm.isChained, isEncrypting: isEncrypting)
-    switch isEncrypting ? .none : algorithm.padding {
+    if isEncrypting { return output }
+    switch algorithm.padding {
     case .marker: if let message = output.unpadded(blockSize: size) { return message }
     case .pkcs5:
       let gap = Int(output.last ?? 0)
@@ -57,7 +58,9 @@ struct BlockChain {
 
   private mutating func take(_ input: Bytes, blockSize size: Int, keepingLast: Bool) -> Bytes {
     var blocks = pending + input
-    pending = blocks.suffix(keepingLast && blocks.count.isMultiple(of: size) ? size : blocks.count % size)
+    let partial = blocks.count % size
+    let heldBack = keepingLast && partial == 0 ? size : partial
+    pending = blocks.suffix(heldBack)
     blocks.removeLast(pending.count)
     hasInput = hasInput || !input.isEmpty
     return blocks
@@ -75,7 +78,8 @@ struct BlockChain {
 
   /// The end of the message as whole blocks.
   private func padded(_ padding: CipherPadding, blockSize size: Int) throws -> Bytes {
-    let (gap, isEmpty) = (size - pending.count % size, pending.isEmpty && !hasInput)
+    let gap = size - pending.count % size
+    let isEmpty = pending.isEmpty && !hasInput
     switch padding {
     case .zeros, .retailZeros: return pending + Bytes(repeating: 0, count: isEmpty ? size : gap % size)
     case .marker, .retailMarker: return pending.padded(toBlocksOf: size)

@@ -8,9 +8,9 @@ extension API {
   static let cipher: JavaClass = Package.crypto.declareClass(
     1, "Cipher",
     statics: [
-      .function(0, "getInstance", cells: 2) { try newCipher(code: UInt16($0.byte(0)), $0) },
+      .function(0, "getInstance", cells: 2) { call in try newCipher(code: UInt16(call.byte(0)), call) },
       .constructor(1),
-      .function(2, "getInstance", cells: 3) { try newCipher(code: cipherCode($0), $0) },
+      .function(2, "getInstance", cells: 3) { call in try newCipher(code: cipherCode(call), call) },
     ],
     virtuals: cipherMethods.map(\.abstract))
 
@@ -23,33 +23,40 @@ extension API {
     2, in: .crypto, extends: cipher, methods: cipherMethods, argumentCells: 2
   ) { call in
     let code = try cipherCode(call)
-    _ = try offered(CipherAlgorithm(code: code)) {
-      call.machine.platform.hasKeyedOneShots && !$0.isAuthenticated
+    _ = try offered(CipherAlgorithm(code: code)) { algorithm in
+      call.machine.platform.hasKeyedOneShots && !algorithm.isAuthenticated
     }
     return code
   }
 
   static let cipherMethods: [NativeMethod] = [
-    .function(1, "doFinal", cells: 6) {
-      try $0.put(CipherObject($0).process($0.message(), isFinal: true), 4)
+    .function(1, "doFinal", cells: 6) { call in
+      try call.put(CipherObject(call).process(call.message(), isFinal: true), 4)
     },
-    .function(2, "getAlgorithm", cells: 1) { .byte(try CipherObject($0).algorithm.constant) },
-    .procedure(3, "init", cells: 3) {
-      try CipherObject($0).start($0.reference(1), mode: $0.byte(2), iv: nil)
+    .function(2, "getAlgorithm", cells: 1) { call in .byte(try CipherObject(call).algorithm.constant) },
+    .procedure(3, "init", cells: 3) { call in
+      try CipherObject(call).start(call.reference(1), mode: call.byte(2), iv: nil)
     },
-    .procedure(4, "init", cells: 6) {
-      try CipherObject($0).start($0.reference(1), mode: $0.byte(2), iv: $0.bytes(3))
+    .procedure(4, "init", cells: 6) { call in
+      try CipherObject(call).start(call.reference(1), mode: call.byte(2), iv: call.bytes(3))
     },
-    .function(5, "update", cells: 6) {
-      try $0.put(CipherObject($0).process($0.message(), isFinal: false), 4)
+    .function(5, "update", cells: 6) { call in
+      try call.put(CipherObject(call).process(call.message(), isFinal: false), 4)
     },
-    .function(6, "getCipherAlgorithm", cells: 1) { .byte(try CipherObject($0).algorithm.primitive.rawValue) },
-    .function(7, "getPaddingAlgorithm", cells: 1) { .byte(try CipherObject($0).algorithm.padding.rawValue) },
+    .function(6, "getCipherAlgorithm", cells: 1) { call in
+      .byte(try CipherObject(call).algorithm.primitive.rawValue)
+    },
+    .function(7, "getPaddingAlgorithm", cells: 1) { call in
+      .byte(try CipherObject(call).algorithm.padding.rawValue)
+    },
   ]
 
   /// The code for the arguments cipher and padding.
   private static func cipherCode(_ call: Call) throws -> UInt16 {
-    try UInt16(offered(call.byte(0)) { $0 != 0 }) << 8 | UInt16(call.byte(1))
+    let cipher = try call.byte(0)
+    guard cipher != 0 else { throw JavaException.crypto(.noSuchAlgorithm) }
+    let padding = try call.byte(1)
+    return UInt16(cipher) << 8 | UInt16(padding)
   }
 
   private static func newCipher(code: UInt16, _ call: Call) throws -> Slot {

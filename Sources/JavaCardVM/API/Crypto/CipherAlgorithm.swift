@@ -28,8 +28,18 @@ enum CipherPadding: UInt8 {
   var isRetail: Bool { self == .retailZeros || self == .retailMarker }
 
   var oaepHash: CardHash? {
-    let hashes: [CardHash] = [.sha224, .sha256, .sha384, .sha512, .sha3x224, .sha3x256, .sha3x384, .sha3x512]
-    return self == .oaep ? .sha1 : rawValue >= 13 ? hashes[Int(rawValue) - 13] : nil
+    switch self {
+    case .oaep: .sha1
+    case .oaepSHA224: .sha224
+    case .oaepSHA256: .sha256
+    case .oaepSHA384: .sha384
+    case .oaepSHA512: .sha512
+    case .oaepSHA3x224: .sha3x224
+    case .oaepSHA3x256: .sha3x256
+    case .oaepSHA3x384: .sha3x384
+    case .oaepSHA3x512: .sha3x512
+    default: nil
+    }
   }
 }
 
@@ -51,13 +61,14 @@ struct CipherAlgorithm: Hashable {
   let padding: CipherPadding
 
   init(_ primitive: Primitive, _ padding: CipherPadding) {
-    (self.primitive, self.padding) = (primitive, padding)
+    self.primitive = primitive
+    self.padding = padding
   }
 
   /// From an object's first cell: an `ALG_` constant, or the constants of cipher and padding in a byte each.
   /// `nil` if they mean nothing together.
   init?(code: UInt16) {
-    if let named = UInt8(exactly: code).flatMap({ Self.named[$0] }) {
+    if let constant = UInt8(exactly: code), let named = Self.named[constant] {
       self = named
       return
     }
@@ -88,7 +99,10 @@ struct CipherAlgorithm: Hashable {
   var isAuthenticated: Bool { primitive == .aesGCM || primitive == .aesCCM }
   var blockSize: Int { isDES ? 8 : 16 }
 
-  func suits(_ kind: KeyKind) -> Bool { primitive == .rsa ? kind.isRSA : kind == (isDES ? .des : .aes) }
+  func suits(_ kind: KeyKind) -> Bool {
+    if primitive == .rsa { return kind.isRSA }
+    return kind == (isDES ? .des : .aes)
+  }
 
   private var isCoherent: Bool {
     switch primitive {

@@ -1,10 +1,14 @@
 import Cryptography
 import Support
 
-/// A `Cipher` on the heap. Its cells are the algorithm, the key, and the mode (1 decrypts, 2 encrypts).
+/// A `Cipher` on the heap. Its cells are the algorithm, the key, and the mode.
 ///
 /// After `doFinal` or a reset the IV is zero, not the one that `init` was given, as the API has it.
 struct CipherObject: AlgorithmObject {
+  /// The `Cipher.MODE_` constants.
+  private static let decryptMode: UInt8 = 1
+  private static let encryptMode: UInt8 = 2
+
   let machine: VirtualMachine
   let handle: Handle
   let algorithm: CipherAlgorithm
@@ -12,21 +16,24 @@ struct CipherObject: AlgorithmObject {
   init(_ call: Call) throws { try self.init(call.this, in: call.machine) }
 
   init(_ handle: Handle, in machine: VirtualMachine) throws {
-    (self.machine, self.handle) = (machine, handle)
+    self.machine = machine
+    self.handle = handle
     algorithm = try API.offered(CipherAlgorithm(code: machine.heap.cell(0, of: handle)))
   }
 
-  var isEncrypting: Bool { get throws { try machine.heap.cell(2, of: handle) == 2 } }
+  var isEncrypting: Bool { get throws { try machine.heap.cell(2, of: handle) == Self.encryptMode } }
 
   func start(_ key: Handle, mode: UInt8, iv: Bytes?) throws {
     guard algorithm.primitive != .aesCCM else { throw JavaException.crypto(.invalidInit) }
-    guard iv.map({ takesIV(of: $0.count) }) != false else { throw JavaException.crypto(.illegalValue) }
+    if let iv, !takesIV(of: iv.count) { throw JavaException.crypto(.illegalValue) }
     try adopt(key, mode: mode)
     if let iv { operation = try firstState(self.key(), iv: iv) }
   }
 
   func adopt(_ key: Handle, mode: UInt8) throws {
-    guard mode == 1 || mode == 2 else { throw JavaException.crypto(.illegalValue) }
+    guard mode == Self.decryptMode || mode == Self.encryptMode else {
+      throw JavaException.crypto(.illegalValue)
+    }
     try adopt(key, if: algorithm.suits)
     try machine.heap.setCell(2, of: handle, to: mode)
   }
@@ -84,10 +91,16 @@ struct CipherObject: AlgorithmObject {
 
   /// Either key of an RSA pair works in either direction. With PKCS #1, what a private key seals is a signature.
   private func transform(_ input: Bytes, _ key: KeyObject) throws -> Bytes {
-    let (rsa, isEncrypting) = try (key.rsa(), isEncrypting)
-    let padding: CardRSA.Padding =
-      algorithm.padding.oaepHash.map { .oaep($0) }
-      ?? (key.kind.isPrivate == isEncrypting ? .signature(nil) : .encryption)
+    let rsa = try key.rsa()
+    let isEncrypting = try self.isEncrypting
+    let padding: CardRSA.Padding
+    if let hash = algorithm.padding.oaepHash {
+      padding = .oaep(hash)
+    } else if key.kind.isPrivate == isEncrypting {
+      padding = .signature(nil)
+    } else {
+      padding = .encryption
+    }
     let output: Bytes?
     if algorithm.padding == .none {
       // A modulus that an applet has filled up with zeros makes a block of either length.

@@ -5,9 +5,9 @@ extension API {
 
   /// For a key whose fifth cell holds a cipher. The tokens are beyond those of any key's own methods.
   static let keyEncryptionMethods: [NativeMethod] = [
-    .function(30, "getKeyCipher", cells: 1) { .reference(try $0.cell(KeyObject.cellCount)) },
-    .procedure(31, "setKeyCipher", cells: 2) {
-      try $0.setCell(KeyObject.cellCount, to: $0.machine.storable($0.reference(1)))
+    .function(30, "getKeyCipher", cells: 1) { call in .reference(try call.cell(KeyObject.cellCount)) },
+    .procedure(31, "setKeyCipher", cells: 2) { call in
+      try call.setCell(KeyObject.cellCount, to: call.machine.storable(call.reference(1)))
     },
   ]
 }
@@ -18,14 +18,16 @@ extension Call {
   /// A setter with no length among its arguments gives the `size` of the clear data. It then reads what the cipher
   /// makes of that many bytes.
   func keyData(size: Int? = nil) throws -> Bytes {
-    let held = try heap[this].length > KeyObject.cellCount ? cell(KeyObject.cellCount) : 0
+    let hasCipherCell = try heap[this].length > KeyObject.cellCount
+    let held = try hasCipherCell ? cell(KeyObject.cellCount) : 0
     guard held != 0 else { return try bytes(1, count: size ?? short(3)) }
     try machine.checkAccess(to: held)
     guard heap[held].dispatchClass === API.cipherObject else { throw JavaException.crypto(.illegalValue) }
     let cipher = try CipherObject(held, in: machine)
     do {
       guard try !cipher.isEncrypting else { throw JavaException.crypto(.illegalValue) }
-      let data = try cipher.process(bytes(1, count: size.map(cipher.sealedSize) ?? short(3)), isFinal: true)
+      let count = try size.map(cipher.sealedSize) ?? short(3)
+      let data = try cipher.process(bytes(1, count: count), isFinal: true)
       guard let size else { return data }
       guard data.count >= size else { throw JavaException.crypto(.illegalValue) }
       // A raw RSA block is a number, and so has the key at its end.
@@ -40,9 +42,8 @@ extension CipherObject {
   fileprivate func sealedSize(of count: Int) throws -> Int {
     if algorithm.primitive == .rsa { return try key().size }
     if algorithm.primitive == .aesCTR { return count }
-    let (size, alwaysPads) = (
-      algorithm.blockSize, algorithm.padding == .marker || algorithm.padding == .pkcs5
-    )
+    let size = algorithm.blockSize
+    let alwaysPads = algorithm.padding == .marker || algorithm.padding == .pkcs5
     return (count + size - (alwaysPads ? 0 : 1)) / size * size
   }
 }

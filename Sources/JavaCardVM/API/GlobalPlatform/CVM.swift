@@ -9,23 +9,34 @@ extension API {
   static let globalPIN = Package.globalPlatform.declareClass(
     258, "CVM", implements: [(shareable, []), (cvm, Array(1...11))], cells: 1,
     virtuals: [
-      .function(1, "isActive", cells: 1) { .boolean(try $0.registry.globalPIN.isActive) },
-      .function(2, "isSubmitted", cells: 1) { .boolean(try $0.cell(0) != Submission.none.rawValue) },
-      .function(3, "isVerified", cells: 1) { .boolean(try $0.cell(0) == Submission.valid.rawValue) },
-      .function(4, "isBlocked", cells: 1) { .boolean(try $0.registry.globalPIN.isBlocked) },
-      .function(5, "getTriesRemaining", cells: 1) { .byte(try $0.registry.globalPIN.tries) },
+      .function(1, "isActive", cells: 1) { call in .boolean(try call.registry.globalPIN.isActive) },
+      .function(2, "isSubmitted", cells: 1) { call in
+        .boolean(try call.cell(0) != Submission.none.rawValue)
+      },
+      .function(3, "isVerified", cells: 1) { call in
+        .boolean(try call.cell(0) == Submission.valid.rawValue)
+      },
+      .function(4, "isBlocked", cells: 1) { call in .boolean(try call.registry.globalPIN.isBlocked) },
+      .function(5, "getTriesRemaining", cells: 1) { call in .byte(try call.registry.globalPIN.tries) },
       .function(6, "update", cells: 5) { call in
-        let (value, format) = try (submitted(call), call.byte(4))
-        return try manage(call) { $0.update(value, format: format) }
+        let value = try submitted(call)
+        let format = try call.byte(4)
+        return try manage(call) { pin in pin.update(value, format: format) }
       },
       .function(7, "resetState", cells: 1) { call in
         let pin = try call.registry.globalPIN
         try call.setCell(0, to: Submission.none.rawValue)
         return .boolean(pin.isActive && !pin.isBlocked)
       },
-      .function(8, "blockState", cells: 1) { try manage($0) { $0.setTries(0) } },
-      .function(9, "resetAndUnblockState", cells: 1) { try manage($0) { $0.setTries($0.limit) } },
-      .function(10, "setTryLimit", cells: 2) { call in try manage(call) { $0.setLimit(try call.byte(1)) } },
+      .function(8, "blockState", cells: 1) { call in
+        try manage(call) { pin in pin.setTries(0) }
+      },
+      .function(9, "resetAndUnblockState", cells: 1) { call in
+        try manage(call) { pin in pin.setTries(pin.limit) }
+      },
+      .function(10, "setTryLimit", cells: 2) { call in
+        try manage(call) { pin in pin.setLimit(try call.byte(1)) }
+      },
       .function(11, "verify", cells: 5) { call in
         let registry = try call.registry
         var pin = registry.globalPIN
@@ -71,7 +82,9 @@ extension API {
 /// The persistent state of the global PIN.
 package struct GlobalPIN {
   /// The `CVM.FORMAT_` constants.
-  private static let (ascii, bcd, hex): (UInt8, UInt8, UInt8) = (1, 2, 3)
+  private static let ascii: UInt8 = 1
+  private static let bcd: UInt8 = 2
+  private static let hex: UInt8 = 3
 
   fileprivate private(set) var limit: UInt8 = 0
   fileprivate var tries: UInt8 = 0
@@ -80,7 +93,11 @@ package struct GlobalPIN {
 
   /// From what `stored` gave. No bytes are a PIN that was never set.
   package init(stored bytes: Bytes) {
-    if bytes.count >= 3 { (limit, tries, format, value) = (bytes[0], bytes[1], bytes[2], Bytes(bytes[3...])) }
+    guard bytes.count >= 3 else { return }
+    limit = bytes[0]
+    tries = bytes[1]
+    format = bytes[2]
+    value = Bytes(bytes[3...])
   }
 
   package var stored: Bytes { [limit, tries, format] + value }
@@ -90,13 +107,16 @@ package struct GlobalPIN {
 
   fileprivate mutating func update(_ new: Bytes, format: UInt8) -> Bool {
     guard !new.isEmpty, Self.comparable(new, format) != nil else { return false }
-    (value, self.format, tries) = (new, format, limit)
+    value = new
+    self.format = format
+    tries = limit
     return true
   }
 
   fileprivate mutating func setLimit(_ new: UInt8) -> Bool {
     guard (1...127).contains(new) else { return false }
-    (limit, tries) = (new, new)
+    limit = new
+    tries = new
     return true
   }
 
@@ -115,9 +135,12 @@ package struct GlobalPIN {
 
   /// The value with BCD turned into ASCII, or `nil` if it is not in that format.
   private static func comparable(_ value: Bytes, _ format: UInt8) -> Bytes? {
-    guard format == bcd else { return format == ascii || format == hex ? value : nil }
-    let nibbles = value.flatMap { [$0 >> 4, $0 & 0xF] }
-    let digits = nibbles.dropLast(nibbles.last == 0xF ? 1 : 0)
-    return digits.allSatisfy { $0 <= 9 } ? digits.map { 0x30 + $0 } : nil
+    if format == ascii || format == hex { return value }
+    guard format == bcd else { return nil }
+    var digits = value.flatMap { byte in [byte >> 4, byte & 0xF] }
+    let filler: UInt8 = 0xF
+    if digits.last == filler { digits.removeLast() }
+    guard digits.allSatisfy({ $0 <= 9 }) else { return nil }
+    return digits.map { digit in UInt8(ascii: "0") + digit }
   }
 }

@@ -9,20 +9,27 @@ extension API {
     257, "GPRegistryEntry", implements: [(shareable, []), (registryEntry, Array(1...8))], cells: 1,
     references: 0..<1,
     virtuals: [
-      .procedure(1, "deregisterService", cells: 2) { try setRegistration(false, $0) },
+      .procedure(1, "deregisterService", cells: 2) { call in try setRegistration(false, call) },
       .function(2, "getAID", cells: 1) { call in
         let aid = try record(call).aid
-        return .reference(try (try? call.machine.applet(aid))?.aidObject ?? call.cell(0))
+        if let applet = try? call.machine.applet(aid) { return .reference(applet.aidObject) }
+        return .reference(try call.cell(0))
       },
-      .function(3, "getPrivileges", cells: 3) {
-        try .short($0.short(2) + $0.put(record($0).privileges, 1).short())
+      .function(3, "getPrivileges", cells: 3) { call in
+        try .short(call.short(2) + call.put(record(call).privileges, 1).short())
       },
-      .function(4, "getState", cells: 1) { .byte(try record($0).lifeCycle) },
-      .function(5, "isAssociated", cells: 2) { .boolean(try record($0).domain.bytes == $0.aid(1)) },
-      .function(6, "isPrivileged", cells: 2) { .boolean(try record($0).hasPrivilege(number: $0.byte(1))) },
-      .procedure(7, "registerService", cells: 2) { try setRegistration(true, $0) },
+      .function(4, "getState", cells: 1) { call in .byte(try record(call).lifeCycle) },
+      .function(5, "isAssociated", cells: 2) { call in
+        .boolean(try record(call).domain.bytes == call.aid(1))
+      },
+      .function(6, "isPrivileged", cells: 2) { call in
+        .boolean(try record(call).hasPrivilege(number: call.byte(1)))
+      },
+      .procedure(7, "registerService", cells: 2) { call in try setRegistration(true, call) },
       .function(8, "setState", cells: 2) { call in
-        try call.request { try $0.setLifeCycle(of: record(call).aid, to: call.byte(1), by: $1) }
+        try call.request { registry, caller in
+          try registry.setLifeCycle(of: record(call).aid, to: call.byte(1), by: caller)
+        }
       },
     ])
 
@@ -60,7 +67,8 @@ extension API {
   }
 
   private static func setRegistration(_ isRegistered: Bool, _ call: Call) throws {
-    let (entry, name) = try (record(call), UInt16(call.short(1) & 0xFFFF))
+    let entry = try record(call)
+    let name = try UInt16(call.short(1) & 0xFFFF)
     guard try call.callerEntry?.aid == entry.aid,
       try call.registryForWriting().setService(name, isRegistered: isRegistered, of: entry.aid)
     else { throw JavaException.iso(.conditionsNotSatisfied) }

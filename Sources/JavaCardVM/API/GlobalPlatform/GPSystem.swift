@@ -23,21 +23,30 @@ extension API {
     statics: [
       .constructor(0),
       // An applet that has not yet registered is INSTALLED.
-      .function(1, "getCardContentState", cells: 0) { .byte(try $0.callerEntry?.lifeCycle ?? 0x03) },
-      .function(2, "getCardState", cells: 0) { .byte(try $0.registry.cardLifeCycle) },
-      .function(3, "getCVM", cells: 1) { try findCVM(named: cvmFamily << 8 | UInt16($0.byte(0)), $0) },
+      .function(1, "getCardContentState", cells: 0) { call in
+        .byte(try call.callerEntry?.lifeCycle ?? applicationInstalled)
+      },
+      .function(2, "getCardState", cells: 0) { call in .byte(try call.registry.cardLifeCycle) },
+      .function(3, "getCVM", cells: 1) { call in
+        try findCVM(named: cvmFamily << 8 | UInt16(call.byte(0)), call)
+      },
       .function(4, "getSecureChannel", cells: 0) { _ in .reference(SystemObject.secureChannel) },
-      .function(5, "lockCard", cells: 0) { call in try call.request { $0.setCardLifeCycle(to: 0x7F, by: $1) }
+      .function(5, "lockCard", cells: 0) { call in
+        try call.request { registry, caller in registry.setCardLifeCycle(to: cardLocked, by: caller) }
       },
       .function(6, "terminateCard", cells: 0) { call in
-        try call.request { $0.setCardLifeCycle(to: 0xFF, by: $1) }
+        try call.request { registry, caller in registry.setCardLifeCycle(to: cardTerminated, by: caller) }
       },
       .function(7, "setATRHistBytes", cells: 3) { call in
         guard (0...15).contains(try call.short(2)) else { return .boolean(false) }
-        return try call.request { $0.setHistoricalBytes(try call.bytes(0), by: $1) }
+        return try call.request { registry, caller in
+          registry.setHistoricalBytes(try call.bytes(0), by: caller)
+        }
       },
       .function(8, "setCardContentState", cells: 1) { call in
-        try call.request { $0.setLifeCycle(of: $1, to: try call.byte(0), by: $1) }
+        try call.request { registry, caller in
+          registry.setLifeCycle(of: caller, to: try call.byte(0), by: caller)
+        }
       },
       .function(9, "getRegistryEntry", cells: 1) { call in
         guard let own = try call.callerEntry else { return .null }
@@ -53,6 +62,11 @@ extension API {
       },
     ])
 
+  // `GPSystem`'s constants.
+  private static let applicationInstalled: UInt8 = 0x03
+  private static let cardLocked: UInt8 = 0x7F
+  private static let cardTerminated: UInt8 = 0xFF
+  private static let globalServiceIdentifier: UInt8 = 0x80
   private static let cvmFamily: UInt16 = 0x82
   private static let globalPINName: UInt16 = 0x8211
 
@@ -64,19 +78,22 @@ extension API {
       return isOwn ? .reference(SystemObject.globalPINService) : .null
     }
     guard let applet = try? call.machine.applet(provider) else { return .null }
-    // This is `JCSystem.getAppletShareableInterfaceObject`, with `GLOBAL_SERVICE_IDENTIFIER`.
+    // This is `JCSystem.getAppletShareableInterfaceObject`.
     let service = try call.machine.call(
-      jcSystem.staticMethods[4].map(Method.native), .reference(applet.aidObject), .byte(0x80))
+      jcSystem.staticMethods[4].map(Method.native), .reference(applet.aidObject),
+      .byte(globalServiceIdentifier))
     return try call.heap[service.reference()].isInstance(of: globalService) ? service : .null
   }
 
   private static func findCVM(named name: UInt16, _ call: Call) throws -> Slot {
-    let (machine, service) = (call.machine, try findService(named: name, of: nil, call).reference())
+    let machine = call.machine
+    let service = try findService(named: name, of: nil, call).reference()
     if service == SystemObject.globalPINService {
       return name == globalPINName ? .reference(SystemObject.globalPIN) : .null
     }
     guard service != 0, let client = try call.callerEntry else { return .null }
-    let (header, entry) = (call.heap[service], try object(for: client.aid, call))
+    let header = call.heap[service]
+    let entry = try object(for: client.aid, call)
     machine.owners.append(header.owner)
     defer { machine.owners.removeLast() }
     do {
@@ -109,7 +126,10 @@ extension Call {
 
   /// The entry of the applet on whose behalf code runs. An applet has one from when it registers.
   var callerEntry: RegistryRecord? {
-    get throws { try machine.applet(machine.owner).flatMap { try registry.entry($0.aid.bytes) } }
+    get throws {
+      guard let applet = machine.applet(machine.owner) else { return nil }
+      return try registry.entry(applet.aid.bytes)
+    }
   }
 
   /// The registry, for a change. That is a persistent write, and part of any open transaction (GlobalPlatform
@@ -125,6 +145,7 @@ extension Call {
 
   /// Whether the registry grants what `change` asks of it for the calling applet.
   func request(_ change: (any RegistryServices, _ caller: AID) throws -> Bool) throws -> Slot {
-    .boolean(try callerEntry.map { try change(registryForWriting(), $0.aid) } ?? false)
+    guard let caller = try callerEntry else { return .boolean(false) }
+    return .boolean(try change(registryForWriting(), caller.aid))
   }
 }

@@ -41,14 +41,16 @@ extension API {
         let plain = try services.unwrap(command)
         if plain == command { return bytes }
         let length = plain.data.count
-        return plain.header + (command.isExtended ? [0] + length.bigEndianBytes(2) : length.bigEndianBytes(1))
-          + plain.data
+        let lengthField = command.isExtended ? [0] + length.bigEndianBytes(2) : length.bigEndianBytes(1)
+        return plain.header + lengthField + plain.data
       },
-      transform(4, "decryptData") { try $0.decryptData($1) },
-      transform(5, "encryptData") { try $0.encryptData($1) },
-      .procedure(6, "resetSecurity", cells: 1) { try $0.services.resetSecurity() },
-      .function(7, "getSecurityLevel", cells: 1) { .byte(try $0.services.securityLevel) },
-      .procedure(8, "setSecurityLevel", cells: 2) { try $0.services.setSecurityLevel($0.byte(1)) },
+      transform(4, "decryptData") { services, bytes in try services.decryptData(bytes) },
+      transform(5, "encryptData") { services, bytes in try services.encryptData(bytes) },
+      .procedure(6, "resetSecurity", cells: 1) { call in try call.services.resetSecurity() },
+      .function(7, "getSecurityLevel", cells: 1) { call in .byte(try call.services.securityLevel) },
+      .procedure(8, "setSecurityLevel", cells: 2) { call in
+        try call.services.setSecurityLevel(call.byte(1))
+      },
       .function(9, "processSecurity", cells: 5) { call in
         try call.machine.charge(handshakeCost)
         let answer = try call.services.processSecurity(parsed(call.bytes(1)))

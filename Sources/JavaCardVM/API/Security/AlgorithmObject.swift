@@ -56,7 +56,10 @@ extension Call: AlgorithmObject {
 
   /// The input that the first three arguments describe. Cards take `null` for none, and applets such as PivApplet
   /// rely on that to end a message.
-  func message() throws -> Bytes { try reference(1) == 0 && short(3) == 0 ? [] : bytes(1) }
+  func message() throws -> Bytes {
+    if try reference(1) == 0, try short(3) == 0 { return [] }
+    return try bytes(1)
+  }
 
   /// The table's entry for the algorithm in the receiver's first cell.
   func algorithm<Entry>(in table: [UInt8: Entry]) throws -> Entry {
@@ -75,7 +78,7 @@ extension Call: AlgorithmObject {
 extension API {
   /// For a class whose first cell holds its algorithm's constant.
   static func getAlgorithm(_ token: UInt8) -> NativeMethod {
-    .function(token, "getAlgorithm", cells: 1) { .byte(UInt8(try $0.cell(0) & 0xFF)) }
+    .function(token, "getAlgorithm", cells: 1) { call in .byte(UInt8(try call.cell(0) & 0xFF)) }
   }
 
   /// The choice, unless there is none or it is not `isOffered`.

@@ -12,8 +12,8 @@ extension API {
   private static let checksum: JavaClass = Package.security.declareClass(
     21, "Checksum",
     statics: [
-      .function(0, "getInstance", cells: 2) {
-        try $0.newAlgorithm(checksumObject, code: offered($0.byte(0), if: checksums.keys.contains))
+      .function(0, "getInstance", cells: 2) { call in
+        try call.newAlgorithm(checksumObject, code: offered(call.byte(0), if: checksums.keys.contains))
       },
       .constructor(1),
     ],
@@ -32,14 +32,15 @@ extension API {
       call.operation = .checksum(UInt32(start.bigEndianValue))
     },
     getAlgorithm(2),
-    .function(3, "doFinal", cells: 6) {
-      try $0.put($0.algorithm(in: checksums).result(of: advanceChecksum($0)), 4)
+    .function(3, "doFinal", cells: 6) { call in
+      try call.put(call.algorithm(in: checksums).result(of: advanceChecksum(call)), 4)
     },
-    .procedure(4, "update", cells: 4) { $0.operation = .checksum(try advanceChecksum($0)) },
+    .procedure(4, "update", cells: 4) { call in call.operation = .checksum(try advanceChecksum(call)) },
   ]
 
   private static func advanceChecksum(_ call: Call) throws -> UInt32 {
-    let (crc, input) = try (call.algorithm(in: checksums), call.message())
+    let crc = try call.algorithm(in: checksums)
+    let input = try call.message()
     try call.machine.charge(8 * input.count)
     guard case .checksum(let register) = call.takeOperation() else { return crc.advance(0, over: input) }
     return crc.advance(register, over: input)
@@ -58,14 +59,19 @@ private struct CRC {
     var register = start
     for byte in input {
       for bit in 0..<8 {
-        let carry = (register >> (8 * size - 1) ^ UInt32(byte) >> (isReflected ? bit : 7 - bit)) & 1
-        register = register << 1 ^ carry * polynomial
+        let topBit = register >> (8 * size - 1) & 1
+        let inputBit = UInt32(byte) >> (isReflected ? bit : 7 - bit) & 1
+        register <<= 1
+        if topBit != inputBit { register ^= polynomial }
       }
     }
     return register
   }
 
   func result(of register: UInt32) -> Bytes {
-    (~(isReflected ? (0..<32).reduce(0) { $0 << 1 | register >> $1 & 1 } : register)).bigEndianBytes(size)
+    guard isReflected else { return (~register).bigEndianBytes(size) }
+    var reflected: UInt32 = 0
+    for bit in 0..<32 { reflected = (reflected << 1) | ((register >> bit) & 1) }
+    return (~reflected).bigEndianBytes(size)
   }
 }

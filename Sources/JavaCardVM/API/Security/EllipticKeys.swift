@@ -22,12 +22,17 @@ extension API {
     .procedure(6, "setFieldF2M", cells: 2) { _ in throw JavaException.crypto(.noSuchAlgorithm) },
     .procedure(7, "setFieldF2M", cells: 4) { _ in throw JavaException.crypto(.noSuchAlgorithm) },
     setter(8, "setA", .a), setter(9, "setB", .b), setter(10, "setG", .generator), setter(11, "setR", .order),
-    .procedure(12, "setK", cells: 2) { try KeyObject($0).set(.cofactor, to: $0.short(1).bigEndianBytes(2)) },
+    .procedure(12, "setK", cells: 2) { call in
+      try KeyObject(call).set(.cofactor, to: call.short(1).bigEndianBytes(2))
+    },
     getter(13, "getField", .prime), getter(14, "getA", .a), getter(15, "getB", .b),
     getter(16, "getG", .generator), getter(17, "getR", .order),
-    .function(18, "getK", cells: 1) { .short(Int(try KeyObject($0).get(.cofactor).bigEndianValue & 0xFFFF)) },
+    .function(18, "getK", cells: 1) { call in
+      .short(Int(try KeyObject(call).get(.cofactor).bigEndianValue & 0xFFFF))
+    },
     .procedure(21, "copyDomainParametersFrom", cells: 2) { call in
-      let (key, other) = try (KeyObject(call), KeyObject(call.reference(1), in: call.machine))
+      let key = try KeyObject(call)
+      let other = try KeyObject(call.reference(1), in: call.machine)
       guard other.kind.isElliptic, try other.bits == key.bits else {
         throw JavaException.crypto(.illegalValue)
       }
@@ -37,11 +42,11 @@ extension API {
   ]
 
   private static func setter(_ token: UInt8, _ name: String, _ part: CurvePart) -> NativeMethod {
-    .procedure(token, name, cells: 4) { try KeyObject($0).set(part, to: $0.keyData()) }
+    .procedure(token, name, cells: 4) { call in try KeyObject(call).set(part, to: call.keyData()) }
   }
 
   private static func getter(_ token: UInt8, _ name: String, _ part: CurvePart) -> NativeMethod {
-    .function(token, name, cells: 3) { try $0.put(KeyObject($0).get(part), 1) }
+    .function(token, name, cells: 3) { call in try call.put(KeyObject(call).get(part), 1) }
   }
 }
 
@@ -64,8 +69,8 @@ enum CurvePart: Int, CaseIterable {
 extension KeyObject {
   /// `nil` until every parameter but the cofactor is set.
   func curve() throws -> CardCurve? {
-    let parts = try CurvePart.allCases.map { try compartment($0).value() }
-    guard CurvePart.allCases.allSatisfy({ $0 == .cofactor || !parts[$0.rawValue].isEmpty }) else {
+    let parts = try CurvePart.allCases.map { part in try compartment(part).value() }
+    guard CurvePart.allCases.allSatisfy({ part in part == .cofactor || !parts[part.rawValue].isEmpty }) else {
       return nil
     }
     return CardCurve(

@@ -16,8 +16,8 @@ extension API {
   private static let keyAgreement: JavaClass = Package.security.declareClass(
     22, "KeyAgreement",
     statics: [
-      .function(0, "getInstance", cells: 2) {
-        try $0.newAlgorithm(ecdhObject, code: offered($0.byte(0), if: agreements.keys.contains))
+      .function(0, "getInstance", cells: 2) { call in
+        try call.newAlgorithm(ecdhObject, code: offered(call.byte(0), if: agreements.keys.contains))
       },
       .constructor(1),
     ],
@@ -30,24 +30,27 @@ extension API {
   private static let agreementMethods: [NativeMethod] = [
     .procedure(1, "init", cells: 2) { call in
       let key = try KeyObject(call.reference(1), in: call.machine)
-      if key.kind == .ecPrivate, [2, 4].contains(try call.cell(0)),
-        try key.compartment(.cofactor).value().isEmpty
-      {
+      let usesCofactor = [2, 4].contains(try call.cell(0))
+      if key.kind == .ecPrivate, usesCofactor, try key.compartment(.cofactor).value().isEmpty {
         throw JavaException.crypto(.uninitializedKey)
       }
-      try call.adopt(key.handle) { $0 == .ecPrivate }
+      try call.adopt(key.handle) { kind in kind == .ecPrivate }
     },
     getAlgorithm(2),
     .function(3, "generateSecret", cells: 6) { call in
-      let (key, agreement) = try (call.key(), call.algorithm(in: agreements))
-      let (curve, peer, secret) = try (key.chargedCurve(), key.uncompressed(call.bytes(1)), key.value())
-      guard
-        let point = agreement == .mapping ? curve.map(peer, with: secret) : curve.multiply(peer, by: secret)
-      else {
-        throw JavaException.crypto(.illegalValue)
-      }
+      let key = try call.key()
+      let agreement = try call.algorithm(in: agreements)
+      let curve = try key.chargedCurve()
+      let peer = try key.uncompressed(call.bytes(1))
+      let secret = try key.value()
+      let point = agreement == .mapping ? curve.map(peer, with: secret) : curve.multiply(peer, by: secret)
+      guard let point else { throw JavaException.crypto(.illegalValue) }
       let x = Bytes(point[1...point.count / 2])
-      return try call.put(agreement == .hashedX ? Digest.sha1.hash(x) : agreement == .x ? x : point, 4)
+      switch agreement {
+      case .hashedX: return try call.put(Digest.sha1.hash(x), 4)
+      case .x: return try call.put(x, 4)
+      case .point, .mapping: return try call.put(point, 4)
+      }
     },
   ]
 }

@@ -16,7 +16,8 @@ extension API {
           namedKind(call), memory: call.byte(1), bits: call.short(2), isEncrypting: call.boolean(3), call)
       },
       .function(2, "buildKeyWithSharedDomain", cells: 4) { call in
-        let (kind, domain) = try (namedKind(call), KeyObject(call.reference(2), in: call.machine))
+        let kind = try namedKind(call)
+        let domain = try KeyObject(call.reference(2), in: call.machine)
         guard kind == .ecPublic || kind == .ecPrivate, domain.kind == .ecDomain else {
           throw JavaException.crypto(.noSuchAlgorithm)
         }

@@ -53,7 +53,13 @@ enum KeyKind: Int, CaseIterable {
   }
 
   /// How many values it has, apart from a curve. Each takes an equal share of one array.
-  var partCount: Int { self == .rsaCRT ? 5 : isRSA ? 2 : 1 }
+  var partCount: Int {
+    switch self {
+    case .rsaCRT: 5
+    case .rsaPublic, .rsaPrivate: 2
+    default: 1
+    }
+  }
 
   /// The bytes that give a value's length.
   var lengthSize: Int { isRSA ? 2 : 1 }

@@ -24,7 +24,9 @@ struct KeyObject {
     guard let kind = KeyKind(of: machine.heap[handle].dispatchClass) else {
       throw JavaException.crypto(.illegalValue)
     }
-    (self.machine, self.handle, self.kind) = (machine, handle, kind)
+    self.machine = machine
+    self.handle = handle
+    self.kind = kind
   }
 
   init(
@@ -36,13 +38,19 @@ struct KeyObject {
     else { throw JavaException.crypto(.noSuchAlgorithm) }
     let values = try machine.newArray(
       .bytes, kind.partCount * (kind.lengthSize + kind.capacity(bits: bits)), in: memory)
-    let curve =
-      try domain?.curveArray
-      ?? (kind.isElliptic ? machine.newArray(.bytes, CurvePart.arraySize(bits: bits)) : 0)
+    var curve: Handle = 0
+    if let domain {
+      curve = try domain.curveArray
+    } else if kind.isElliptic {
+      curve = try machine.newArray(.bytes, CurvePart.arraySize(bits: bits))
+    }
     let handle = try machine.newInstance(of: API.keyClass(kind, isEncrypting: isEncrypting))
-    (self.machine, self.handle, self.kind) = (machine, handle, kind)
+    self.machine = machine
+    self.handle = handle
+    self.kind = kind
     let types = kind.constants.types
-    let type = Int(types[min(Int(memory.rawValue), types.count - 1)]) | (domain == nil ? 0 : Self.sharesCurve)
+    var type = Int(types[min(Int(memory.rawValue), types.count - 1)])
+    if domain != nil { type |= Self.sharesCurve }
     for (index, cell) in [type, bits, Int(values), Int(curve)].enumerated() {
       try machine.heap.setCell(index, of: handle, to: cell)
     }
@@ -56,8 +64,10 @@ struct KeyObject {
 
   var isInitialized: Bool {
     get throws {
-      try (kind == .ecDomain || (0..<kind.partCount).allSatisfy { try !compartment($0).value().isEmpty })
-        && (!kind.isElliptic || curve() != nil)
+      if kind != .ecDomain {
+        for part in 0..<kind.partCount where try compartment(part).value().isEmpty { return false }
+      }
+      return try !kind.isElliptic || curve() != nil
     }
   }
 
@@ -95,9 +105,10 @@ struct KeyObject {
   func rsa() throws -> CardRSA {
     let parts = try (0..<kind.partCount).map(value)
     try machine.charge(2000 + 4 * size * parts[1].count)
-    return kind == .rsaCRT
-      ? .crt(p: parts[0], q: parts[1], dp: parts[2], dq: parts[3], inverse: parts[4])
-      : .plain(modulus: parts[0], exponent: parts[1])
+    if kind == .rsaCRT {
+      return .crt(p: parts[0], q: parts[1], dp: parts[2], dq: parts[3], inverse: parts[4])
+    }
+    return .plain(modulus: parts[0], exponent: parts[1])
   }
 
   private func compartment(_ part: Int) throws -> Compartment {

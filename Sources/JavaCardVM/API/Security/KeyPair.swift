@@ -7,7 +7,8 @@ extension API {
     16, "KeyPair", cells: 2, references: 0..<2,
     statics: [
       .constructor(0, cells: 3) { call in
-        let (kinds, bits) = try (offered(pairKinds[call.byte(1)]), call.short(2))
+        let kinds = try offered(pairKinds[call.byte(1)])
+        let bits = try call.short(2)
         for (cell, kind) in kinds.enumerated() {
           try call.setCell(cell, to: KeyObject(new: kind, bits: bits, in: call.machine).handle)
         }
@@ -21,10 +22,14 @@ extension API {
     virtuals: [
       .procedure(1, "genKeyPair", cells: 1) { call in
         let (publicKey, privateKey) = try pair(call.cell(0), call.cell(1), call)
-        try (publicKey.kind.isRSA ? generateRSA : generateElliptic)(publicKey, privateKey)
+        if publicKey.kind.isRSA {
+          try generateRSA(publicKey, privateKey)
+        } else {
+          try generateElliptic(publicKey, privateKey)
+        }
       },
-      .function(2, "getPrivate", cells: 1) { .reference(try $0.cell(1)) },
-      .function(3, "getPublic", cells: 1) { .reference(try $0.cell(0)) },
+      .function(2, "getPrivate", cells: 1) { call in .reference(try call.cell(1)) },
+      .function(3, "getPublic", cells: 1) { call in .reference(try call.cell(0)) },
     ])
 
   /// By their `KeyPair.ALG_` constants.
@@ -40,9 +45,8 @@ extension API {
 
   private static func pair(_ first: Handle, _ second: Handle, _ call: Call) throws -> (KeyObject, KeyObject) {
     guard first != 0, second != 0 else { throw JavaException.crypto(.illegalValue) }
-    let (publicKey, privateKey) = try (
-      KeyObject(first, in: call.machine), KeyObject(second, in: call.machine)
-    )
+    let publicKey = try KeyObject(first, in: call.machine)
+    let privateKey = try KeyObject(second, in: call.machine)
     guard pairKinds.values.contains([publicKey.kind, privateKey.kind]), try publicKey.bits == privateKey.bits
     else {
       throw JavaException.crypto(.illegalValue)
@@ -52,7 +56,8 @@ extension API {
 
   /// An exponent that the public key already has is kept.
   private static func generateRSA(_ publicKey: KeyObject, _ privateKey: KeyObject) throws {
-    let (bits, exponent) = (try publicKey.bits, (try? publicKey.value(1)) ?? [1, 0, 1])
+    let bits = try publicKey.bits
+    let exponent = (try? publicKey.value(1)) ?? [1, 0, 1]
     try publicKey.machine.charge(bits * bits)
     guard let (plain, crt) = CardRSA.generate(bits: bits, exponent: exponent) else {
       throw JavaException.crypto(.illegalValue)
@@ -70,11 +75,10 @@ extension API {
         ?? defaultCurves[publicKey.bits].flatMap(CardCurve.init),
       let (secret, point) = curve.generateKeyPair()
     else { throw JavaException.crypto(.illegalValue) }
-    for (key, value) in [
-      (publicKey, point), (privateKey, try privateKey.withoutSignByte(secret, width: privateKey.size)),
-    ] {
-      try key.setCurve(curve)
-      try key.setValue(value)
-    }
+    let scalar = try privateKey.withoutSignByte(secret, width: privateKey.size)
+    try publicKey.setCurve(curve)
+    try publicKey.setValue(point)
+    try privateKey.setCurve(curve)
+    try privateKey.setValue(scalar)
   }
 }

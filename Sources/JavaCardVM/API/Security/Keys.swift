@@ -20,9 +20,8 @@ extension API {
 
   /// The card builds no such keys, but an applet that probes for them must load.
   private static let absentKeyInterfaces: [JavaClass] = {
-    let (dsaKey, dhKey) = (
-      Package.security.declareInterface(1, "DSAKey"), Package.security.declareInterface(27, "DHKey")
-    )
+    let dsaKey = Package.security.declareInterface(1, "DSAKey")
+    let dhKey = Package.security.declareInterface(27, "DHKey")
     return [
       dsaKey, dhKey,
       Package.security.declareInterface(5, "DSAPrivateKey", extends: key, privateKey, dsaKey),
@@ -45,7 +44,9 @@ extension API {
       getPart(9, "getQ", 1), setNumber(10, "setDP1", 2), setNumber(11, "setDQ1", 3), setNumber(12, "setP", 0),
       setNumber(13, "setPQ", 4), setNumber(14, "setQ", 1),
     ]
-    let setAnyKey = NativeMethod.procedure(5, "setKey", cells: 4) { try KeyObject($0).setValue($0.keyData()) }
+    let setAnyKey = NativeMethod.procedure(5, "setKey", cells: 4) { call in
+      try KeyObject(call).setValue(call.keyData())
+    }
     return [
       .des: (security.declareInterface(10, "DESKey", extends: key, secretKey), [getKey(5), setKey(6)]),
       .aes: (security.declareInterface(20, "AESKey", extends: key, secretKey), [setKey(5), getKey(6)]),
@@ -73,9 +74,11 @@ extension API {
     uniqueKeysWithValues: KeyKind.allCases.map { kind in
       let methods = keyMethods + (keyInterfaces[kind]?.methods ?? curveMethods)
       let inherited = interface(of: kind)?.interfaces.map(\.interface) ?? [key, ecKey]
-      let conformances: [JavaClass.Conformance] =
-        inherited.map { ($0, $0 === ecKey ? curveMethods.map(\.token) : keyMethods.map(\.token)) }
-        + [interface(of: kind)].compactMap { $0.map { ($0, methods.map(\.token).sorted()) } }
+      var conformances: [JavaClass.Conformance] = inherited.map { interface in
+        let implementations = interface === ecKey ? curveMethods : keyMethods
+        return (interface, implementations.map(\.token))
+      }
+      if let own = interface(of: kind) { conformances.append((own, methods.map(\.token).sorted())) }
       let name = String((interface(of: kind) ?? ecKey).name.dropFirst(Package.security.name.count + 1))
       let plain = Package.security.declareClass(
         kind.rawValue, name, implements: conformances, cells: KeyObject.cellCount,
@@ -88,14 +91,16 @@ extension API {
     })
 
   private static let keyMethods: [NativeMethod] = [
-    .procedure(1, "clearKey", cells: 1) { try KeyObject($0).clear() },
-    .function(2, "getSize", cells: 1) { .short(try KeyObject($0).bits) },
-    .function(3, "getType", cells: 1) { .byte(try KeyObject($0).type) },
-    .function(4, "isInitialized", cells: 1) { .boolean(try KeyObject($0).isInitialized) },
+    .procedure(1, "clearKey", cells: 1) { call in try KeyObject(call).clear() },
+    .function(2, "getSize", cells: 1) { call in .short(try KeyObject(call).bits) },
+    .function(3, "getType", cells: 1) { call in .byte(try KeyObject(call).type) },
+    .function(4, "isInitialized", cells: 1) { call in .boolean(try KeyObject(call).isInitialized) },
   ]
 
   private static func setKey(_ token: UInt8) -> NativeMethod {
-    .procedure(token, "setKey", cells: 3) { try KeyObject($0).setValue($0.keyData(size: KeyObject($0).size)) }
+    .procedure(token, "setKey", cells: 3) { call in
+      try KeyObject(call).setValue(call.keyData(size: KeyObject(call).size))
+    }
   }
 
   /// The result is a byte, so -1 stands for the lengths that it cannot hold.
@@ -107,7 +112,7 @@ extension API {
   }
 
   private static func getPart(_ token: UInt8, _ name: String, _ part: Int) -> NativeMethod {
-    .function(token, name, cells: 3) { try $0.put(KeyObject($0).value(part), 1) }
+    .function(token, name, cells: 3) { call in try call.put(KeyObject(call).value(part), 1) }
   }
 
   private static func setNumber(_ token: UInt8, _ name: String, _ part: Int) -> NativeMethod {

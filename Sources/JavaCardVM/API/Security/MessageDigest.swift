@@ -17,10 +17,12 @@ extension API {
   private static let messageDigest: JavaClass = Package.security.declareClass(
     11, "MessageDigest",
     statics: [
-      .function(0, "getInstance", cells: 2) { try $0.newAlgorithm(digestObject, code: chosenHash($0)) },
+      .function(0, "getInstance", cells: 2) { call in
+        try call.newAlgorithm(digestObject, code: chosenHash(call))
+      },
       .constructor(1),
-      .function(2, "getInitializedMessageDigestInstance", cells: 2) {
-        try $0.newAlgorithm(initializedDigestObject, code: chosenHash($0, toResume: true))
+      .function(2, "getInitializedMessageDigestInstance", cells: 2) { call in
+        try call.newAlgorithm(initializedDigestObject, code: chosenHash(call, toResume: true))
       },
     ],
     virtuals: digestMethods.map(\.abstract))
@@ -39,32 +41,33 @@ extension API {
 
   static let oneShotDigest: JavaClass = OneShot.digest.declare(
     30, in: .security, extends: messageDigest, methods: digestMethods, argumentCells: 1
-  ) { UInt16(try chosenHash($0)) }
+  ) { call in UInt16(try chosenHash(call)) }
 
   static let oneShotInitializedDigest: JavaClass = OneShot.initializedDigest.declare(
     31, in: .security, extends: initializedDigest, methods: digestMethods + [setInitialDigest],
     argumentCells: 1
-  ) { UInt16(try chosenHash($0, toResume: true)) }
+  ) { call in UInt16(try chosenHash(call, toResume: true)) }
 
   private static let digestMethods: [NativeMethod] = [
     .function(1, "doFinal", cells: 6) { call in
-      let (input, digest) = try (call.message(), runningDigest(call))
+      let input = try call.message()
+      let digest = try runningDigest(call)
       call.operation = nil
       return try call.put(digest.finish(input), 4)
     },
     getAlgorithm(2),
-    .function(3, "getLength", cells: 1) { .short(try $0.algorithm(in: hashes).size) },
-    .procedure(4, "reset", cells: 1) { $0.operation = nil },
-    .procedure(5, "update", cells: 4) { try runningDigest($0).update($0.message()) },
+    .function(3, "getLength", cells: 1) { call in .short(try call.algorithm(in: hashes).size) },
+    .procedure(4, "reset", cells: 1) { call in call.operation = nil },
+    .procedure(5, "update", cells: 4) { call in try runningDigest(call).update(call.message()) },
   ]
 
-  private static let setInitialDigest = NativeMethod.procedure(6, "setInitialDigest", cells: 7) {
-    $0.operation = .digest(try $0.resumedDigest($0.algorithm(in: hashes)))
+  private static let setInitialDigest = NativeMethod.procedure(6, "setInitialDigest", cells: 7) { call in
+    call.operation = .digest(try call.resumedDigest(call.algorithm(in: hashes)))
   }
 
   private static func chosenHash(_ call: Call, toResume: Bool = false) throws -> UInt8 {
-    _ = try offered(hashes[call.byte(0)]) {
-      call.machine.platform.offers($0) && (!toResume || $0.isResumable)
+    _ = try offered(hashes[call.byte(0)]) { hash in
+      call.machine.platform.offers(hash) && (!toResume || hash.isResumable)
     }
     return try call.byte(0)
   }
@@ -81,7 +84,8 @@ extension API {
 extension Call {
   /// The hash in the state that the arguments of `setInitialDigest` describe.
   func resumedDigest(_ hash: CardHash) throws -> CardDigest {
-    let (state, count) = try (bytes(1), Bytes(bytes(4).drop { $0 == 0 }))
+    let state = try bytes(1)
+    let count = try Bytes(bytes(4).drop { $0 == 0 })
     guard count.count <= 8, let digest = CardDigest(hash, state: state, after: count.bigEndianValue) else {
       throw JavaException.crypto(.illegalValue)
     }

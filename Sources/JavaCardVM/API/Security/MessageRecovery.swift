@@ -30,7 +30,8 @@ extension API {
       .function(16, "verify", cells: 4) { call in
         let object = try SignatureObject(call)
         _ = try object.key(isSigning: false)
-        let ((digest, expected), rest) = try (object.pendingRecovery(), call.message())
+        let (digest, expected) = try object.pendingRecovery()
+        let rest = try call.message()
         call.operation = nil
         return .boolean(try digest.finish(rest) == expected)
       },
@@ -50,13 +51,23 @@ extension SignatureObject {
 /// The block format of ISO/IEC 9796-2, scheme 1, with the trailer `BC`, as EMV uses it. It holds as much of the
 /// message as fits, and the hash of all of it.
 struct ISO9796 {
+  /// A block's first byte: the whole message fills it, or is followed by more, or comes after padding.
+  private static let exactHeader: UInt8 = 0x4A
+  private static let partialHeader: UInt8 = 0x6A
+  private static let paddedHeader: UInt8 = 0x4B
+  private static let padding: UInt8 = 0xBB
+  private static let paddingEnd: UInt8 = 0xBA
+  private static let trailer: UInt8 = 0xBC
+
   private let key: CardRSA
   private let hashSize: Int
   /// The bytes of the message that fit.
   private let room: Int
 
   init(_ key: CardRSA, hashSize: Int) throws {
-    (self.key, self.hashSize, room) = (key, hashSize, key.modulus.count - hashSize - 2)
+    self.key = key
+    self.hashSize = hashSize
+    room = key.modulus.count - hashSize - 2
     guard room >= 0 else { throw JavaException.crypto(.illegalUse) }
   }
 
@@ -71,20 +82,29 @@ struct ISO9796 {
   }
 
   func recover(_ signature: Bytes) -> (head: Bytes, hash: Bytes)? {
-    guard signature.count == room + hashSize + 2, let block = key.transform(signature), block.last == 0xBC
+    guard signature.count == room + hashSize + 2, let block = key.transform(signature),
+      block.last == Self.trailer
     else {
       return nil
     }
-    let (body, hash) = (block[1..<1 + room], Bytes(block.dropLast().suffix(hashSize)))
-    if block[0] == 0x4A || block[0] == 0x6A { return (Bytes(body), hash) }
-    let rest = body.drop { $0 == 0xBB }
-    return block[0] == 0x4B && rest.first == 0xBA ? (Bytes(rest.dropFirst()), hash) : nil
+    let body = block[1..<1 + room]
+    let hash = Bytes(block.dropLast().suffix(hashSize))
+    if block[0] == Self.exactHeader || block[0] == Self.partialHeader { return (Bytes(body), hash) }
+    let rest = body.drop { $0 == Self.padding }
+    guard block[0] == Self.paddedHeader, rest.first == Self.paddingEnd else { return nil }
+    return (Bytes(rest.dropFirst()), hash)
   }
 
   private func block(_ head: Bytes, _ hash: Bytes) -> Bytes {
     let gap = room - head.count
-    let header: Bytes =
-      gap > 0 ? [0x4B] + Bytes(repeating: 0xBB, count: gap - 1) + [0xBA] : [gap == 0 ? 0x4A : 0x6A]
-    return header + head.prefix(room) + hash + [0xBC]
+    let header: Bytes
+    if gap > 0 {
+      header = [Self.paddedHeader] + Bytes(repeating: Self.padding, count: gap - 1) + [Self.paddingEnd]
+    } else if gap == 0 {
+      header = [Self.exactHeader]
+    } else {
+      header = [Self.partialHeader]
+    }
+    return header + head.prefix(room) + hash + [Self.trailer]
   }
 }

@@ -5,7 +5,8 @@ enum OneShot: Handle, CaseIterable {
   case initializedDigest, random, signature, cipher
 
   /// The first cells are those of the ordinary class, of which the algorithm is 0 while the object is closed.
-  private static let (contextCell, cellCount) = (3, 4)
+  private static let contextCell = 3
+  private static let cellCount = 4
 
   var type: JavaClass {
     switch self {
@@ -35,19 +36,20 @@ enum OneShot: Handle, CaseIterable {
     return package.declareClass(
       token, superclass.name.dropFirst(package.name.count + 1) + "$OneShot", extends: superclass,
       cells: Self.cellCount,
-      statics: [.function(0, "open", cells: argumentCells) { try open(algorithm($0), $0) }],
+      statics: [.function(0, "open", cells: argumentCells) { call in try open(algorithm(call), call) }],
       virtuals: guarded + [close])
   }
 
   /// An instance that was left open is released once no variable holds it. Nothing else can, so that is at the
   /// latest when the applet returns to the runtime.
   private func open(_ algorithm: UInt16, _ call: Call) throws -> Slot {
-    let (machine, instance) = (call.machine, Slot.reference(rawValue))
+    let machine = call.machine
+    let instance = Slot.reference(rawValue)
     try machine.charge(machine.stackTop)
-    guard
-      try call.heap.cell(0, of: rawValue) == 0
-        || !(0..<machine.stackTop).contains(where: { machine.stack[$0] == instance })
-    else { throw JavaException.system(.noResource) }
+    let wasLeftOpen = try call.heap.cell(0, of: rawValue) != 0
+    if wasLeftOpen, (0..<machine.stackTop).contains(where: { index in machine.stack[index] == instance }) {
+      throw JavaException.system(.noResource)
+    }
     try reset(to: algorithm, call)
     return instance
   }

@@ -7,7 +7,9 @@ extension API {
   private static let randomData: JavaClass = Package.security.declareClass(
     14, "RandomData",
     statics: [
-      .function(0, "getInstance", cells: 1) { try $0.newAlgorithm(systemRandom, code: chosenGenerator($0)) },
+      .function(0, "getInstance", cells: 1) { call in
+        try call.newAlgorithm(systemRandom, code: chosenGenerator(call))
+      },
       .constructor(1),
     ],
     virtuals: randomMethods.map(\.abstract))
@@ -18,12 +20,12 @@ extension API {
 
   static let oneShotRandom: JavaClass = OneShot.random.declare(
     32, in: .security, extends: randomData, methods: randomMethods, argumentCells: 1
-  ) { UInt16(try chosenGenerator($0)) }
+  ) { call in UInt16(try chosenGenerator(call)) }
 
   private static let preseededGenerator: UInt16 = 4
 
   private static let randomMethods: [NativeMethod] = [
-    .procedure(1, "generateData", cells: 4) { try generate($0) },
+    .procedure(1, "generateData", cells: 4) { call in try generate(call) },
     // Only `ALG_PRESEEDED_DRBG` promises a sequence that follows from its seed. The others have entropy enough.
     .procedure(2, "setSeed", cells: 4) { call in
       let seed = try call.bytes(1)

@@ -20,13 +20,15 @@ struct SignatureAlgorithm: Hashable {
   let hash: CardHash?
 
   init(_ primitive: Primitive, _ padding: CipherPadding, _ hash: CardHash? = nil) {
-    (self.primitive, self.padding, self.hash) = (primitive, padding, hash)
+    self.primitive = primitive
+    self.padding = padding
+    self.hash = hash
   }
 
   /// From an object's first cell: an `ALG_` constant, or the constants of digest, cipher and padding in 4, 4 and 8
   /// bits. `nil` if they mean nothing together.
   init?(code: UInt16) {
-    if let named = UInt8(exactly: code).flatMap({ Self.named[$0] }) {
+    if let constant = UInt8(exactly: code), let named = Self.named[constant] {
       self = named
       return
     }
@@ -84,7 +86,7 @@ struct SignatureAlgorithm: Hashable {
     // CMAC has its own padding, which the API calls by either name.
     case .cmac: hash == nil && (padding == .marker || padding == .null)
     case .hmac: hash != nil && padding == .null
-    case .rsa: padding == .pkcs1 || hash != nil && (padding == .pss || padding == .rfc2409 || embedsMessage)
+    case .rsa: padding == .pkcs1 || (hash != nil && (padding == .pss || padding == .rfc2409 || embedsMessage))
     case .ecdsa, .plainECDSA: padding == .null
     }
   }

@@ -1,35 +1,48 @@
 import Cryptography
 import Support
 
-/// A `Signature` on the heap. Its cells are the algorithm, the key and a setting: a MAC's mode (1 signs,
-/// 2 verifies), or PSS's salt length plus one. An asymmetric key tells the mode by being private or public.
+/// A `Signature` on the heap. Its cells are the algorithm, the key and a setting: a MAC's mode, or PSS's salt length
+/// plus one. An asymmetric key tells the mode by being private or public.
 struct SignatureObject: AlgorithmObject {
   /// The longest input that stands in for a hash: one RSA block.
   private static let rawLimit = 512
+  /// The `Signature.MODE_` constants.
+  private static let signMode: UInt8 = 1
+  private static let verifyMode: UInt8 = 2
 
   let machine: VirtualMachine
   let handle: Handle
   let algorithm: SignatureAlgorithm
 
   init(_ call: Call) throws {
-    (machine, handle) = (call.machine, try call.this)
+    machine = call.machine
+    handle = try call.this
     algorithm = try API.offered(SignatureAlgorithm(code: call.cell(0)))
   }
 
   /// `parameter` is the IV of a CBC-MAC, or the salt length of PSS.
   func start(_ key: Handle, mode: UInt8, parameter: Bytes? = nil) throws {
     let isPSS = algorithm.padding == .pss
-    let size = algorithm.isDES ? 8 : algorithm.primitive == .aesMAC ? 16 : isPSS ? 2 : -1
-    guard mode == 1 || mode == 2, parameter?.count ?? size == size else {
-      throw JavaException.crypto(.illegalValue)
+    guard mode == Self.signMode || mode == Self.verifyMode else { throw JavaException.crypto(.illegalValue) }
+    if let parameter, parameter.count != parameterSize { throw JavaException.crypto(.illegalValue) }
+    var setting = Int(mode)
+    if isPSS, let hash = algorithm.hash {
+      var saltLength = hash.size
+      if let parameter { saltLength = Int(parameter.bigEndianValue) }
+      guard saltLength <= Self.rawLimit else { throw JavaException.crypto(.illegalValue) }
+      setting = saltLength + 1
     }
-    let salt = isPSS ? parameter.map { Int($0.bigEndianValue) } ?? algorithm.hash?.size : nil
-    guard salt ?? 0 <= Self.rawLimit else { throw JavaException.crypto(.illegalValue) }
-    try adopt(key) { algorithm.suits($0, isSigning: mode == 1) }
-    if algorithm.isMAC || isPSS {
-      try machine.heap.setCell(2, of: handle, to: salt.map { $0 + 1 } ?? Int(mode))
-    }
+    try adopt(key) { kind in algorithm.suits(kind, isSigning: mode == Self.signMode) }
+    if algorithm.isMAC || isPSS { try machine.heap.setCell(2, of: handle, to: setting) }
     if let parameter, !isPSS { operation = .blocks(BlockChain(iv: parameter)) }
+  }
+
+  /// `nil` if the algorithm takes no parameter.
+  private var parameterSize: Int? {
+    if algorithm.isDES { return 8 }
+    if algorithm.primitive == .aesMAC { return 16 }
+    if algorithm.padding == .pss { return 2 }
+    return nil
   }
 
   /// That of the longest signature.
@@ -45,7 +58,9 @@ struct SignatureObject: AlgorithmObject {
     case .ecdsa:
       // A sequence of two integers, each with a sign byte unless the order leaves room for the sign.
       let order = try key.curve()?.order.drop { $0 == 0 } ?? []
-      let contents = 2 * (2 + order.count + (order.first ?? 0 < 0x80 ? 0 : 1))
+      let needsSignByte = (order.first ?? 0) >= 0x80
+      let integerSize = 2 + order.count + (needsSignByte ? 1 : 0)
+      let contents = 2 * integerSize
       return contents + (contents < 128 ? 2 : 3)
     }
   }
@@ -77,12 +92,15 @@ struct SignatureObject: AlgorithmObject {
   func sign(hash: Bytes) throws -> Bytes {
     let key = try key(isSigning: true)
     try accept(hash)
-    let signature =
-      try algorithm.isElliptic
-      ? key.chargedCurve().sign(hash, secret: key.value(), isPlain: algorithm.primitive == .plainECDSA)
-      : key.rsa().seal(hash, rsaPadding())
-    guard let signature else {
-      throw JavaException.crypto(algorithm.isElliptic ? .illegalValue : .illegalUse)
+    if algorithm.isElliptic {
+      let isPlain = algorithm.primitive == .plainECDSA
+      guard let signature = try key.chargedCurve().sign(hash, secret: key.value(), isPlain: isPlain) else {
+        throw JavaException.crypto(.illegalValue)
+      }
+      return signature
+    }
+    guard let signature = try key.rsa().seal(hash, rsaPadding()) else {
+      throw JavaException.crypto(.illegalUse)
     }
     return signature
   }
@@ -90,19 +108,19 @@ struct SignatureObject: AlgorithmObject {
   func verify(_ signature: Bytes, hash: Bytes) throws -> Bool {
     let key = try key(isSigning: false)
     try accept(hash)
-    return try algorithm.isElliptic
-      ? key.chargedCurve().verify(
-        signature, of: hash, point: key.value(), isPlain: algorithm.primitive == .plainECDSA)
-      : key.rsa().verify(signature, of: hash, rsaPadding())
+    if algorithm.isElliptic {
+      let isPlain = algorithm.primitive == .plainECDSA
+      return try key.chargedCurve().verify(signature, of: hash, point: key.value(), isPlain: isPlain)
+    }
+    return try key.rsa().verify(signature, of: hash, rsaPadding())
   }
 
   /// The key, if `init` was for that direction.
   func key(isSigning: Bool) throws -> KeyObject {
     let key = try key()
-    guard try isSigning == (algorithm.isMAC ? machine.heap.cell(2, of: handle) == 1 : key.kind.isPrivate)
-    else {
-      throw JavaException.crypto(.invalidInit)
-    }
+    let isForSigning =
+      try algorithm.isMAC ? machine.heap.cell(2, of: handle) == Self.signMode : key.kind.isPrivate
+    guard isSigning == isForSigning else { throw JavaException.crypto(.invalidInit) }
     return key
   }
 
@@ -139,18 +157,19 @@ struct SignatureObject: AlgorithmObject {
 
   private func firstState(_ key: KeyObject) throws -> CryptoOperation {
     switch algorithm.primitive {
-    case .desMAC4, .desMAC8, .aesMAC: .blocks(BlockChain())
-    case .cmac, .hmac: .mac(try CardMAC(key: Secret(wiping: key.value()), hash: algorithm.hash))
-    case .rsa, .ecdsa, .plainECDSA: try algorithm.hash.map { .digest(try CardDigest($0)) } ?? .gathered([])
+    case .desMAC4, .desMAC8, .aesMAC: return .blocks(BlockChain())
+    case .cmac, .hmac: return .mac(try CardMAC(key: Secret(wiping: key.value()), hash: algorithm.hash))
+    case .rsa, .ecdsa, .plainECDSA:
+      guard let hash = algorithm.hash else { return .gathered([]) }
+      return .digest(try CardDigest(hash))
     }
   }
 
   /// Drops what `update` was given, and checks the hash that comes in its place.
   private func accept(_ hash: Bytes) throws {
     operation = nil
-    guard !hash.isEmpty, algorithm.hash?.size ?? hash.count == hash.count else {
-      throw JavaException.crypto(.illegalUse)
-    }
+    guard !hash.isEmpty else { throw JavaException.crypto(.illegalUse) }
+    if let expected = algorithm.hash, hash.count != expected.size { throw JavaException.crypto(.illegalUse) }
   }
 
   private func rsaPadding() throws -> CardRSA.Padding {
