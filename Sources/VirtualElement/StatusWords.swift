@@ -3,7 +3,6 @@ import ISO7816
 // The status words that the card answers with, beyond the common ones.
 extension StatusWord {
   static let channelAlreadyClosed = StatusWord(0x6200)
-  static let cardLocked = StatusWord(0x6283)
   static let wrongHostCryptogram = StatusWord(0x6300)
   static let failedForSomeApplications = StatusWord(0x6320)
   static let certificateNotVerified = StatusWord(0x6600)

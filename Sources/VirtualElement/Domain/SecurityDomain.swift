@@ -43,7 +43,7 @@ struct SecurityDomain {
     let fci = TLV(FCITag.template, TLV(FCITag.name, aid.bytes).bytes + proprietaryData.bytes)
     return ResponseAPDU(
       data: command.wantsControlInformation ? fci.bytes : [],
-      status: registry.lifeCycle == .locked ? .cardLocked : .success)
+      status: registry.lifeCycle == .locked ? .locked : .success)
   }
 
   func process(_ received: CommandAPDU) throws -> ResponseAPDU {
