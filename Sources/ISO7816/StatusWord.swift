@@ -52,6 +52,10 @@ public struct StatusWord: Hashable, Sendable, CustomStringConvertible {
   /// Whether the command was carried out, with or without a warning.
   package var isCompleted: Bool { isSuccess || isWarning }
 
+  /// Whether it is `9000` or a warning. To a card's own secure channel, every other status is an error
+  /// (GlobalPlatform Amendment D, 6.2.5).
+  package var isNoError: Bool { self == .success || isWarning }
+
   /// Whether it says for certain that a GlobalPlatform command was not carried out. Of the `9xxx` values,
   /// GlobalPlatform defines only two as errors (2.3.1, table 11-78), and cards use others for success.
   package var isDefiniteRefusal: Bool {

@@ -134,7 +134,7 @@ extension VirtualMachine {
     if exception.isOutOfMemory { return .notEnoughMemory }
     guard let status = exception.status else { return .wrongData }
     let announcesData = status.sw1 == 0x61
-    return status.isCompleted || announcesData ? .wrongData : status
+    return status.isNoError || announcesData ? .wrongData : status
   }
 
   private func runInstall(_ method: Method, _ parameters: Bytes) throws -> Applet {

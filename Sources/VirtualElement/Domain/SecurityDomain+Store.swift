@@ -45,7 +45,7 @@ extension SecurityDomain {
       try storeObjects(command.data, in: target)
     }
     run.nextBlock &+= 1
-    if !isLast, response.status.isCompleted { session.storing = run }
+    if !isLast, response.status.isNoError { session.storing = run }
     return response
   }
 

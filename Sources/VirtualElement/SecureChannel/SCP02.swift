@@ -72,7 +72,7 @@ struct SCP02: ChannelScheme {
   mutating func seal(_ response: ResponseAPDU, to command: CommandAPDU, number: Int, level: SecurityLevel)
     throws -> Bytes
   {
-    let data = response.status.isCompleted ? response.data : []
+    let data = response.status.isNoError ? response.data : []
     var input = [command.cla & 0xF0, command.ins, command.p1, command.p2]
     input += command.data.count.bigEndianBytes(command.data.count > 255 ? 3 : 1) + command.data
     input += data.count.bigEndianBytes(1) + data + [response.status.sw1, response.status.sw2]

@@ -93,7 +93,7 @@ struct SCP03: ChannelScheme {
   func seal(_ response: ResponseAPDU, to command: CommandAPDU, number: Int, level: SecurityLevel) throws
     -> Bytes
   {
-    guard response.status.isCompleted else { return [] }
+    guard response.status.isNoError else { return [] }
     var data = response.data
     if level.contains(.responseEncryption), !data.isEmpty {
       data = try enc.encrypt(data.padded(toBlocksOf: 16), mode(number, firstByte: 0x80))

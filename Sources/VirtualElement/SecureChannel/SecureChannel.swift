@@ -164,7 +164,7 @@ struct SecureChannel {
 
   /// Counts an error that an applet threw, and so never wrapped, into SCP02's chain of R-MACs (E.4.5).
   mutating func account(for response: ResponseAPDU) throws {
-    if case .open = state, unanswered != nil, !response.status.isCompleted { _ = try wrap(response) }
+    if case .open = state, unanswered != nil, !response.status.isNoError { _ = try wrap(response) }
   }
 
   var dataBlockSize: Int {
