@@ -111,7 +111,8 @@ let tests: [Target] = [
       "GlobalPlatform", "ISO7816", "JavaCardVM", "Keystore", "Masking", "Payments", "Scripting", "Support",
       "TestSupport", "Trace", "VirtualElement",
     ], path: "Tests/FuzzTargets"),
-  .testTarget(name: "BatchTests", dependencies: ["Batch", "EMV", "Support"]),
+  .target(name: "ReleasedAPI", dependencies: ["SeshellKit"], path: "Tests/ReleasedAPI", packageAccess: false),
+  .testTarget(name: "BatchTests", dependencies: ["Batch", "EMV", "Masking", "Support"]),
   .testTarget(
     name: "CAPFileTests", dependencies: ["CAPFile", "Cryptography", "ISO7816", "Support", "TestSupport"]),
   .testTarget(
@@ -122,8 +123,8 @@ let tests: [Target] = [
   .testTarget(
     name: "CredentialsTests",
     dependencies: [
-      "Bundles", "CAPFile", "Cryptography", "GlobalPlatform", "Presentment", "SeshellKit", "Support",
-      "TestSupport", "VirtualElement",
+      "Bundles", "CAPFile", "CardManagement", "Cryptography", "GlobalPlatform", "Presentment", "SeshellKit",
+      "Support", "TestSupport", "VirtualElement",
     ]),
   .testTarget(name: "FuzzTests", dependencies: ["FuzzTargets", "Support", "TestSupport"]),
   .testTarget(

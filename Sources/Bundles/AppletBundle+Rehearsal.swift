@@ -25,7 +25,8 @@ extension AppletBundle {
 
   /// A given value goes to each script that has a field of its name. Throws for one that fits no field.
   package func rehearsalValues(given: [String: String]) throws -> RehearsalValues {
-    var (values, unused) = (RehearsalValues(), Set(given.keys))
+    var values = RehearsalValues()
+    var unused = Set(given.keys)
     for field in manifest.fields {
       if let (name, text) = given.first(where: { field.isNamed($0.key) }) {
         unused.remove(name)

@@ -48,7 +48,8 @@ package struct AppletBundle: Sendable {
   /// The bundle with its files as they are now, checked, so that a batch reads them once and no edit reaches it.
   func freezing(checkedBy runner: BundleRunner) throws -> AppletBundle {
     try runner.checkScripts(of: self)
-    var (copy, scripts) = (self, [BundleScript: Script]())
+    var copy = self
+    var scripts = [BundleScript: Script]()
     for kind in BundleScript.allCases { scripts[kind] = try script(kind) }
     copy.frozen = Frozen(scripts: scripts, loadFiles: try loadFiles())
     return copy

@@ -125,7 +125,8 @@ package struct BundleDraft {
   }
 
   private static func inLoadOrder(_ sources: [Source]) throws -> [Source] {
-    var (ordered, waiting) = ([Source](), sources)
+    var ordered = [Source]()
+    var waiting = sources
     while let first = waiting.first {
       let unloaded = waiting.map(\.file.packageAID)
       guard let next = waiting.firstIndex(where: { !$0.file.imports.contains { unloaded.contains($0.aid) } })

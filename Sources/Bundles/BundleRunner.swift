@@ -62,7 +62,9 @@ package struct BundleRunner {
   }
 
   /// Runs a script on a credential. A bundle without the script has nothing to do.
-  package func run(_ kind: BundleScript, on credential: any ScriptedCredential, values: [String: Value]) throws -> Outcome {
+  package func run(_ kind: BundleScript, on credential: any ScriptedCredential, values: [String: Value])
+    throws -> Outcome
+  {
     guard let script = try credential.bundle?.script(kind) else { return Outcome() }
     let context: [String: Value] = [
       "credential": .text(credential.identifier.text), "credential_name": .text(credential.name),
@@ -72,11 +74,15 @@ package struct BundleRunner {
   }
 
   /// - Parameter isVerified: Whether the user has just given the passphrase.
-  package func authorize(_ action: Authorization, on credential: any ScriptedCredential, isVerified: Bool) throws -> Outcome {
-    try run(.authorize, on: credential, values: ["action": .text(action.rawValue), "verified": .truth(isVerified)])
+  package func authorize(_ action: Authorization, on credential: any ScriptedCredential, isVerified: Bool)
+    throws -> Outcome
+  {
+    try run(
+      .authorize, on: credential, values: ["action": .text(action.rawValue), "verified": .truth(isVerified)])
   }
 
-  package func tap(_ bundle: AppletBundle, on card: any ScriptCard, values: [String: Value]) throws -> Report {
+  package func tap(_ bundle: AppletBundle, on card: any ScriptCard, values: [String: Value]) throws -> Report
+  {
     guard let script = try bundle.script(.tap), let prefix = bundle.manifest.contactlessPrefixes.first else {
       throw SeshellError(
         .featureUnavailable,
@@ -93,7 +99,8 @@ package struct BundleRunner {
     let interpreter = interpreter(
       for: kind, variables: variables, card: { try $0(card) }, activate: { outcome.activation = $0 })
     try interpreter.run(script)
-    (outcome.report, outcome.keys) = (interpreter.result, interpreter.keysUsed)
+    outcome.report = interpreter.result
+    outcome.keys = interpreter.keysUsed
     return outcome
   }
 

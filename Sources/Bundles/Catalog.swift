@@ -79,7 +79,8 @@ public struct Catalog: Sendable {
     }
     // Hidden names keep a half-made copy out of the catalog.
     let target = "\(destination)/\(bundle.manifest.configuration.text)"
-    let (fresh, old) = ("\(destination)/.new-\(UUID().text)", "\(destination)/.old-\(UUID().text)")
+    let fresh = "\(destination)/.new-\(UUID().text)"
+    let old = "\(destination)/.old-\(UUID().text)"
     let manager = FileManager.default
     try Files.makeFolder(fresh)
     defer { for leftover in [fresh, old] { try? manager.removeItem(atPath: leftover) } }

@@ -77,7 +77,8 @@ package struct Field: Sendable {
       return [.hex, .expiry, .amount, .currency, .limit].contains(kind) ? .bytes([]) : .text("")
     }
     guard !text.trimmed.isEmpty else { throw refusal("is empty. Give it a value") }
-    var (value, size) = (Value.text(text), text.utf8.count)
+    var value = Value.text(text)
+    var size = text.utf8.count
     switch kind {
     case .text where text.hasControlCharacters || text.unicodeScalars.contains("\u{FFFD}"):
       throw refusal("must be one line of printable UTF-8 text")
@@ -86,7 +87,8 @@ package struct Field: Sendable {
     case .text, .digits, .choice: break
     case .hex:
       guard let bytes = try? Bytes(hex: text) else { throw refusal("takes hex, two digits to a byte") }
-      (value, size) = (.bytes(bytes), bytes.count)
+      value = .bytes(bytes)
+      size = bytes.count
     case .number:
       guard text.trimmed.isDecimal, let number = Int(text.trimmed), number <= maximum else {
         throw refusal("is a whole number" + (maximum == .max ? "" : " from 0 to \(maximum)"))

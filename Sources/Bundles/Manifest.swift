@@ -46,7 +46,8 @@ package struct Manifest: Sendable {
       guard let stem = fixed ?? prefix, fixed == nil || prefix == nil else {
         throw object.problem("aidPrefix", "or \"aid\" must be given, but not both")
       }
-      (self.stem, isFixed) = (stem, fixed != nil)
+      self.stem = stem
+      isFixed = fixed != nil
       type = try object.choice("type") ?? .standalone
       privileges = Privileges(bytes: try object.hex("privileges", sizes: 1...3) ?? [])
       parameters = try object.hex("parameters", sizes: 0...127) ?? []
@@ -167,7 +168,9 @@ package struct Manifest: Sendable {
     }
   }
 
-  package func isContactless(_ aid: AID) -> Bool { contactlessPrefixes.contains { aid.bytes.starts(with: $0) } }
+  package func isContactless(_ aid: AID) -> Bool {
+    contactlessPrefixes.contains { aid.bytes.starts(with: $0) }
+  }
 
   private static func list(_ name: String, of object: ManifestObject, sizes: ClosedRange<Int>)
     throws(SeshellError) -> [ManifestObject]

@@ -16,7 +16,8 @@ extension Manifest {
         }
         return try AID(bytes)
       }
-      (module, aid) = try (required("module"), required("aid"))
+      module = try required("module")
+      aid = try required("aid")
     }
   }
 }

@@ -12,12 +12,14 @@ extension CardManager {
       if !adding || KeyVersion.isFactory(secure.keyVersion) {
         try requireIdentity(
           because:
-            "The \(secure.protocolName) keys would go. If the card cannot use the new kind, nobody can manage it again.")
+            "The \(secure.protocolName) keys would go. If the card cannot use the new kind, nobody can manage it again."
+        )
       }
     }
     let identity = card.identity.text
     try consent.requireConsent(
-      to: adding ? "add the key set \(name) to card \(identity)" : "replace the keys of card \(identity) with \(name)")
+      to: adding
+        ? "add the key set \(name) to card \(identity)" : "replace the keys of card \(identity) with \(name)")
   }
 
   /// Puts one key that is not part of a key set, and notes that the card depends on `label`.
@@ -47,7 +49,8 @@ extension CardManager {
         because: "If this domain has Mandated DAP, nothing can be loaded on the card without its key.")
     } else if mayServeOpenChannel(keyID: id), try !access.provesAnotherWayIn(than: version, on: card) {
       try requireIdentity(
-        because: "No other key set is known to reach \(domain.aid), so without \(what) nobody can manage it again.")
+        because:
+          "No other key set is known to reach \(domain.aid), so without \(what) nobody can manage it again.")
     } else {
       try consent.requireConsent(to: "delete \(what) from the card")
     }

@@ -24,7 +24,8 @@ extension CardManager {
     case .locked:
       try consent.requireConsent(to: "lock the card, so that no applet works until `gp life-cycle secured`")
     case .terminated:
-      try requireIdentity(because: "Terminating destroys the card for good: nothing on it will ever work again.")
+      try requireIdentity(
+        because: "Terminating destroys the card for good: nothing on it will ever work again.")
     case .initialized, .secured:
       try requireIdentity(
         because:

@@ -5,7 +5,8 @@ import ISO7816
 /// What the floor above knows of the credentials among a card's content.
 package protocol CredentialDirectory {
   /// The keys of `domain`, if it is a credential's own and its master key set is at hand.
-  func keys(ofDomain domain: AID, on card: IdentifiedCard, through access: CardAccess) throws -> CandidateKeys?
+  func keys(ofDomain domain: AID, on card: IdentifiedCard, through access: CardAccess) throws
+    -> CandidateKeys?
   /// The credentials that may be on a card with these applications; `listing` is `nil` if it would not give them.
   func credentials(on card: IdentifiedCard, listing: RegistryListing?, registry: Registry) throws
     -> [any InstalledCredential]

@@ -1,7 +1,7 @@
-import Scripting
 import Decoding
 import GlobalPlatform
 import ISO7816
+import Scripting
 import Support
 
 /// A card as scripts see it: wired mode, raw mode, or a terminal's field.
@@ -76,7 +76,8 @@ package struct CardStatements {
       return { _ in
         try withCard { card in
           let channel = try card.openSecureChannel(level: level)
-          let (name, version) = (channel.protocolName, channel.keyVersion.hex)
+          let name = channel.protocolName
+          let version = channel.keyVersion.hex
           let isPseudoRandom = try channel.symmetric.map {
             try $0.handshake.isPseudoRandom(keys: $0.keys.keys, aid: card.channel.selectedName ?? [])
           }
@@ -113,7 +114,8 @@ package struct CardStatements {
         .init("last", nil, "Mark it as the end of the sequence"),
       ], example: "store 0101 CAFE --last")
     return Statement(signature) { invocation in
-      let (dgi, value) = (try Bytes(hex: invocation[0]), try invocation.hex(from: 1))
+      let dgi = try Bytes(hex: invocation[0])
+      let value = try invocation.hex(from: 1)
       guard dgi.count == 2, value.count <= 0xFFFF else {
         throw signature.misuse("A DGI is two bytes, and its value has at most 65,535.")
       }
@@ -166,7 +168,8 @@ package struct CardStatements {
         let start = ContinuousClock.now
         let response = try invocation.has("chain") ? card.transmitChain(command) : card.transmit(command)
         let tenths = Int((ContinuousClock.now - start) / .microseconds(100))
-        let (data, status) = (response.data, response.status)
+        let data = response.data
+        let status = response.status
         let meaning = Instruction(header: command.header).meaning(of: status)
         interpreter.variables["data"] = .bytes(data)
         let hasSucceeded = status.isSuccess(of: command)

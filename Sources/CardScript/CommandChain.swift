@@ -1,6 +1,6 @@
-import Scripting
 import GlobalPlatform
 import ISO7816
+import Scripting
 import Support
 
 extension ScriptCard {

@@ -1,7 +1,7 @@
-import Scripting
 import EMV
 import FoundationEssentials
 import ISO7816
+import Scripting
 import Support
 
 /// Functions that a payment card's personalization and its terminal need.
@@ -24,7 +24,8 @@ enum EMVFunctions {
       Function(
         "emv_card_key", ["KEY", "PAN", "PSN"], "A handle on a card's master key, from its issuer's 3DES key"
       ) {
-        let (number, sequence) = (try $0[1].asText(), try $0[2].asText())
+        let number = try $0[1].asText()
+        let sequence = try $0[2].asText()
         guard number.isDecimal, sequence.isDecimal, sequence.count == 2 else {
           throw SeshellError(.scriptFailed, "PAN is decimal text, and PSN two digits.")
         }
@@ -56,7 +57,8 @@ enum EMVFunctions {
     var reader = ByteReader(list, subject: "The data object list", code: .scriptFailed)
     var data = Bytes()
     while !reader.isAtEnd {
-      let (tag, size) = (try reader.berTag(), Int(try reader.byte()))
+      let tag = try reader.berTag()
+      let size = Int(try reader.byte())
       let found = TLV(tag, []).isConstructed ? nil : TLV.find(tag, in: objects)
       let value = found ?? []
       let filler = Bytes(

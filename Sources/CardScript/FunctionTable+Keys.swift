@@ -15,7 +15,8 @@ extension FunctionTable {
   ) {
     let issuer = Issuer(keystore: keystore, now: now, notice: notice)
     self.init(
-      randomness: randomness, adding: KeyFunctions.symmetric + KeyFunctions.asymmetric + EMVFunctions.all(now: now),
+      randomness: randomness,
+      adding: KeyFunctions.symmetric + KeyFunctions.asymmetric + EMVFunctions.all(now: now),
       stored: KeyFunctions.stored(in: keystore, issuer: issuer, now: now) + lookups,
       recorder: tape.map(TapeRecorder.init))
   }

@@ -1,7 +1,7 @@
-import Scripting
 import Cryptography
 import FoundationEssentials
 import Keystore
+import Scripting
 import Support
 
 /// Cryptography on key handles. None of these returns a key's material.
@@ -59,7 +59,8 @@ enum KeyFunctions {
         .bytes(try symmetricKey($0[0]).cbcMAC(macInput($0[1]), iv: $0.dropFirst(2).first?.asBytes()))
       },
       Function("retail_mac", ["KEY", "BYTES", "[IV]"], "ISO 9797-1 MAC algorithm 3, over whole blocks") {
-        let (key, data) = (try symmetricKey($0[0]), try macInput($0[1]))
+        let key = try symmetricKey($0[0])
+        let data = try macInput($0[1])
         guard key.algorithm == .des, key.material.count == 16, data.count.isMultiple(of: 8) else {
           throw SeshellError(.scriptFailed, "It takes a 16-byte DES key and whole blocks; see pad(BYTES, 8).")
         }

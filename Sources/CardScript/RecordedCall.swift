@@ -1,6 +1,6 @@
-import Scripting
 import Cryptography
 import Keystore
+import Scripting
 import Support
 import Trace
 

@@ -1,5 +1,5 @@
-import CardScript
 import Batch
+import CardScript
 import Scripting
 import Support
 

@@ -17,7 +17,8 @@ final class CMACContext {
 
   /// The key is given each time, because OpenSSL before 3.0.3 does not start afresh without it.
   func mac(of data: Bytes, key: Secret, size: Int) throws(SeshellError) -> Bytes {
-    var (mac, count) = (Bytes(repeating: 0, count: size), 0)
+    var mac = Bytes(repeating: 0, count: size)
+    var count = 0
     try OpenSSL.check(key.withBytes { EVP_MAC_init(pointer, $0, $0.count, nil) }, "start a CMAC")
     try OpenSSL.check(EVP_MAC_update(pointer, data, data.count), "compute a CMAC")
     try OpenSSL.check(EVP_MAC_final(pointer, &mac, &count, size), "compute a CMAC")

@@ -50,7 +50,8 @@ extension KeyPointer {
 extension [UInt8] {
   /// What a call writes to a buffer that is large enough for any block, point or signature of a card's keys.
   init?(writtenBy write: (UnsafeMutablePointer<UInt8>, UnsafeMutablePointer<Int>) -> Int32) {
-    var (bytes, count) = (Bytes(repeating: 0, count: 1024), 1024)
+    var bytes = Bytes(repeating: 0, count: 1024)
+    var count = 1024
     guard write(&bytes, &count) > 0 else { return nil }
     self = Bytes(bytes[..<count])
   }

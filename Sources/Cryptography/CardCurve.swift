@@ -16,8 +16,12 @@ package struct CardCurve: Sendable {
   package let cofactor: Bytes
 
   package init(prime: Bytes, a: Bytes, b: Bytes, generator: Bytes, order: Bytes, cofactor: Bytes) {
-    (self.prime, self.a, self.b) = (prime, a, b)
-    (self.generator, self.order, self.cofactor) = (generator, order, cofactor)
+    self.prime = prime
+    self.a = a
+    self.b = b
+    self.generator = generator
+    self.order = order
+    self.cofactor = cofactor
   }
 
   /// The parameters of a curve such as "P-256"; `nil` if OpenSSL lacks it.
@@ -88,7 +92,8 @@ package struct CardCurve: Sendable {
     guard key(secret: secret, point: peer) != nil,
       let group = parameters.withArray({ EC_GROUP_new_from_params($0, nil, nil) })
     else { return nil }
-    let (point, result) = (EC_POINT_new(group), EC_POINT_new(group))
+    let point = EC_POINT_new(group)
+    let result = EC_POINT_new(group)
     defer {
       [point, result].forEach(EC_POINT_clear_free)
       EC_GROUP_free(group)

@@ -13,7 +13,8 @@ package final class CardDigest {
 
   package init(_ algorithm: CardHash) throws(SeshellError) {
     let context = try OpenSSL.require(EVP_MD_CTX_new(), "allocate a hash")
-    (size, engine) = (algorithm.size, .fresh(context))
+    size = algorithm.size
+    engine = .fresh(context)
     try OpenSSL.check(
       EVP_DigestInit_ex2(context, EVP_get_digestbyname(algorithm.rawValue), nil), "start a hash")
   }
@@ -28,7 +29,8 @@ package final class CardDigest {
     let hash = UnsafeMutablePointer<shim_hash>.allocate(capacity: 1)
     let words = (0..<8).map { Bytes(state.dropFirst($0 * width).prefix(width)).bigEndianValue }
     shim_hash_resume(hash, algorithm.size, words, count)
-    (size, engine) = (algorithm.size, .resumed(hash))
+    size = algorithm.size
+    engine = .resumed(hash)
   }
 
   deinit {

@@ -25,7 +25,8 @@ package final class CardMAC {
 
   /// The object is spent afterwards.
   package func finish() throws(SeshellError) -> Bytes {
-    var (mac, count) = (Bytes(repeating: 0, count: Int(EVP_MAX_MD_SIZE)), 0)
+    var mac = Bytes(repeating: 0, count: Int(EVP_MAX_MD_SIZE))
+    var count = 0
     try OpenSSL.check(EVP_MAC_final(context, &mac, &count, Int(EVP_MAX_MD_SIZE)), "compute a MAC")
     return Bytes(mac[..<count])
   }

@@ -23,7 +23,8 @@ package enum CardRSA {
       EVP_PKEY_generate(context, &generated)
     }
     guard let key = KeyPointer(generated) else { return nil }
-    let (size, half) = (bits / 8, (bits + 15) / 16)
+    let size = bits / 8
+    let half = (bits + 15) / 16
     return try? (
       .plain(modulus: key.number("n", width: size), exponent: key.number("d", width: size)),
       .crt(
@@ -55,7 +56,8 @@ package enum CardRSA {
   /// The block to the power of the exponent, at the block's width. `nil` unless it is less than the modulus.
   package func transform(_ block: Bytes) -> Bytes? {
     CardArithmetic.run { numbers in
-      let (input, context) = (try numbers.number(block), numbers.context)
+      let input = try numbers.number(block)
+      let context = numbers.context
       guard BN_cmp(input, try numbers.number(modulus)) < 0 else { return nil }
       let values = try parts.map(numbers.number)
       func power(_ exponent: OpaquePointer, _ modulus: OpaquePointer) throws -> OpaquePointer {
@@ -65,8 +67,10 @@ package enum CardRSA {
         return try Bytes(number: power(values[1], values[0]), width: block.count)
       }
       // RFC 8017, 5.1.2.
-      let (p, q) = (values[0], values[1])
-      let (first, second) = try (power(values[2], p), power(values[3], q))
+      let p = values[0]
+      let q = values[1]
+      let first = try power(values[2], p)
+      let second = try power(values[3], q)
       let difference = try numbers.result { BN_mod_sub($0, first, second, p, context) }
       let factor = try numbers.result { BN_mod_mul($0, difference, values[4], p, context) }
       let product = try numbers.result { BN_mul($0, factor, q, context) }

@@ -21,7 +21,8 @@ extension Certificate {
     throws -> [Certificate]
   {
     let action = "verify a certificate chain"
-    let (store, context) = (X509_STORE_new(), X509_STORE_CTX_new())
+    let store = X509_STORE_new()
+    let context = X509_STORE_CTX_new()
     var untrusted: OpaquePointer?
     defer {
       X509_STORE_CTX_free(context)

@@ -22,9 +22,8 @@ package enum Curve: String, CaseIterable, Sendable {
 
   /// The public point of a private scalar, or `nil` unless the scalar lies between zero and the order.
   func point(of scalar: Bytes) -> Bytes? {
-    let (group, number) = (
-      EC_GROUP_new_by_curve_name(identifier), BN_bin2bn(scalar, Int32(scalar.count), nil)
-    )
+    let group = EC_GROUP_new_by_curve_name(identifier)
+    let number = BN_bin2bn(scalar, Int32(scalar.count), nil)
     let product = EC_POINT_new(group)
     defer {
       EC_POINT_free(product)

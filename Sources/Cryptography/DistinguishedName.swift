@@ -36,7 +36,8 @@ package final class DistinguishedName {
   deinit { X509_NAME_free(raw) }
 
   private static func split(_ text: Substring, at separator: Character) -> [String] {
-    var (parts, rest) = ([Bytes()], text)
+    var parts = [Bytes()]
+    var rest = text
     while let character = rest.popFirst() {
       if character == separator {
         parts.append([])

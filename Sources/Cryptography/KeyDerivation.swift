@@ -10,7 +10,11 @@ package struct ScryptCost: Equatable, Sendable {
   /// One of OWASP's equivalent minimum settings; it needs 32 MiB where N=2^17 would need 128.
   package static let standard = ScryptCost(n: 1 << 15, r: 8, p: 3)
 
-  package init(n: Int, r: Int, p: Int) { (self.n, self.r, self.p) = (n, r, p) }
+  package init(n: Int, r: Int, p: Int) {
+    self.n = n
+    self.r = r
+    self.p = p
+  }
 
   /// Whether scrypt accepts it within 1 GiB and a minute, so that a damaged file cannot ask for more.
   package var isReasonable: Bool {

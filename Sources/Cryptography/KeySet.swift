@@ -35,7 +35,9 @@ package struct KeySet: Equatable, Sendable {
         "A key set is one key, or ENC, MAC and DEK of equal length, each of 16, 24 or 32 bytes. "
           + "Found these lengths: \(keys.prefix(6).map(\.count)).")
     }
-    (enc, mac, dek) = (keys[0], keys[1 % keys.count], keys[2 % keys.count])
+    enc = keys[0]
+    mac = keys[1 % keys.count]
+    dek = keys[2 % keys.count]
     self.diversification = diversification
   }
 

@@ -43,9 +43,8 @@ enum ECDSASignature {
     let signature = try OpenSSL.require(ECDSA_SIG_new(), "encode a signature")
     defer { ECDSA_SIG_free(signature) }
     let half = plain.count / 2
-    let (r, s) = (
-      BN_bin2bn(plain, Int32(half), nil), BN_bin2bn(Bytes(plain.suffix(half)), Int32(half), nil)
-    )
+    let r = BN_bin2bn(plain, Int32(half), nil)
+    let s = BN_bin2bn(Bytes(plain.suffix(half)), Int32(half), nil)
     guard ECDSA_SIG_set0(signature, r, s) == 1 else {
       BN_free(r)
       BN_free(s)

@@ -106,8 +106,12 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
 
   private func crypt(_ data: Bytes, _ mode: Mode, encrypting: Bool) throws(SeshellError) -> Bytes {
     let size = algorithm.blockSize
-    var (name, iv) = ("ECB", Bytes(repeating: 0, count: size))
-    if case .cbc(let given) = mode { (name, iv) = ("CBC", given ?? iv) }
+    var name = "ECB"
+    var iv = Bytes(repeating: 0, count: size)
+    if case .cbc(let given) = mode {
+      name = "CBC"
+      iv = given ?? iv
+    }
     guard data.count.isMultiple(of: size), iv.count == size else {
       throw SeshellError(
         .invalidInput,

@@ -182,7 +182,9 @@ package final class Database: SharedStore {
   private func storedVersion() throws -> Int {
     let sql = "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
     guard let row = try run(sql).first else { throw failure(SQLITE_NOTADB) }
-    let (identifier, version, objects) = (try row.integer(0), try row.integer(1), try row.integer(2))
+    let identifier = try row.integer(0)
+    let version = try row.integer(1)
+    let objects = try row.integer(2)
     if (identifier, version, objects) == (0, 0, 0) { return 0 }
     guard identifier == format.identifier, version > 0 else {
       throw SeshellError(.invalidFile, "\(path) is not a seshell \(format.name). Check --home.")

@@ -24,7 +24,8 @@ package enum SQLValue: Equatable, Sendable {
   }
 
   func bind(to statement: OpaquePointer?, at position: Int) -> Int32 {
-    let (index, copy) = (Int32(position), shim_sqlite_transient())
+    let index = Int32(position)
+    let copy = shim_sqlite_transient()
     return switch self {
     case .null: sqlite3_bind_null(statement, index)
     case .integer(let number): sqlite3_bind_int64(statement, index, Int64(number))

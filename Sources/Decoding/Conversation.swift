@@ -53,7 +53,9 @@ package struct Conversation {
 
   /// Joins GET RESPONSE to the command that drew `61xx`, and keeps only the repeat of one that drew `6Cxx`.
   private static func fold(_ steps: [TraceFile.Step]) throws(SeshellError) -> [Exchange] {
-    var (folded, lastHeader, wasReset) = ([Exchange](), Bytes(), Set<Bool>())
+    var folded = [Exchange]()
+    var lastHeader = Bytes()
+    var wasReset = Set<Bool>()
     var gathered = Bytes()
     for step in steps {
       try Interrupt.check()
@@ -61,9 +63,8 @@ package struct Conversation {
         wasReset.insert(step.isField)
         continue
       }
-      let (header, response) = (
-        Bytes(wire.command.prefix(4)), wire.response.flatMap { try? ResponseAPDU(bytes: $0) }
-      )
+      let header = Bytes(wire.command.prefix(4))
+      let response = wire.response.flatMap { try? ResponseAPDU(bytes: $0) }
       defer { lastHeader = header }
       let followsReset = wasReset.remove(step.isField) != nil
       let sw1 =
@@ -124,7 +125,8 @@ package struct Conversation {
         return false
       }
       plain = unwrapped
-      (exchange.command, exchange.protection) = (plain.bytes, .verified)
+      exchange.command = plain.bytes
+      exchange.protection = .verified
     } else if exchange.isBeforeWrapping, let level = channel.level, !level.isEmpty {
       try channel.skip(plain)
       // Only an answer's MAC can show that this is the command that the card got.

@@ -10,7 +10,9 @@ package struct Instruction {
   /// Missing bytes count as zero.
   package init(header: Bytes) {
     let bytes = header.prefix(3) + [0, 0, 0]
-    (cla, ins, p1) = (bytes[0], bytes[1], bytes[2])
+    cla = bytes[0]
+    ins = bytes[1]
+    p1 = bytes[2]
   }
 
   /// The name in ISO/IEC 7816-4, GlobalPlatform or EMV. An applet may use the same code for something else.

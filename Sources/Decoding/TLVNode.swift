@@ -35,7 +35,8 @@ package struct TLVNode {
         _ = try reader.byte()
         continue
       }
-      let (tag, value) = (try reader.berTag(), try reader.bytes(reader.berLength()))
+      let tag = try reader.berTag()
+      let value = try reader.bytes(reader.berLength())
       nodes.append(
         TLVNode(
           tag: tag.bigEndianBytes(4).drop { $0 == 0 }.hex, name: TagNames.name(of: tag, inside: parent),

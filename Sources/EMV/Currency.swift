@@ -23,7 +23,8 @@ package struct Currency: Hashable, Sendable, CustomStringConvertible {
   package var bytes: Bytes { Bytes(bcd: number, size: 2) }
 
   private init(entry: Substring, exponent: Int) {
-    (description, number) = (String(entry.prefix(3)), Int(entry.dropFirst(3)) ?? 0)
+    description = String(entry.prefix(3))
+    number = Int(entry.dropFirst(3)) ?? 0
     self.exponent = exponent
   }
 

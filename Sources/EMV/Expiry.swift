@@ -1,6 +1,6 @@
-import Support
 import FoundationEssentials
 import Glibc
+import Support
 
 /// The last month in which a payment card is valid, from 2000 to 2099.
 package struct Expiry: Hashable, Sendable, CustomStringConvertible {
@@ -17,7 +17,8 @@ package struct Expiry: Hashable, Sendable, CustomStringConvertible {
       throw SeshellError(
         .invalidInput, "\(subject) is no date of the form MM/YY, with a month from 01 to 12, such as 12/30.")
     }
-    (self.year, self.month) = (year, month)
+    self.year = year
+    self.month = month
   }
 
   /// `nil` unless these are EMV's `YYMMDD`.
@@ -41,7 +42,8 @@ package struct Expiry: Hashable, Sendable, CustomStringConvertible {
 extension Date {
   /// The day in UTC as EMV's `YYMMDD`.
   package var emvBytes: Bytes {
-    var (seconds, day) = (time_t(timeIntervalSince1970), tm())
+    var seconds = time_t(timeIntervalSince1970)
+    var day = tm()
     gmtime_r(&seconds, &day)
     return Bytes(bcd: Int(day.tm_year % 100 * 10000 + (day.tm_mon + 1) * 100 + day.tm_mday), size: 3)
   }

@@ -214,12 +214,13 @@ package final class CardChannel {
   /// Forgets what is known about a channel that has been closed, or with `nil` about all of them.
   package func forget(_ number: Int? = nil) {
     let previous = current
-    for index in states.indices where index == number ?? index {
+    let forgotten = number.map { [$0] } ?? Array(states.indices)
+    for index in forgotten {
       current = index
       dropSecureChannel()
       states[index] = State()
     }
-    current = previous == number ?? previous ? 0 : previous
+    current = forgotten.contains(previous) ? 0 : previous
   }
 
   package func reset() throws {

@@ -33,8 +33,7 @@ package final class CardLink {
     }
     do {
       return try exchange(command)
-    } catch let error as SeshellError where error.isCardLost && error.code != .replayMismatch
-    {
+    } catch let error as SeshellError where error.isCardLost && error.code != .replayMismatch {
       var failure = error
       if command.isExtended, error.code != .abandoned {
         failure = error.adding(

@@ -27,7 +27,10 @@ public struct CommandAPDU: Hashable, Sendable {
       throw SeshellError(
         .invalidInput, "An APDU carries at most 65,535 bytes and asks for 1 to 65,536. Send it in parts.")
     }
-    (self.cla, self.ins, self.p1, self.p2) = (cla, ins, p1, p2)
+    self.cla = cla
+    self.ins = ins
+    self.p1 = p1
+    self.p2 = p2
     self.data = data
     self.expectedLength = expectedLength
     let hasLength = !data.isEmpty || expectedLength != nil

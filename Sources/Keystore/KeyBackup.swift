@@ -43,7 +43,8 @@ package enum KeyBackup {
         "The backup \(name) has format version \(found), and this release reads \(version). Upgrade seshell.")
     }
     let numbers = try (0..<3).map { _ in Int(clamping: try reader.bytes(4).bigEndianValue) }
-    let (cost, salt) = (ScryptCost(n: numbers[0], r: numbers[1], p: numbers[2]), try reader.bytes(16))
+    let cost = ScryptCost(n: numbers[0], r: numbers[1], p: numbers[2])
+    let salt = try reader.bytes(16)
     guard cost.isReasonable else {
       throw reader.malformed("its scrypt cost is out of range").adding("Use another copy.")
     }
@@ -56,9 +57,8 @@ package enum KeyBackup {
           + "SESHELL_BACKUP_PASSPHRASE or --backup-passphrase-file, or use another copy.")
     }
     return try body.withBytes { bytes in
-      var (reader, entries) = (
-        ByteReader(bytes, subject: "The backup \(name)", code: .invalidFile), [KeyEntry]()
-      )
+      var reader = ByteReader(bytes, subject: "The backup \(name)", code: .invalidFile)
+      var entries = [KeyEntry]()
       while !reader.isAtEnd {
         entries.append(
           KeyEntry(record: try KeyRecord(from: &reader), secret: Secret(wiping: try reader.field())))

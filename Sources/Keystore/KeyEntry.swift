@@ -6,7 +6,10 @@ struct KeyEntry: Sendable {
   var record: KeyRecord
   let secret: Secret
 
-  init(record: KeyRecord, secret: Secret) { (self.record, self.secret) = (record, secret) }
+  init(record: KeyRecord, secret: Secret) {
+    self.record = record
+    self.secret = secret
+  }
 
   init(_ key: StoredKey, label: String, certificate: Certificate? = nil) throws {
     record = try KeyRecord(key, label: label, certificate: certificate)
@@ -21,7 +24,8 @@ struct KeyEntry: Sendable {
 
   /// Whether both are the same key, whatever their labels and certificates.
   func isSameKey(as other: KeyEntry) -> Bool {
-    let (ours, theirs) = (record, other.record)
+    let ours = record
+    let theirs = other.record
     guard ours.kind == theirs.kind, ours.diversification == theirs.diversification,
       ours.checkValues == theirs.checkValues, ours.token?.token == theirs.token?.token
     else { return false }

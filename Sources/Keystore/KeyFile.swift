@@ -22,9 +22,8 @@ package struct KeyFile {
         throw SeshellError(.invalidInput, "It is empty. Check that the key was saved or piped in.")
       }
       if let kind, kind.isSymmetric {
-        (key, certificates) = (
-          try Self.symmetricKey(in: contents, kind: kind, diversification: diversification), []
-        )
+        key = try Self.symmetricKey(in: contents, kind: kind, diversification: diversification)
+        certificates = []
       } else {
         (key, certificates) = try Self.asymmetricKey(in: contents, kind: kind, password: password)
       }

@@ -55,10 +55,14 @@ package struct KeyRecord: Equatable, Sendable {
   private init?(fields: [Bytes]) {
     let text = fields.map { String(decoding: $0, as: UTF8.self) }
     guard let kind = KeyKind(rawValue: text[1]) else { return nil }
-    (label, self.kind, algorithm) = (text[0], kind, text[2])
+    label = text[0]
+    self.kind = kind
+    algorithm = text[2]
     checkValues = text[3].split(separator: " ").map(String.init)
-    (publicKey, certificate) = (fields[4], fields[5])
-    (diversification, token) = (KeySet.Diversification(rawValue: text[6]), TokenReference(lines: text[7]))
+    publicKey = fields[4]
+    certificate = fields[5]
+    diversification = KeySet.Diversification(rawValue: text[6])
+    token = TokenReference(lines: text[7])
     guard (diversification == nil) == text[6].isEmpty, (token == nil) == text[7].isEmpty else { return nil }
   }
 

@@ -146,7 +146,8 @@ final class KeyVault {
     guard passphrase.count > 0 else {
       throw SeshellError(.wrongPassphrase, "A keystore needs a passphrase that is not empty.")
     }
-    let (salt, master) = (try randomness.bytes(16), Secret(wiping: try randomness.bytes(32)))
+    let salt = try randomness.bytes(16)
+    let master = Secret(wiping: try randomness.bytes(32))
     let sealed = try SealedBox.seal(
       master, key: passphrase.scrypt(salt: salt, cost: cost), context: Self.masterContext,
       randomness: randomness)

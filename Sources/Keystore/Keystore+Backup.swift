@@ -58,7 +58,8 @@ extension Keystore {
 extension KeyVault {
   fileprivate func restore(_ entry: KeyEntry, avoiding reserved: Set<String>) throws -> RestoredKey.Outcome {
     if let outcome = try merge(entry) { return outcome }
-    var (moved, number) = (entry, 0)
+    var moved = entry
+    var number = 0
     repeat {
       number += 1
       moved.record.label = "\(entry.record.label.prefix(48)).restored" + (number == 1 ? "" : "-\(number)")

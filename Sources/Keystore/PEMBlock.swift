@@ -12,7 +12,8 @@ struct PEMBlock {
     try file.withBytes { bytes in
       // Notes around the blocks, such as a bag's friendly name, may be in any encoding.
       let text = (try? String(fileContents: bytes, name: "")) ?? String(decoding: bytes, as: UTF8.self)
-      var (parts, blocks) = (text.split(separator: "-----")[...], [PEMBlock]())
+      var parts = text.split(separator: "-----")[...]
+      var blocks = [PEMBlock]()
       while let part = parts.popFirst() {
         guard part.hasPrefix("BEGIN ") else { continue }
         let label = part.dropFirst(6).split(whereSeparator: \.isWhitespace).joined(separator: " ")

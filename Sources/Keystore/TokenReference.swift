@@ -24,7 +24,9 @@ package struct TokenReference: Equatable, Sendable {
       throw SeshellError(
         .invalidInput, "The names of a module, a token and its objects are plain text, and not empty.")
     }
-    (self.module, self.token, self.objects) = (module, token, objects)
+    self.module = module
+    self.token = token
+    self.objects = objects
   }
 
   /// `nil` for a key that no token holds.

@@ -52,7 +52,8 @@ extension Redaction {
     var index = -1
     while index + 8 < data.count {
       index += 1
-      let (tag, length) = (data[index], Int(data[index + 1]))
+      let tag = data[index]
+      let length = Int(data[index + 1])
       guard tag == 0x5A || tag == 0x57 || tag == 0x6B || tag == 0x56, length >= 6, length <= 79 else {
         continue
       }

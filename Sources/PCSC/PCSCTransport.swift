@@ -107,7 +107,8 @@ package final class PCSCTransport: CardTransport {
 
   private func readCard() throws {
     let card = try call(within: Self.busyWait, orThrow: busy) { $0.card() }
-    (atr, transmissionProtocol) = (card.atr, card.transmissionProtocol)
+    atr = card.atr
+    transmissionProtocol = card.transmissionProtocol
   }
 
   /// For calls that pcscd holds up while another program has a transaction.
@@ -125,7 +126,8 @@ package final class PCSCTransport: CardTransport {
     let result =
       directly ? current.performDirectly(within: seconds, body) : current.perform(within: seconds, body)
     guard let (status, value) = result, status == .success else {
-      (connection, lastFailure) = (nil, result?.0)
+      connection = nil
+      lastFailure = result?.0
       if let status = lastFailure { throw status.error(reader: name) }
       if (try? Interrupt.check()) != nil { throw late() }
       throw SeshellError(

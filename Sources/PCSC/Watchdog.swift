@@ -59,7 +59,9 @@ final class Watchdog: Sendable {
     let name = Bytes(PCSCStatus.socket.utf8.reversed().prefix { $0 != UInt8(ascii: "/") }.reversed())
     var sockets: [ino_t: Int32] = [:]
     for descriptor in Files.names(in: "/proc/self/fd").compactMap({ Int32($0) }) {
-      var (peer, size, status) = (sockaddr_un(), socklen_t(MemoryLayout<sockaddr_un>.size), stat())
+      var peer = sockaddr_un()
+      var size = socklen_t(MemoryLayout<sockaddr_un>.size)
+      var status = stat()
       let result = withUnsafeMutablePointer(to: &peer) {
         $0.withMemoryRebound(to: sockaddr.self, capacity: 1) { getpeername(descriptor, $0, &size) }
       }

@@ -39,7 +39,10 @@ struct Mechanism {
   let type: CK_MECHANISM_TYPE
   let parameter: Bytes
 
-  init(_ type: CK_MECHANISM_TYPE, _ parameter: Bytes = []) { (self.type, self.parameter) = (type, parameter) }
+  init(_ type: CK_MECHANISM_TYPE, _ parameter: Bytes = []) {
+    self.type = type
+    self.parameter = parameter
+  }
 
   func withPointer<Result>(_ body: (UnsafeMutablePointer<CK_MECHANISM>) -> Result) -> Result {
     var copy = parameter

@@ -11,7 +11,8 @@ package struct TokenPrivateKey: TokenKey, PrivateKeyHolder {
   private let handle: CK_OBJECT_HANDLE
 
   package init(_ object: String, in token: Token) throws(SeshellError) {
-    (self.token, self.object) = (token, object)
+    self.token = token
+    self.object = object
     handle = try token.object(object, class: CKO_PRIVATE_KEY, kind: "private key")
     isExtractable = try token.releases(handle)
     guard let publicKey = try Self.publicKey(of: handle, named: object, in: token) else {
@@ -24,7 +25,8 @@ package struct TokenPrivateKey: TokenKey, PrivateKeyHolder {
   }
 
   package func sign(_ message: Bytes, scheme: SignatureScheme) throws(SeshellError) -> Bytes {
-    var (mechanism, input) = (Mechanism(CKM_ECDSA), message)
+    var mechanism = Mechanism(CKM_ECDSA)
+    var input = message
     let names = Self.mechanisms(for: scheme.digest)
     if let curve = publicKey.curve {
       // Most tokens offer ECDSA only over a ready digest, and some refuse one longer than the curve's order.

@@ -25,16 +25,20 @@ package struct TokenSecretKey: TokenKey, SecretHolder {
   private let handle: CK_OBJECT_HANDLE
 
   package init(_ object: String, in token: Token) throws(SeshellError) {
-    (self.token, self.object) = (token, object)
+    self.token = token
+    self.object = object
     handle = try token.object(object, class: CKO_SECRET_KEY, kind: "AES or DES key")
     isExtractable = try token.releases(handle)
     switch try token.attribute(CKA_KEY_TYPE, of: handle)?.nativeNumber {
     case CKK_AES:
-      (algorithm, size) = (
-        .aes, Int(clamping: try token.attribute(CKA_VALUE_LEN, of: handle)?.nativeNumber ?? 0)
-      )
-    case CKK_DES2: (algorithm, size) = (.des, 16)
-    case CKK_DES3: (algorithm, size) = (.des, 24)
+      algorithm = .aes
+      size = Int(clamping: try token.attribute(CKA_VALUE_LEN, of: handle)?.nativeNumber ?? 0)
+    case CKK_DES2:
+      algorithm = .des
+      size = 16
+    case CKK_DES3:
+      algorithm = .des
+      size = 24
     default:
       throw SeshellError(
         .invalidInput,

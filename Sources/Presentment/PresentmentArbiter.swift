@@ -36,7 +36,8 @@ package struct PresentmentArbiter: Sendable {
   private var now: Int { max(0, Int((clock.date().timeIntervalSince1970 * 1000).rounded())) }
 
   /// Whether any assertion is held, other than one session's `own` and that of its `transaction`.
-  package func isAsserted(beyond own: PresentmentIntentAssertion?, and transaction: ByteLock?) throws -> Bool {
+  package func isAsserted(beyond own: PresentmentIntentAssertion?, and transaction: ByteLock?) throws -> Bool
+  {
     try transaction?.isShared() ?? ByteLock.isHeld(path: lockPath, byte: Self.transactionByte)
       || isIntentHeld(beyond: own)
   }

@@ -14,7 +14,9 @@ struct AssertionRecord {
 extension Registry {
   func assertions() throws -> [AssertionRecord] {
     try existing()?.run("SELECT number, start, end, released FROM assertions ORDER BY start").map {
-      let (number, start, end) = (try $0.integer(0), try $0.integer(1), try $0.integer(2))
+      let number = try $0.integer(0)
+      let start = try $0.integer(1)
+      let end = try $0.integer(2)
       guard [number, start, end].allSatisfy({ (0..<1 << 60).contains($0) }) else { throw $0.damaged }
       return AssertionRecord(number: number, start: start, end: end, isReleased: try $0.integer(3) != 0)
     } ?? []

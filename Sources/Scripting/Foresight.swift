@@ -48,7 +48,8 @@ package struct Foresight {
 
   /// `unknowable` are inputs whose values are not there beforehand.
   package init(_ script: Script, by interpreter: Interpreter, unknowable: Set<String> = []) throws {
-    (self.interpreter, self.unknowable) = (interpreter, unknowable)
+    self.interpreter = interpreter
+    self.unknowable = unknowable
     plan = try compile(script.steps, of: script, within: [])
   }
 
@@ -122,7 +123,8 @@ package struct Foresight {
         let source = trace(branches.map(\.condition))
         let inner = source.isKnown ? context?.union(source.inputs) : nil
         let before = unknown
-        var (after, compiled) = (unknown, [(condition: Expression, body: [Node])]())
+        var after = unknown
+        var compiled = [(condition: Expression, body: [Node])]()
         for (condition, body) in branches {
           unknown = before
           compiled.append((condition, try compile(body, of: script, within: inner)))
@@ -153,7 +155,8 @@ package struct Foresight {
   }
 
   private mutating func note(_ words: [Word], at step: Step, of script: Script) throws -> Call {
-    let (arguments, place) = (words.map { $0.argument { _ in "" } }, "\(script.name ?? ""):\(step.line)")
+    let arguments = words.map { $0.argument { _ in "" } }
+    let place = "\(script.name ?? ""):\(step.line)"
     let invocation: Invocation
     do { invocation = try interpreter.table.resolve(arguments).invocation } catch { throw error.at(place) }
     let assignments = zip(words, arguments).compactMap { word, argument in
@@ -173,7 +176,8 @@ package struct Foresight {
 
   /// The inputs that expressions are made from, and whether those alone decide their values.
   private mutating func trace(_ expressions: [Expression]) -> (inputs: Set<String>, isKnown: Bool) {
-    var (found, isKnown) = (Set<String>(), true)
+    var found = Set<String>()
+    var isKnown = true
     for expression in expressions {
       var parts: [Expression] = []
       switch expression {
@@ -194,7 +198,8 @@ package struct Foresight {
       }
       guard !parts.isEmpty else { continue }
       let inner = trace(parts)
-      (found, isKnown) = (found.union(inner.inputs), isKnown && inner.isKnown)
+      found = found.union(inner.inputs)
+      isKnown = isKnown && inner.isKnown
     }
     return (found, isKnown)
   }
@@ -202,7 +207,9 @@ package struct Foresight {
 
 extension Script {
   fileprivate init(_ steps: [Step], like other: Script?) {
-    (self.steps, name, includedFiles) = (steps, other?.name, [])
+    self.steps = steps
+    name = other?.name
+    includedFiles = []
   }
 
   /// The steps up to and with the first command `name` that stands outside any block, and those after it.

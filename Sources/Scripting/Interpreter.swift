@@ -206,7 +206,8 @@ package final class Interpreter {
   func expect(_ condition: Expression, otherwise message: Expression?) throws {
     var explanation = "The expectation does not hold."
     if case .chain(let left, let rest) = condition, rest.count == 1, let relation = rest[0].0.relation {
-      let (actual, expected) = (try evaluate(left), try evaluate(rest[0].1))
+      let actual = try evaluate(left)
+      let expected = try evaluate(rest[0].1)
       if try apply(rest[0].0, actual, { expected }).asTruth() { return }
       explanation = try "Expected \(relation)\(expected.expansion()), but found \(actual.expansion())."
     } else if try evaluate(condition).asTruth() {

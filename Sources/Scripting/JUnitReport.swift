@@ -8,7 +8,10 @@ package struct Expectation {
   let failure: SeshellError?
 
   package init(file: String, line: Int, command: String, failure: SeshellError?) {
-    (self.file, self.line, self.command, self.failure) = (file, line, command, failure)
+    self.file = file
+    self.line = line
+    self.command = command
+    self.failure = failure
   }
 }
 
@@ -60,7 +63,8 @@ package struct JUnitReport {
     let isFailure = failure.code == .expectationFailed || failure.statusWord != nil
     if isFailure { failures += 1 } else { errors += 1 }
     lastFailure = failure
-    let (element, message) = (isFailure ? "failure" : "error", Self.escaped(failure.message))
+    let element = isFailure ? "failure" : "error"
+    let message = Self.escaped(failure.message)
     cases.append(
       "\(start)><\(element) type=\"\(failure.code)\" message=\"\(message)\">\(message)</\(element)></testcase>\n"
     )

@@ -13,7 +13,8 @@ package final class ByteLock: Sendable {
   private let descriptor: Int32
 
   package init(path: String, byte: Int) throws(SeshellError) {
-    (self.path, self.byte) = (path, byte)
+    self.path = path
+    self.byte = byte
     try Files.makeFolder(Files.parent(of: path))
     descriptor = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0o600)
     var range = Self.range(byte, F_RDLCK)

@@ -60,7 +60,8 @@ private func hexText(_ bytes: UnsafeBufferPointer<UInt8>) -> String {
   func digit(_ nibble: UInt8) -> UInt8 { nibble < 10 ? 0x30 + nibble : 0x37 + nibble }
   return String(unsafeUninitializedCapacity: bytes.count * 2) { text in
     for (index, byte) in bytes.enumerated() {
-      (text[2 * index], text[2 * index + 1]) = (digit(byte >> 4), digit(byte & 0x0F))
+      text[2 * index] = digit(byte >> 4)
+      text[2 * index + 1] = digit(byte & 0x0F)
     }
     return bytes.count * 2
   }

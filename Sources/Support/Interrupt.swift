@@ -38,7 +38,8 @@ package enum Interrupt {
     flags: Int32, _ body: () throws(Failure) -> Result, with handler: @convention(c) (Int32) -> Void
   ) throws(Failure) -> Result {
     var action = sigaction()
-    (action.__sigaction_handler.sa_handler, action.sa_flags) = (handler, flags)
+    action.__sigaction_handler.sa_handler = handler
+    action.sa_flags = flags
     var previous = signals.map { _ in sigaction() }
     for (index, number) in signals.enumerated() { sigaction(number, &action, &previous[index]) }
     defer { for (index, number) in signals.enumerated() { sigaction(number, &previous[index], nil) } }

@@ -1,6 +1,6 @@
-import Masking
 import Glibc
 import ISO7816
+import Masking
 import Support
 import Synchronization
 
@@ -100,7 +100,8 @@ package final class Recorder: Tape {
   private func openFile() throws(SeshellError) -> Int32 {
     let descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0o600)
     guard descriptor >= 0 else { throw unwritable }
-    var (status, head) = (stat(), Bytes(repeating: 0, count: TraceFile.signature.utf8.count))
+    var status = stat()
+    var head = Bytes(repeating: 0, count: TraceFile.signature.utf8.count)
     guard fstat(descriptor, &status) == 0, status.st_mode & S_IFMT == S_IFREG,
       read(descriptor, &head, head.count) == 0 || head.elementsEqual(TraceFile.signature.utf8)
     else {

@@ -1,5 +1,5 @@
-import Masking
 import ISO7816
+import Masking
 import Support
 import Synchronization
 
@@ -96,7 +96,8 @@ package final class Replay: Tape {
     guard let step = state.withLock({ $0.steps.first }) else {
       throw differs("expected nothing more, actual \(text(command, isField))")
     }
-    var (expected, compared) = (Bytes?.none, command)
+    var expected = Bytes?.none
+    var compared = command
     if case .exchange(let exchange) = step.event {
       expected = exchange.command
       if exchange.isMasked {

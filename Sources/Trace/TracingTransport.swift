@@ -1,5 +1,5 @@
-import Masking
 import ISO7816
+import Masking
 import Support
 
 /// Writes what passes over another transport as `> HEX` and `< HEX` lines, with secrets masked.

@@ -1,3 +1,4 @@
+import Masking
 import EMV
 import Support
 import Testing

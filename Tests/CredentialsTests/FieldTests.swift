@@ -1,5 +1,5 @@
-import Presentment
 import Foundation
+import Presentment
 import SeshellKit
 import Synchronization
 import TestSupport

@@ -1,3 +1,4 @@
+import CardManagement
 import Bundles
 import Cryptography
 import Foundation

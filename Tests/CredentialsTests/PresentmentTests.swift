@@ -1,6 +1,6 @@
-import Presentment
 import Bundles
 import Foundation
+import Presentment
 import SeshellKit
 import Synchronization
 import TestSupport

@@ -1,8 +1,8 @@
-import Bundles
-import EMV
 import Batch
+import Bundles
 import Credentials
 import Decoding
+import EMV
 import Foundation
 import GlobalPlatform
 import ISO7816

@@ -1,6 +1,6 @@
-import Masking
 import Decoding
 import ISO7816
+import Masking
 import Support
 
 extension FuzzTarget {

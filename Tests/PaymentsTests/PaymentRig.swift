@@ -1,8 +1,8 @@
-import Presentment
 import Bundles
 import Cryptography
 import Foundation
 import Payments
+import Presentment
 import Scripting
 import SeshellKit
 import Synchronization

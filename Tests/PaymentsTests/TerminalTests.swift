@@ -1,5 +1,5 @@
-import CardScript
 import Bundles
+import CardScript
 import Cryptography
 import Scripting
 import SeshellKit

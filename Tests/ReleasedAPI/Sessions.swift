@@ -63,14 +63,16 @@ func presentment(_ session: CredentialSession, _ credential: Credential) async t
 func statesAndEvents(_ session: CredentialSession) async {
   isValue(CredentialSession.State.self)
   switch await session.state {
-  case .wired(credential: let credential), .cardEmulation(credential: let credential): has(Credential.self, credential)
+  case .wired(credential: let credential), .cardEmulation(credential: let credential):
+    has(Credential.self, credential)
   case .management, .invalid: break
   }
   isValue(CredentialSession.Event.self)
   for await event in session.eventStream {
     switch event {
     case .credentialFinishedInstalling(credential: let credential): has(Credential.self, credential)
-    case .fieldStateChanged(info: let info): has([CredentialSession.FieldInfo].self, [info, .fieldPresent, .fieldAbsent])
+    case .fieldStateChanged(info: let info):
+      has([CredentialSession.FieldInfo].self, [info, .fieldPresent, .fieldAbsent])
     case .connectivityEvent(let found): has([Data].self, [found.instanceApplicationIdentifier, found.data])
     case .sessionInvalidated(reason: let reason): has(ErrorCode.self, reason)
     case .presentmentIntentAssertionTimeout, .cardEmulationTimeout: break

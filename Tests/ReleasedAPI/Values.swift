@@ -55,7 +55,18 @@ func errors(_ error: SeshellError) {
   has(Bool.self, error.isOutcomeUnknown)
   has(UInt16?.self, error.statusWord)
   has(Bool.self, ErrorCode.noCard ~= (error as any Error))
-  has([ErrorCode].self, [.accessDenied, .userCanceledAuthorization, .featureUnavailable, .ineligible, .conditionsNotSatisfied, .credentialDoesNotExist, .instanceDoesNotExist, .invalidCredentialState, .invalidSessionState, .sessionInvalidated, .commandNotSupported, .insufficientSpace, .internalError, .cardRefused, .invalidResponse, .expectationFailed, .scriptFailed, .tooManyFailures, .invalidInput, .invalidProductConfigID, .invalidFile, .storageFailure, .serviceUnavailable, .readerPermissionDenied, .noReader, .noCard, .resourceUnavailable, .acquiredResourceRelinquished, .transportFailure, .wrongKey, .keyNotFound, .wrongPassphrase, .systemNotAvailable, .maxSessionDurationReached, .emulationStopped, .transmissionError, .radioDisabled,])
+  has(
+    [ErrorCode].self,
+    [
+      .accessDenied, .userCanceledAuthorization, .featureUnavailable, .ineligible, .conditionsNotSatisfied,
+      .credentialDoesNotExist, .instanceDoesNotExist, .invalidCredentialState, .invalidSessionState,
+      .sessionInvalidated, .commandNotSupported, .insufficientSpace, .internalError, .cardRefused,
+      .invalidResponse, .expectationFailed, .scriptFailed, .tooManyFailures, .invalidInput,
+      .invalidProductConfigID, .invalidFile, .storageFailure, .serviceUnavailable, .readerPermissionDenied,
+      .noReader, .noCard, .resourceUnavailable, .acquiredResourceRelinquished, .transportFailure, .wrongKey,
+      .keyNotFound, .wrongPassphrase, .systemNotAvailable, .maxSessionDurationReached, .emulationStopped,
+      .transmissionError, .radioDisabled,
+    ])
 }
 
 func credentials(_ credential: Credential, _ instance: InstanceInfo, _ recovery: Recovery) {
@@ -70,7 +81,12 @@ func credentials(_ credential: Credential, _ instance: InstanceInfo, _ recovery:
   }
 
   isValue(InstanceInfo.self)
-  has([Data].self, [instance.instanceAID, instance.packageAID, instance.moduleAID, instance.securityDomainAID, instance.securityDomainKeyInfo, instance.lifeCycleState,])
+  has(
+    [Data].self,
+    [
+      instance.instanceAID, instance.packageAID, instance.moduleAID, instance.securityDomainAID,
+      instance.securityDomainKeyInfo, instance.lifeCycleState,
+    ])
   has([String].self, InstanceType.allCases.map(\.rawValue))
   switch instance.instanceType {
   case .standalone, .headApplication, .groupApplication: break

@@ -1,8 +1,8 @@
-import Masking
 import Bundles
 import Credentials
 import Cryptography
 import FoundationEssentials
+import Masking
 import Scripting
 import Support
 
@@ -61,7 +61,8 @@ package struct BatchScript {
     }
     foresight = try Foresight(script, by: interpreter.child(variables: [:]), unknowable: ["card"])
     let parts = script.split(after: "identity")
-    (prologue, body) = (parts?.head, parts?.rest ?? script)
+    prologue = parts?.head
+    body = parts?.rest ?? script
 
     try checkCommands(by: interpreter)
     let placeholders = Dictionary(uniqueKeysWithValues: foresight.inputs.map { ($0, Value.text("")) })

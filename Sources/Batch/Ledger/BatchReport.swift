@@ -15,7 +15,8 @@ package struct BatchReport {
     let descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
     if descriptor >= 0 {
       defer { close(descriptor) }
-      var (start, status) = (Bytes(repeating: 0, count: 32), stat())
+      var start = Bytes(repeating: 0, count: 32)
+      var status = stat()
       fstat(descriptor, &status)
       let count = status.st_mode & S_IFMT == S_IFREG ? read(descriptor, &start, start.count) : -1
       guard
@@ -53,7 +54,8 @@ package struct BatchReport {
   }
 
   private func json(_ batch: Ledger.Summary, _ ledger: Ledger) throws -> Bytes {
-    var (bytes, separator) = (Bytes("{\"batch\":\(JSON.text(batch.name).encoded),\"rows\":[".utf8), "")
+    var bytes = Bytes("{\"batch\":\(JSON.text(batch.name).encoded),\"rows\":[".utf8)
+    var separator = ""
     try forEachRecord(of: batch, in: ledger) { number, entry in
       let record =
         entry?.json ?? .object(["row": .number(number), "card": .null, "result": .text("pending")])
@@ -64,12 +66,14 @@ package struct BatchReport {
   }
 
   private func csv(_ batch: Ledger.Summary, _ ledger: Ledger) throws -> Bytes {
-    var (values, exports) = (Set<String>(), Set<String>())
+    var values = Set<String>()
+    var exports = Set<String>()
     try ledger.forEachEntry(in: batch.name) {
       values.formUnion($0.details.cells.keys)
       exports.formUnion($0.details.exports.keys)
     }
-    let (valueNames, exportNames) = (values.sorted(), exports.sorted())
+    let valueNames = values.sorted()
+    let exportNames = exports.sorted()
     let header =
       Self.fixedColumns
       + valueNames.map { Self.fixedColumns.contains($0) || exports.contains($0) ? "column.\($0)" : $0 }
@@ -112,7 +116,8 @@ package struct BatchReport {
   /// An apostrophe keeps a spreadsheet from running what starts like a formula. Where the semicolon is the
   /// delimiter, a cell can start after one of those too.
   static func cell(_ text: String) -> String {
-    var (safe, isAtStart) = (Bytes(), true)
+    var safe = Bytes()
+    var isAtStart = true
     for byte in text.split(separator: "\n", omittingEmptySubsequences: false).map(\.printable).joined(
       separator: "\n"
     ).utf8 {

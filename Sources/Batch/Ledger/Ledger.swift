@@ -147,7 +147,9 @@ package final class Ledger: Sendable {
         throw SeshellError(
           .conditionsNotSatisfied, "A station has just worked on row \(entry.number). See `batch status`.")
       }
-      (current.state, current.time, current.details.message) = (.revoked, time, reason)
+      current.state = .revoked
+      current.time = time
+      current.details.message = reason
       try store.update(current)
       if entry.state == .issued { try store.countIssued(-1, in: entry.batch) }
     }

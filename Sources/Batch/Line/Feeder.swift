@@ -28,7 +28,8 @@ package struct FedCard {
   package var onSpare: () -> Void = {}
 
   package init(reader: String, open: @escaping () throws -> any Bench) {
-    (self.reader, self.open) = (reader, open)
+    self.reader = reader
+    self.open = open
   }
 }
 

@@ -1,6 +1,6 @@
-import Masking
 import Database
 import Glibc
+import Masking
 import Scripting
 import Support
 
@@ -91,7 +91,9 @@ struct Hook {
     let variables = Self.inherited.filter { !ownNames.contains($0.name) } + own
     let environment = variables.map { name, value in "\(name)=\(value)" }
 
-    var (actions, attributes, signals) = (posix_spawn_file_actions_t(), posix_spawnattr_t(), sigset_t())
+    var actions = posix_spawn_file_actions_t()
+    var attributes = posix_spawnattr_t()
+    var signals = sigset_t()
     posix_spawn_file_actions_init(&actions)
     posix_spawnattr_init(&attributes)
     let texts = [["sh", "-c", command], environment].map { $0.map { strdup($0) } + [nil] }
@@ -111,7 +113,8 @@ struct Hook {
     posix_spawnattr_setflags(
       &attributes, Int16(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP))
 
-    var (process, status) = (pid_t(), Int32())
+    var process = pid_t()
+    var status = Int32()
     let result = posix_spawn(&process, "/bin/sh", &actions, &attributes, texts[0], texts[1])
     guard result == 0 else {
       return Failure(text: "could not be started (\(String(cString: strerror(result))))", hasRun: false)

@@ -152,14 +152,17 @@ package final class Line: Sendable {
   private func count(_ outcome: Outcome) {
     let failuresInARow = tally.withLock { tally in
       switch outcome.result {
-      case .issued: (tally.issued, tally.failuresInARow) = (tally.issued + 1, 0)
+      case .issued:
+        tally.issued = tally.issued + 1
+        tally.failuresInARow = 0
       case .failed: tally.failed += 1
       case .refused: tally.refused += 1
       case .finished, .spare: tally.leftAlone += 1
       }
       if outcome.result == .failed, let number = outcome.entry?.number { tally.failedRows.insert(number) }
       if let error = outcome.error {
-        (tally.lastError, tally.failuresInARow) = (error, tally.failuresInARow + 1)
+        tally.lastError = error
+        tally.failuresInARow = tally.failuresInARow + 1
       }
       return tally.failuresInARow
     }

@@ -1,8 +1,8 @@
-import Masking
 import CardManagement
 import Credentials
 import FoundationEssentials
 import ISO7816
+import Masking
 import Scripting
 import Support
 

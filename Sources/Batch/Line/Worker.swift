@@ -39,7 +39,8 @@ final class Worker {
   var claims: Claims { line.claims }
 
   init(line: Line, card: FedCard) {
-    (self.line, fed) = (line, card)
+    self.line = line
+    fed = card
     outcome = Outcome(reader: card.reader)
   }
 
@@ -98,7 +99,8 @@ final class Worker {
       guard try applications.isEmpty || bench.withSession({ try $0.holdsAny(of: applications) }) else {
         throw CardIdentification.twin(card, of: "the card of row \(known.number), but not its contents")
       }
-      (outcome.result, outcome.entry) = (.finished, known)
+      outcome.result = .finished
+      outcome.entry = known
       return nil
     }
     // Reading this proves the keys too, so a wrong key binds no row.
@@ -107,7 +109,8 @@ final class Worker {
       try known.map { try claims.takeUp($0, reader: fed.reader, at: line.now()) }
         ?? claims.bind(card: card, reader: fed.reader, baseline: baseline, at: line.now())
     }
-    (outcome.result, outcome.entry) = (entry == nil ? .spare : .failed, entry)
+    outcome.result = entry == nil ? .spare : .failed
+    outcome.entry = entry
     if entry != nil { fed.onBound() }
     return entry
   }

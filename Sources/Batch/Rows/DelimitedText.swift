@@ -23,12 +23,16 @@ struct DelimitedText {
   private var line = 1
 
   /// `bytes` are UTF-8, with lines that end in `\n`.
-  init(_ bytes: Bytes, delimiter: UInt8) { (self.bytes, self.delimiter) = (bytes, delimiter) }
+  init(_ bytes: Bytes, delimiter: UInt8) {
+    self.bytes = bytes
+    self.delimiter = delimiter
+  }
 
   /// The next record that has anything in it.
   mutating func next() throws(SeshellError) -> Record? {
     while position < bytes.count {
-      var (record, emptyCells) = (Record(line: line), 0)
+      var record = Record(line: line)
+      var emptyCells = 0
       repeat {
         let (text, flaw) = try cell()
         if text.isEmpty {
@@ -41,9 +45,11 @@ struct DelimitedText {
           emptyCells = 0
           if let flaw { record.flaw = (record.cells.count, flaw) }
         }
-        (position, record.width) = (position + 1, record.width + 1)
+        position = position + 1
+        record.width = record.width + 1
       } while position <= bytes.count && bytes[position - 1] == delimiter
-      (line, record.isUnended) = (line + 1, position > bytes.count)
+      line = line + 1
+      record.isUnended = position > bytes.count
       if !record.cells.isEmpty { return record }
     }
     return nil
@@ -53,7 +59,8 @@ struct DelimitedText {
   private mutating func cell() throws(SeshellError) -> (text: String, flaw: String?) {
     while position < bytes.count, bytes[position] == Self.space { position += 1 }
     guard position < bytes.count, bytes[position] == Self.quote else { return (plainText(), nil) }
-    var (text, opening) = (Bytes(), line)
+    var text = Bytes()
+    var opening = line
     while true {
       guard let end = bytes[(position + 1)...].firstIndex(of: Self.quote) else {
         throw SeshellError(.invalidFile, "The quote on line \(opening) is never closed. Close or remove it.")

@@ -13,11 +13,13 @@ struct Header {
 
   /// The first line that names the most of the `wanted` columns. `nil` for an empty file.
   init?(in text: Bytes, wanted: [String]) throws(SeshellError) {
-    var (best, failure) = ((score: (Int, Int), header: Header)?.none, SeshellError?.none)
+    var best = (score: (Int, Int), header: Header)?.none
+    var failure = SeshellError?.none
     // Excel's own way to name the delimiter is a first line such as `sep=|`.
     let named = text.starts(with: "sep=".utf8) && text.dropFirst(5).first == 0x0A ? [text[4]] : nil
     for delimiter in named ?? Bytes(",;\t".utf8) {
-      var (reader, titles) = (DelimitedText(text, delimiter: delimiter), [DelimitedText.Record]())
+      var reader = DelimitedText(text, delimiter: delimiter)
+      var titles = [DelimitedText.Record]()
       do {
         if named != nil { _ = try reader.next() }
         while titles.count <= Self.titleLimit, let record = try reader.next() {
@@ -42,7 +44,9 @@ struct Header {
   private init(
     _ record: DelimitedText.Record, below titles: [DelimitedText.Record], above rest: DelimitedText
   ) {
-    (self.record, self.titles, self.rest) = (record, titles, rest)
+    self.record = record
+    self.titles = titles
+    self.rest = rest
   }
 
   /// The titles that could stand among `rows`. Sorting a file leaves such.

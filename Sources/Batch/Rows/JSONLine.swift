@@ -67,7 +67,8 @@ struct JSONLine {
   }
 
   private mutating func literal() -> String? {
-    var (end, depth) = (rest.startIndex, 0)
+    var end = rest.startIndex
+    var depth = 0
     while end < rest.endIndex, depth > 0 || !",}".utf8.contains(rest[end]) {
       if "[{".utf8.contains(rest[end]) { depth += 1 }
       if "]}".utf8.contains(rest[end]) { depth -= 1 }

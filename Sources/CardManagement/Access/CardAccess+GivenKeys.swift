@@ -14,7 +14,8 @@ extension CardAccess {
     if let keys {
       // PUT KEY puts this name on record. A label that the keystore lacks is passed over later.
       let name = try keys == .test() ? KeyRing.testName : "keys-of-a-script"
-      (options.givenKeys, options.scp11) = (CandidateKeys(name: name, keys: keys), nil)
+      options.givenKeys = CandidateKeys(name: name, keys: keys)
+      options.scp11 = nil
     }
     // The count of failures goes by the card's identity, which only the issuer domain gives.
     let selected = channel.selectedName

@@ -19,17 +19,21 @@ extension CardAccess {
     guard let secure = channel.secureChannel else {
       throw SeshellError(.invalidSessionState, "PUT KEY needs a secure channel.")
     }
-    let (domain, set) = (card.domain, try ring.keySet(name))
+    let domain = card.domain
+    let set = try ring.keySet(name)
     let algorithm = algorithm ?? secure.algorithm
     guard algorithm == .aes || set.keySize == 16 else {
       throw SeshellError(
         .invalidInput,
         "\(secure.protocolName) takes 16-byte keys, and \(name) has \(set.keySize). Choose another set.")
     }
-    let onCard = try domain.data(DataTag.keyInformation).map { Set(KeyInformation.all(in: $0).map(\.version)) }
+    let onCard = try domain.data(DataTag.keyInformation).map {
+      Set(KeyInformation.all(in: $0).map(\.version))
+    }
     // A new supplementary domain answers with its parent's keys, and has none of its own to replace.
     let isBorrowed = onCard?.contains(secure.keyVersion) == false
-    let replaces = !adding && !isBorrowed && secure.symmetric != nil && !KeyVersion.isFactory(secure.keyVersion)
+    let replaces =
+      !adding && !isBorrowed && secure.symmetric != nil && !KeyVersion.isFactory(secure.keyVersion)
     let free = KeyVersion.ofKeySets.first {
       onCard?.contains($0) != true && (isBorrowed || $0 != secure.keyVersion)
     }
@@ -37,7 +41,8 @@ extension CardAccess {
       version: version ?? (replaces ? secure.keyVersion : free ?? 1),
       replacing: replaces ? secure.keyVersion : nil)
 
-    let data = try secure.symmetric?.handshake.diversificationData ?? domain.data(DataTag.diversificationData) ?? []
+    let data =
+      try secure.symmetric?.handshake.diversificationData ?? domain.data(DataTag.diversificationData) ?? []
     let keys = try set.diversified(with: data)
     if let (handshake, old) = secure.symmetric, placement.version == secure.keyVersion,
       try handshake.fits(keys),
@@ -121,7 +126,8 @@ extension CardAccess {
   /// Carries the remembered keys over if the card's identity has changed, as storing an IIN or CIN can make it.
   package func followIdentity(of card: IdentifiedCard) throws {
     guard card.identity.text.contains("-") else { return }
-    let (old, new) = (card.identity.text, try identify().identity.text)
+    let old = card.identity.text
+    let new = try identify().identity.text
     guard old != new else { return }
     try registry.copyKeys(from: old, to: new)
     notice(

@@ -24,7 +24,8 @@ package struct KeyRing {
 
   /// The sets that are still in the keystore. It throws only if none is.
   func candidates(_ known: [KnownKeys]) throws -> [CandidateKeys] {
-    var (found, missing) = ([CandidateKeys](), [SeshellError]())
+    var found = [CandidateKeys]()
+    var missing = [SeshellError]()
     for set in known {
       do {
         found.append(CandidateKeys(name: set.name, keys: try keySet(set.name), version: set.version))

@@ -47,7 +47,8 @@ extension CardManager {
     try confirmGrant(of: privileges)
     let loadFiles = try domain.status(of: .loadFile)
     try perform(
-      domain.installation(ofDomain: aid, loadFiles: loadFiles, privileges: privileges, parameters: parameters))
+      domain.installation(ofDomain: aid, loadFiles: loadFiles, privileges: privileges, parameters: parameters)
+    )
   }
 
   /// Sends an INSTALL [for registry update], which sets `privileges` unless they are `nil`.
@@ -63,7 +64,8 @@ extension CardManager {
     guard privileges.contains(.mandatedDAP) else { return }
     try requireIdentity(
       because:
-        "With Mandated DAP, every later load needs this domain's signature, and most cards never let it be deleted.")
+        "With Mandated DAP, every later load needs this domain's signature, and most cards never let it be deleted."
+    )
   }
 
   private func makeRoom(for load: ContentRequest, instances: [ContentRequest]) throws {
@@ -99,7 +101,8 @@ extension CardManager {
 
   /// Removes the file that was just loaded, if the card refused to install from it.
   private func cleanUp(after failure: SeshellError, file: AID, installed: [AID]) -> SeshellError {
-    let leftover = "The load file \(file) is on the card: see `gp list`, then `gp instantiate` or `gp delete`."
+    let leftover =
+      "The load file \(file) is on the card: see `gp list`, then `gp instantiate` or `gp delete`."
     guard failure.isRefusalByCard else { return failure.adding(leftover) }
     do {
       try access.authenticateAgain(to: card)

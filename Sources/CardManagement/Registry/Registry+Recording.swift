@@ -3,7 +3,8 @@ import Support
 import Trace
 
 extension Registry {
-  package static let credentialColumns: String = "identifier, card, configuration, name, instances, load_files, unfinished, domain"
+  package static let credentialColumns: String =
+    "identifier, card, configuration, name, instances, load_files, unfinished, domain"
   private static let recordedTables = [
     "credentials": credentialColumns, "card_keys": "card, domain, name, version, pending, replaces",
     "failures": "card, count", "imports": "card, load_file, packages",

@@ -48,7 +48,9 @@ package final class Registry {
 
   /// With `isInBatch`, inside `withLog`, only changes of keys wait for the disk: the ledger vouches for the rest.
   package init(path: String, now: @escaping () -> Date, isInBatch: Bool = false) {
-    (self.path, self.now, self.isInBatch) = (path, now, isInBatch)
+    self.path = path
+    self.now = now
+    self.isInBatch = isInBatch
   }
 
   /// Runs `body` while the file has a write-ahead log, with which many workers can write to it quickly.

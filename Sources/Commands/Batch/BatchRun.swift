@@ -1,6 +1,6 @@
-import CardManagement
-import Bundles
 import Batch
+import Bundles
+import CardManagement
 import Credentials
 import Cryptography
 import Glibc

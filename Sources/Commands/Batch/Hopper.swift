@@ -17,7 +17,8 @@ final class Hopper: Feeder {
 
   /// `unfinished` are the readers of the batch's unfinished rows.
   init(_ label: String, unfinished: [String], at station: Station) throws {
-    (self.label, self.station) = (label, station)
+    self.label = label
+    self.station = station
     _ = try station.home.virtualCard(label + "-00000")
     marks = "\(station.home.path)/hoppers/\(label)"
     func number(of card: some StringProtocol) -> Int? {
@@ -71,7 +72,8 @@ final class Hopper: Feeder {
     do { fed = try station.card(in: .virtual(card), openingNow: true) } catch ErrorCode.resourceUnavailable {
       return nil
     }
-    let (mark, path) = ("\(marks)/\(card)", try station.home.virtualCard(card))
+    let mark = "\(marks)/\(card)"
+    let path = try station.home.virtualCard(card)
     fed.onBound = { unlink(mark) }
     fed.onSpare = { if unlink(mark) == 0 { try? VirtualCard.delete(path: path, name: card) } }
     return fed

@@ -13,7 +13,8 @@ struct LedgerChoice {
   private let location: String?
 
   init(_ invocation: Invocation) throws {
-    (name, location) = (invocation.options["name"], invocation.options["ledger"])
+    name = invocation.options["name"]
+    location = invocation.options["ledger"]
     guard location != "", name.map({ (1...200).contains($0.count) && !$0.hasControlCharacters }) != false
     else {
       throw invocation.signature.misuse("--ledger and --name each take a printable value that is not empty.")

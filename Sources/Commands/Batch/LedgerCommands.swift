@@ -38,9 +38,9 @@ struct NameCardsRow: Command {
   let choice: LedgerChoice
 
   init(_ invocation: Invocation) throws {
-    (identity, scriptPath, choice) = (
-      invocation.operands.first?.text, invocation.options["script"], try LedgerChoice(invocation)
-    )
+    identity = invocation.operands.first?.text
+    scriptPath = invocation.options["script"]
+    choice = try LedgerChoice(invocation)
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
@@ -143,10 +143,14 @@ struct WriteBatchReport: Command {
   let path: String
   let choice: LedgerChoice
 
-  init(_ invocation: Invocation) throws { (path, choice) = (invocation[0], try LedgerChoice(invocation)) }
+  init(_ invocation: Invocation) throws {
+    path = invocation[0]
+    choice = try LedgerChoice(invocation)
+  }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let (report, ledger) = (try BatchReport(path: path), try choice.open(in: workspace))
+    let report = try BatchReport(path: path)
+    let ledger = try choice.open(in: workspace)
     let batch = try ledger.batch(choice.name).name
     try report.write(batch, from: ledger)
     return Report(

@@ -10,7 +10,10 @@ final class ReaderFeeder: Feeder {
   /// The insertion that was fed last.
   private var fed: UInt?
 
-  init(_ name: String, at station: Station) { (self.name, self.station) = (name, station) }
+  init(_ name: String, at station: Station) {
+    self.name = name
+    self.station = station
+  }
 
   func next(demand: () throws -> Demand) throws -> FedCard? {
     let isFirst = slot == nil
@@ -36,7 +39,10 @@ final class LoneCard: Feeder {
   private let station: Station
   private var isFed = false
 
-  init(_ choice: ReaderChoice, at station: Station) { (self.choice, self.station) = (choice, station) }
+  init(_ choice: ReaderChoice, at station: Station) {
+    self.choice = choice
+    self.station = station
+  }
 
   var name: String { choice.name }
 

@@ -47,9 +47,13 @@ struct RunBatch: Command {
   var options = Line.Options()
 
   init(_ invocation: Invocation) throws {
-    (scriptPath, rowsPath, reportPath) = (invocation[0], invocation[1], invocation.options["report"])
-    (readers, takesAllReaders) = (invocation.repeated["reader"] ?? [], invocation.has("all-readers"))
-    (isDryRun, allowsTestKey) = (invocation.has("dry-run"), invocation.has("allow-test-key"))
+    scriptPath = invocation[0]
+    rowsPath = invocation[1]
+    reportPath = invocation.options["report"]
+    readers = invocation.repeated["reader"] ?? []
+    takesAllReaders = invocation.has("all-readers")
+    isDryRun = invocation.has("dry-run")
+    allowsTestKey = invocation.has("allow-test-key")
     ledger = try LedgerChoice(invocation)
     uniqueColumns = (invocation.repeated["unique"] ?? []).flatMap { $0.split(separator: ",").map(\.trimmed) }
     allowsOtherKeys = invocation.has("allow-other-keys")
@@ -69,9 +73,8 @@ struct RunBatch: Command {
     options.limit = try invocation.number("limit") ?? options.limit
     options.failureLimit = try invocation.number("max-failures") ?? options.failureLimit
     guard options.failureLimit > 0 else { throw Self.signature.misuse("--max-failures is at least 1.") }
-    (options.onSuccess, options.onFailure) = (
-      invocation.options["on-success"], invocation.options["on-failure"]
-    )
+    options.onSuccess = invocation.options["on-success"]
+    options.onFailure = invocation.options["on-failure"]
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {

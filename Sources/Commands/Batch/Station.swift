@@ -1,5 +1,5 @@
-import Bundles
 import Batch
+import Bundles
 import Credentials
 import Cryptography
 import Keystore

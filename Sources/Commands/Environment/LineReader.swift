@@ -36,7 +36,8 @@ struct LineReader {
       return try String(
         fileContents: line.last == 0x0D ? line.dropLast() : line, name: "Line \(count) of standard input")
     } catch {
-      (isClosed, pending) = (true, [])
+      isClosed = true
+      pending = []
       throw error
     }
   }

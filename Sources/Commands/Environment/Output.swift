@@ -1,5 +1,5 @@
-import Masking
 import Glibc
+import Masking
 import Scripting
 import Support
 
@@ -62,7 +62,8 @@ enum Output {
   /// A bar that redraws itself and goes when `done` reaches `total`. Only a terminal gets it.
   static func progress(done: Int, total: Int) {
     guard isatty(STDERR_FILENO) == 1 else { return }
-    let (width, filled) = (30, 30 * done / max(total, 1))
+    let width = 30
+    let filled = 30 * done / max(total, 1)
     let bar =
       "Loading [\(String(repeating: "#", count: filled))\(String(repeating: " ", count: width - filled))] \(done)/\(total)"
     let line = done < total ? bar : String(repeating: " ", count: bar.count)

@@ -33,7 +33,9 @@ final class Rehearsal {
   )
     throws
   {
-    (self.bundle, self.values, usesOwnKeys) = (bundle, values, real != nil)
+    self.bundle = bundle
+    self.values = values
+    usesOwnKeys = real != nil
     printsJSON = user.settings.printsJSON
     let scratch = try ScratchHome(copying: real)
     let home = scratch.home

@@ -1,8 +1,8 @@
 import Bundles
-import Masking
 import Credentials
 import Database
 import ISO7816
+import Masking
 import Scripting
 import Support
 

@@ -139,9 +139,9 @@ final class User: Sendable {
       // Without line editing, a last line that has no ending can be read too.
       quiet.c_lflag &= ~tcflag_t(ICANON)
       if takesPaste { tcsetattr(terminal, TCSANOW, &quiet) }
-      var (request, byte, separator) = (
-        pollfd(fd: terminal, events: Int16(POLLIN), revents: 0), UInt8(), [0x0A] as Bytes
-      )
+      var request = pollfd(fd: terminal, events: Int16(POLLIN), revents: 0)
+      var byte = UInt8()
+      var separator = [0x0A] as Bytes
       while takesPaste, text.count < Self.secretLimit, poll(&request, 1, 100) > 0,
         read(terminal, &byte, 1) == 1
       {
@@ -174,7 +174,8 @@ final class User: Sendable {
 
   /// Byte by byte, so that nothing typed after the line is taken from the shell.
   private func readLine(from descriptor: Int32) throws -> Bytes {
-    var (line, byte) = (Bytes(), UInt8())
+    var line = Bytes()
+    var byte = UInt8()
     line.reserveCapacity(Self.secretLimit)
     while line.count < Self.secretLimit {
       let count = Interrupt.isPending ? 0 : read(descriptor, &byte, 1)

@@ -1,11 +1,11 @@
-import CardScript
-import CardManagement
-import Presentment
 import Bundles
+import CardManagement
+import CardScript
 import Credentials
 import Cryptography
 import FoundationEssentials
 import Keystore
+import Presentment
 import Scripting
 import Support
 import Synchronization
@@ -46,8 +46,14 @@ final class Workspace {
     user: User, home: Home, keystore: Keystore, catalog: Catalog, element: SecureElement,
     notice: @escaping @Sendable (String) -> Void
   ) {
-    (self.user, self.home, self.keystore, manualClock, scratch) = (user, home, keystore, nil, nil)
-    (loadedCatalog, self.element, self.notice) = (catalog, element, notice)
+    self.user = user
+    self.home = home
+    self.keystore = keystore
+    manualClock = nil
+    scratch = nil
+    loadedCatalog = catalog
+    self.element = element
+    self.notice = notice
   }
 
   private static func openTape(for settings: Settings) throws -> (any Tape)? {
@@ -140,7 +146,10 @@ final class Workspace {
 
   /// Lets go of the card. The next command starts another session.
   func endSession() throws {
-    defer { (session, element) = (nil, nil) }
+    defer {
+      session = nil
+      element = nil
+    }
     try session?.perform { core in
       if case .cardEmulation(let credential) = core.state {
         Output.notice(
@@ -153,11 +162,13 @@ final class Workspace {
   private func startSession() -> CredentialSession {
     var configuration = CredentialSession.Configuration(
       catalog: catalog, keystore: keystore, registryPath: registryPath)
-    (configuration.randomness, configuration.clock) = (randomness, clock)
+    configuration.randomness = randomness
+    configuration.clock = clock
     configuration.tape = user.settings.tape
     configuration.policy = user.settings.policy
     configuration.observe = { [events, now = clock.date] in events.add($0, at: now()) }
-    (configuration.access, configuration.notice) = (user.settings.access, notice)
+    configuration.access = user.settings.access
+    configuration.notice = notice
     if user.source != .batch { configuration.progress = Output.progress }
     configuration.confirm = user.requireConsent
     // At the prompt, typing the command is the consent.

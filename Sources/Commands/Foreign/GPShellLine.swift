@@ -28,7 +28,8 @@ struct GPShellLine {
 
   /// The words up to a comment. Double quotes group them.
   static func words(in line: String) throws -> [String] {
-    var (words, rest) = ([String](), line.drop(while: \.isWhitespace))
+    var words = [String]()
+    var rest = line.drop(while: \.isWhitespace)
     while !rest.isEmpty, !rest.hasPrefix("#"), !rest.hasPrefix("//") {
       let isQuoted = rest.first == "\""
       let word = isQuoted ? rest.dropFirst().prefix { $0 != "\"" } : rest.prefix { !$0.isWhitespace }

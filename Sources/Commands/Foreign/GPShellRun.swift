@@ -38,7 +38,9 @@ final class GPShellRun {
   }
 
   private init(workspace: Workspace, interpreter: Interpreter, core: SessionCore) {
-    (self.workspace, self.interpreter, self.core) = (workspace, interpreter, core)
+    self.workspace = workspace
+    self.interpreter = interpreter
+    self.core = core
   }
 
   private func take(_ step: GPShellScript.Step, of path: String) throws {
@@ -96,7 +98,8 @@ final class GPShellRun {
     if channel.secureChannel?.level.contains(.commandMAC) == false { try? channel.closeSecureChannel() }
     channel.dropSecureChannel()
     channel.link.release()
-    (connection, card) = (nil, nil)
+    connection = nil
+    card = nil
     return Report()
   }
 
@@ -120,7 +123,8 @@ final class GPShellRun {
     -> Report
   {
     var options = workspace.user.settings.access.channel
-    (options.level, options.keyVersion) = (level, version)
+    options.level = level
+    options.keyVersion = version
     options.implementation = implementation ?? options.implementation
     card = nil
     card = try access().authenticateToSelection(keys: keys, options: options)
@@ -204,7 +208,8 @@ final class GPShellRun {
     throws -> Report
   {
     let manager = try self.manager()
-    let (card, inUse) = (manager.card.identity.text, manager.access.channel.secureChannel?.keyVersion ?? 0)
+    let card = manager.card.identity.text
+    let inUse = manager.access.channel.secureChannel?.keyVersion ?? 0
     // A factory set goes when any other arrives, whatever version the script believes it to have.
     guard old == nil || old == inUse || KeyVersion.isFactory(inUse) else {
       throw SeshellError(
@@ -228,7 +233,8 @@ final class GPShellRun {
     let keystore = workspace.keystore
     let stem = "gpshell-" + (try SymmetricKey(.aes, keys.enc).checkValue().hex)
     let taken = Set(try keystore.records().map(\.label))
-    var (label, number) = (stem, 1)
+    var label = stem
+    var number = 1
     while taken.contains(label) {
       if case .keySet(let stored) = try keystore.key(label), stored == keys { return label }
       number += 1

@@ -1,5 +1,5 @@
-import CardManagement
 import CAPFile
+import CardManagement
 import Credentials
 import GlobalPlatform
 import ISO7816
@@ -36,9 +36,8 @@ extension GPShellScript {
       let loading = try Self.loading(&line, package: announced.package, parameters: announced.parameters)
       return { run in try run.perform([.load(loading, into: announced.domain ?? run.manager().domain.aid)]) }
     case "install_for_install":
-      let (module, file) = (
-        try line.required(line.aid("AID"), "AID"), try line.required(line.aid("pkgAID"), "pkgAID")
-      )
+      let module = try line.required(line.aid("AID"), "AID")
+      let file = try line.required(line.aid("pkgAID"), "pkgAID")
       let privileges = try Self.privileges(&line)
       let limits = try Self.limits(&line, ["vDataLimit", "nvDataLimit"])
       let request = ContentRequest.install(
@@ -46,9 +45,8 @@ extension GPShellScript {
         parameters: try Self.installParameters(&line, limits: limits))
       return { try $0.perform([request.withoutMakingSelectable], granting: privileges) }
     case "install_for_make_selectable":
-      let (instance, privileges) = (
-        try line.required(line.aid("instAID"), "instAID"), try Self.privileges(&line)
-      )
+      let instance = try line.required(line.aid("instAID"), "instAID")
+      let privileges = try Self.privileges(&line)
       return { try $0.perform([.makeSelectable(instance, privileges: privileges)], granting: privileges) }
     case "install_for_personalization":
       let aid = try line.required(line.aid("AID"), "AID")
@@ -63,8 +61,10 @@ extension GPShellScript {
     let data = try Self.limits(&line, ["vDataLimit", "nvDataLimit"])
     let package = try line.aid("pkgAID")
     let loading = try Self.loading(&line, package: package, parameters: Self.loadParameters(code + data))
-    let (cap, domain) = (loading.cap, try line.aid("sdAID"))
-    let (module, instance) = (try line.aid("AID"), try line.aid("instAID"))
+    let cap = loading.cap
+    let domain = try line.aid("sdAID")
+    let module = try line.aid("AID")
+    let instance = try line.aid("instAID")
     let privileges = try Self.privileges(&line)
     let parameters = try Self.installParameters(&line, limits: data)
     let modules = cap.appletAIDs.filter { $0 == module ?? $0 }.prefix(instance == nil ? .max : 1)

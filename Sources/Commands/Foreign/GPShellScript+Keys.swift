@@ -10,7 +10,8 @@ extension GPShellScript {
     case "open_sc":
       let keys = try keySet(&line, needsDEK: false)
       let level = try SecurityLevel(parsing: (line.byte("security") ?? 0).hex)
-      let (version, scp) = (try line.byte("keyver") ?? 0, try line.byte("scp", in: 1...3))
+      let version = try line.byte("keyver") ?? 0
+      let scp = try line.byte("scp", in: 1...3)
       // Both mean the set's first key.
       _ = try line.byte("keyind", in: 0...1)
       // An SCP03 card announces its own.
@@ -41,7 +42,9 @@ extension GPShellScript {
     let methods: [String: KeySet.Diversification?] = ["none": nil, "visa2": .visa2, "emvcps11": .emv]
     let named = try line.choice("keyDerivation", methods)
     let method = named ?? derivation
-    let (single, enc, mac) = (try line.key("key"), try line.key("enc_key"), try line.key("mac_key"))
+    let single = try line.key("key")
+    let enc = try line.key("enc_key")
+    let mac = try line.key("mac_key")
     let dek = try line.key("kek_key")
     let keys: KeySet
     if let single, method != nil || (enc == nil && mac == nil && dek == nil) {

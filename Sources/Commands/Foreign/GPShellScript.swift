@@ -106,7 +106,8 @@ struct GPShellScript {
       }
       reader = wanted ?? reader
       transmissionProtocol = try line.choice("protocol", ["0": .t0, "1": .t1]) ?? transmissionProtocol
-      (isConnected, hasSecureChannel) = (true, false)
+      isConnected = true
+      hasSecureChannel = false
       return { try $0.connect() }
     case "card_disconnect":
       isConnected = false
@@ -147,7 +148,8 @@ struct GPShellScript {
   }
 
   private static func expand(_ text: String, variables: [String: String]) throws -> String {
-    var (result, rest) = ("", text[...])
+    var result = ""
+    var rest = text[...]
     while let start = rest.firstRange(of: "${") {
       let name = String(rest[start.upperBound...].prefix { $0 != "}" })
       let after = rest[start.upperBound...].dropFirst(name.count)

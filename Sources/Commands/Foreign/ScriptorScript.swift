@@ -1,7 +1,7 @@
-import Masking
 import Credentials
 import GlobalPlatform
 import ISO7816
+import Masking
 import Scripting
 import Support
 
@@ -70,12 +70,14 @@ struct ScriptorScript {
         ? try core.scriptCard().channel : try core.managementAccess(for: "A scriptor script").channel
       // The script's bytes pass the channel by, so what it knows of selections and sessions is void.
       channel.forget()
-      var (first, count) = (SeshellError?.none, 0)
+      var first = SeshellError?.none
+      var count = 0
       try channel.link.exclusively {
         for (index, step) in steps.enumerated() {
           do {
             guard let failure = try perform(at: index, on: channel, by: interpreter) else { continue }
-            (first, count) = (first ?? failure.at("\(path):\(step.line)"), count + 1)
+            first = first ?? failure.at("\(path):\(step.line)")
+            count = count + 1
           } catch {
             throw SeshellError(error).at("\(path):\(step.line)")
           }

@@ -27,9 +27,12 @@ struct NewBundle: Command {
 
   init(_ invocation: Invocation) throws {
     guard let folder = invocation.options["out"] else { throw Self.signature.misuse("--out is missing.") }
-    (paths, self.folder) = (invocation.operands.map(\.text), folder)
-    (choices.name, choices.module) = (invocation.options["name"], try invocation.aid("module"))
-    (choices.instance, choices.prefix) = try (invocation.aid("instance"), invocation.hex(option: "prefix"))
+    paths = invocation.operands.map(\.text)
+    self.folder = folder
+    choices.name = invocation.options["name"]
+    choices.module = try invocation.aid("module")
+    choices.instance = try invocation.aid("instance")
+    choices.prefix = try invocation.hex(option: "prefix")
     choices.parameters = try invocation.hex(option: "params") ?? []
     choices.preloaded =
       try invocation.options["on-card"]?.split(separator: ",").map { try AID(hex: $0.trimmed) } ?? []
@@ -76,7 +79,8 @@ struct CheckBundle: Command {
   let usesKeys: Bool
 
   init(_ invocation: Invocation) throws {
-    (folder, usesKeys) = (invocation[0], invocation.has("with-keys"))
+    folder = invocation[0]
+    usesKeys = invocation.has("with-keys")
     fields = try FieldArguments(invocation, from: 1)
     profile = try invocation.choice("profile") { ["jcop3": .jcop3, "jcop4": .jcop4][$0] } ?? .init()
   }

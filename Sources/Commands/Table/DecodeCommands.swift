@@ -1,8 +1,8 @@
-import Masking
 import CAPFile
 import Cryptography
 import Decoding
 import ISO7816
+import Masking
 import Scripting
 import Support
 
@@ -86,12 +86,14 @@ struct DecodeStatus: Command {
   let instruction: Instruction?
 
   init(_ invocation: Invocation) throws {
-    let (bytes, header) = (try invocation.hex(), try invocation.options["after"].map(Bytes.init(hex:)))
+    let bytes = try invocation.hex()
+    let header = try invocation.options["after"].map(Bytes.init(hex:))
     guard bytes.count == 2 else {
       throw Self.signature.misuse("A status word is two bytes, not \(bytes.count).")
     }
     guard header?.count ?? 2 >= 2 else { throw Self.signature.misuse("--after takes at least CLA and INS.") }
-    (status, instruction) = (StatusWord(UInt16(bytes.bigEndianValue)), header.map(Instruction.init))
+    status = StatusWord(UInt16(bytes.bigEndianValue))
+    instruction = header.map(Instruction.init)
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) -> Report {
@@ -118,7 +120,8 @@ struct DecodeATR: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) -> Report {
     let convention = atr.bytes.first == 0x3B ? "direct" : "inverse"
-    let (protocols, historical) = (contents.protocols.map { "T=\($0)" }, contents.historicalBytes)
+    let protocols = contents.protocols.map { "T=\($0)" }
+    let historical = contents.historicalBytes
     let text = String(decoding: historical.map { (0x20...0x7E).contains($0) ? $0 : 0x2E }, as: UTF8.self)
     let interface = interfaceBytes
     return Report(
@@ -136,7 +139,9 @@ struct DecodeATR: Command {
 
   /// TA1 onwards. The high nibble of T0, and then of each TD, says which of the next four are there.
   private var interfaceBytes: [(name: String, value: UInt8)] {
-    var (rest, found, group) = (atr.bytes.dropFirst(), [(name: String, value: UInt8)](), 1)
+    var rest = atr.bytes.dropFirst()
+    var found = [(name: String, value: UInt8)]()
+    var group = 1
     var indicator = rest.popFirst()
     while let present = indicator {
       for (bit, letter) in zip(4..., "ABCD") where present >> bit & 1 != 0 {
@@ -160,7 +165,8 @@ struct DecodeCAP: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let cap = try CAPFile(path: path)
-    let (size, hash) = (cap.loadData.count, try Digest.sha256.hash(cap.loadData).hex)
+    let size = cap.loadData.count
+    let hash = try Digest.sha256.hash(cap.loadData).hex
     let components = CAPFile.Component.allCases.compactMap { kind in cap[kind].map { (kind.name, $0.count) } }
     var rows = [
       ["Package", "\(cap.packageAID) version \(cap.packageVersion)"], ["CAP format", "\(cap.formatVersion)"],

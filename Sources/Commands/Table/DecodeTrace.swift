@@ -1,8 +1,8 @@
-import Masking
 import CardManagement
 import Credentials
 import Decoding
 import ISO7816
+import Masking
 import Scripting
 import Support
 import Trace
@@ -99,7 +99,8 @@ struct DecodeTrace: Command {
   }
 
   private static func lines(of exchange: Conversation.Exchange, showingSecrets: Bool) -> [String] {
-    let (prefix, instruction) = (exchange.isField ? "field " : "", Instruction(header: exchange.command))
+    let prefix = exchange.isField ? "field " : ""
+    let instruction = Instruction(header: exchange.command)
     let command =
       Redaction.text(ofCommand: exchange.command, showingSecrets: showingSecrets)
       + (exchange.isMasked ? " [masked]" : "")

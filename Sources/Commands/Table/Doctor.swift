@@ -82,7 +82,8 @@ struct Doctor: PlainCommand {
   }
 
   private func keystore(_ workspace: Workspace) throws -> (String, Bool) {
-    let (keystore, user) = (workspace.keystore, workspace.user)
+    let keystore = workspace.keystore
+    let user = workspace.user
     var status = stat()
     guard stat(keystore.path, &status) == 0 else {
       return ("There is none yet; the first key makes it.", false)

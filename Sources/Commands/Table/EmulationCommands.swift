@@ -56,7 +56,8 @@ struct Emulate: Command {
   }
 
   private func serve(_ core: SessionCore, at endpoint: Endpoint) throws -> Int {
-    let (card, link) = (try core.emulatedCard(), try VPCDLink(connectingTo: endpoint))
+    let card = try core.emulatedCard()
+    let link = try VPCDLink(connectingTo: endpoint)
     return try Interrupt.catching {
       Output.notice("Presenting at \(endpoint). Ctrl-C ends it.")
       core.presentmentNotice.map(Output.notice)

@@ -33,7 +33,8 @@ struct ShowVirtualMemory: Command {
       JSON.members(
         [("aid", .text($0.aid.description)), ("package", .text($0.package.description))] + $0.share.fields)
     }
-    let (free, capacity) = (usage.free, usage.capacity)
+    let free = usage.free
+    let capacity = usage.capacity
     return Report(
       [
         "card": .text(name), "packages": .array(packages), "applets": .array(applets),

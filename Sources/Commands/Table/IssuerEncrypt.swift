@@ -45,7 +45,8 @@ struct IssuerEncrypt: Command {
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let (user, now) = (workspace.user, time ?? workspace.clock.date())
+    let user = workspace.user
+    let now = time ?? workspace.clock.date()
     let request = try JSONMembers(file: requestPath, option: "--request", user: user)
     let payload =
       try options["plaintext"] == nil
@@ -86,7 +87,8 @@ struct IssuerEncrypt: Command {
   )
     throws -> KeyValuePairs<String, String>
   {
-    let (data, shared) = (sealed.encryptedPassData, sealed.sharedSecret.withBytes(\.hex))
+    let data = sealed.encryptedPassData
+    let shared = sealed.sharedSecret.withBytes(\.hex)
     return [
       "chain": try chain.path.map { try $0.subject() }.joined(separator: " < "),
       "staticPublicKey": try chain.recipient.point().hex,

@@ -16,7 +16,8 @@ struct BackUpKeys: Command {
   let passphrase: WantedSecret
 
   init(_ invocation: Invocation) throws {
-    (path, passphrase) = (invocation[0], .backupPassphrase(file: invocation.options[passphraseOption.name]))
+    path = invocation[0]
+    passphrase = .backupPassphrase(file: invocation.options[passphraseOption.name])
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
@@ -63,7 +64,8 @@ struct RestoreKeys: Command {
   let passphrase: WantedSecret
 
   init(_ invocation: Invocation) throws {
-    (path, passphrase) = (invocation[0], .backupPassphrase(file: invocation.options[passphraseOption.name]))
+    path = invocation[0]
+    passphrase = .backupPassphrase(file: invocation.options[passphraseOption.name])
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {

@@ -1,7 +1,7 @@
-import Presentment
 import Credentials
 import Cryptography
 import Keystore
+import Presentment
 import Scripting
 import Support
 
@@ -82,9 +82,9 @@ struct ExportKey: Command {
   private let output: PublicOutput
 
   init(_ invocation: Invocation) throws {
-    (label, wantsKey, output) = (
-      try invocation.keyLabel(), invocation.has("public"), try PublicOutput(invocation)
-    )
+    label = try invocation.keyLabel()
+    wantsKey = invocation.has("public")
+    output = try PublicOutput(invocation)
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
@@ -116,9 +116,9 @@ struct RequestCertificate: Command {
   private let output: PublicOutput
 
   init(_ invocation: Invocation) throws {
-    (label, asAuthority, output) = (
-      try invocation.keyLabel(), invocation.has("authority"), try PublicOutput(invocation)
-    )
+    label = try invocation.keyLabel()
+    asAuthority = invocation.has("authority")
+    output = try PublicOutput(invocation)
     subject = try invocation.options["subject"].map(DistinguishedName.init(parsing:))
   }
 
@@ -164,9 +164,11 @@ struct CertifyKey: Command {
   init(_ invocation: Invocation) throws {
     switch (invocation.operands.isEmpty, invocation.options["file"], invocation.options["name"]) {
     case (false, nil, let given):
-      (subject, name) = (.stored(label: try invocation.keyLabel()), given ?? invocation[0])
+      subject = .stored(label: try invocation.keyLabel())
+      name = given ?? invocation[0]
     case (true, let path?, let given?):
-      (subject, name) = (.file(path: try invocation.keyFileName(path)), given)
+      subject = .file(path: try invocation.keyFileName(path))
+      name = given
     default: throw Self.signature.misuse("Give a label, or else --file and --name.")
     }
     guard
@@ -176,20 +178,22 @@ struct CertifyKey: Command {
       throw Self.signature.misuse(
         "A CA's own certificate has a fixed name and lifetime; `key request` gets it another.")
     }
-    (authority, days, output) = (
-      invocation.options["ca"], try invocation.number("days") ?? 3650, try PublicOutput(invocation)
-    )
+    authority = invocation.options["ca"]
+    days = try invocation.number("days") ?? 3650
+    output = try PublicOutput(invocation)
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let (keystore, user) = (workspace.keystore, workspace.user)
+    let keystore = workspace.keystore
+    let user = workspace.user
     let signer = authority ?? "issuer-ca"
     let issuer = Issuer(keystore: keystore, now: SessionClock.system.date, notice: Output.notice)
     let certificate: Certificate
     var stored: String?
     switch subject {
     case .stored(let label) where label == signer:
-      (certificate, stored) = (try issuer.authority(signer), label)
+      certificate = try issuer.authority(signer)
+      stored = label
     case .stored(let label):
       let record = try keystore.record(label)
       guard record.kind != .cert else {

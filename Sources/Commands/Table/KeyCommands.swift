@@ -40,7 +40,8 @@ struct GenerateKey: Command {
   let token: TokenReference?
 
   init(_ invocation: Invocation) throws {
-    (label, kind) = (try invocation.keyLabel(), try invocation.keyKind())
+    label = try invocation.keyLabel()
+    kind = try invocation.keyKind()
     bits = try invocation.number("bits")
     diversification = try invocation.keyDiversification(for: kind)
     token = try invocation.tokenReference(label: label, kind: kind)

@@ -36,7 +36,8 @@ struct ImportKey: Command {
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let (user, keystore) = (workspace.user, workspace.keystore)
+    let user = workspace.user
+    let keystore = workspace.keystore
     if path == nil, user.isAtTerminal, kind?.isSymmetric != true {
       throw Self.signature.misuse("A key of that type does not fit on one line, so give --file.")
     }
@@ -84,7 +85,8 @@ struct CombineKey: Command {
   let diversification: KeySet.Diversification?
 
   init(_ invocation: Invocation) throws {
-    (label, kind) = (try invocation.keyLabel(), try invocation.keyKind())
+    label = try invocation.keyLabel()
+    kind = try invocation.keyKind()
     paths = try invocation.operands.dropFirst().map { try invocation.keyFileName($0.text) }
     count = try invocation.number("components") ?? paths.count
     componentCheckValues = try invocation.options["component-kcv"]?.split(separator: ",").map(
@@ -151,7 +153,8 @@ struct AttachKey: Command {
   let diversification: KeySet.Diversification?
 
   init(_ invocation: Invocation) throws {
-    (label, kind) = (try invocation.keyLabel(), try invocation.keyKind())
+    label = try invocation.keyLabel()
+    kind = try invocation.keyKind()
     guard let reference = try invocation.tokenReference(label: label, kind: kind) else {
       throw Self.signature.misuse("Name the token with --token.")
     }

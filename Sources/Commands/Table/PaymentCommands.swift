@@ -19,7 +19,8 @@ struct VerifyPayment: Command {
   let variable: String?
 
   init(_ invocation: Invocation) throws {
-    (payment, token) = (PaymentArgument(invocation), invocation.options["token"])
+    payment = PaymentArgument(invocation)
+    token = invocation.options["token"]
     variable = try invocation.variableToSave()
   }
 
@@ -34,7 +35,8 @@ struct VerifyPayment: Command {
     if transaction.channel == .web, token == nil {
       Output.notice("This web payment was not checked against a merchant's token. --token does that.")
     }
-    let (amount, lastFour) = (transaction.amount.text(in: transaction.currency), transaction.number.lastFour)
+    let amount = transaction.amount.text(in: transaction.currency)
+    let lastFour = transaction.number.lastFour
     let holder = transaction.holderVerification == .device ? "verified on the device" : "not verified"
     return Report(
       [

@@ -1,7 +1,7 @@
-import Presentment
 import Credentials
 import FoundationEssentials
 import Glibc
+import Presentment
 import Scripting
 import Support
 
@@ -35,7 +35,8 @@ struct ChooseDefault: Command {
   let clears: Bool
 
   init(_ invocation: Invocation) throws {
-    (name, clears) = (invocation.operands.first?.text, invocation.has("clear"))
+    name = invocation.operands.first?.text
+    clears = invocation.has("clear")
     if clears, name != nil { throw Self.signature.misuse("Give a credential or --clear, not both.") }
   }
 

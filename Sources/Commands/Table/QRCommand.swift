@@ -25,7 +25,8 @@ struct PayByQR: Command {
   init(_ invocation: Invocation) throws {
     name = invocation.operands.first.flatMap { $0.assignment == nil ? $0.text : nil }
     fields = try FieldArguments(invocation, from: name == nil ? 0 : 1)
-    (imagePath, onlyChecks) = (invocation.options["png"], invocation.has("check"))
+    imagePath = invocation.options["png"]
+    onlyChecks = invocation.has("check")
     variable = try invocation.variableToSave()
   }
 

@@ -20,7 +20,9 @@ struct RunScript: Command {
   let reportPath: String?
 
   init(_ invocation: Invocation) throws {
-    (path, onlyChecks, reportPath) = (invocation[0], invocation.has("check"), invocation.options["junit"])
+    path = invocation[0]
+    onlyChecks = invocation.has("check")
+    reportPath = invocation.options["junit"]
     variables = try FieldArguments(invocation, from: 1)
     format = try invocation.choice("format", ScriptFormat.init)
   }
@@ -109,7 +111,8 @@ struct RunScript: Command {
   /// Checks the script that a `run` inside another one names, as far as no variable is needed for that.
   private static func lookAhead(_ invocation: Invocation, by interpreter: Interpreter) throws {
     guard invocation.operands[0].isLiteral, invocation.options["format"] != "" else { return }
-    let (command, pairs) = (try RunScript(invocation), try invocation.assignments(from: 1))
+    let command = try RunScript(invocation)
+    let pairs = try invocation.assignments(from: 1)
     let path = command.path
     // A pipe can be read only once.
     var status = stat()

@@ -21,7 +21,10 @@ struct SnapshotVirtualCard: Command {
   let name: String
   let cardName: String?
 
-  init(_ invocation: Invocation) { (name, cardName) = (invocation[0], invocation.options["card"]) }
+  init(_ invocation: Invocation) {
+    name = invocation[0]
+    cardName = invocation.options["card"]
+  }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let path = try workspace.home.snapshot(name)
@@ -41,10 +44,14 @@ struct RestoreVirtualCard: Command {
   let name: String
   let cardName: String?
 
-  init(_ invocation: Invocation) { (name, cardName) = (invocation[0], invocation.options["card"]) }
+  init(_ invocation: Invocation) {
+    name = invocation[0]
+    cardName = invocation.options["card"]
+  }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let (snapshot, target) = try (workspace.existingSnapshot(name), workspace.virtualCardName(cardName))
+    let snapshot = try workspace.existingSnapshot(name)
+    let target = try workspace.virtualCardName(cardName)
     let path = try workspace.home.virtualCard(target)
     if Files.exists(path) {
       try workspace.user.requireConsent(to: "replace all that is on the virtual card \(target)")

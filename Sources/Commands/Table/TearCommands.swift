@@ -60,7 +60,8 @@ struct TestTearing: Command {
     _ = try workspace.withSession { try $0.managementAccess(for: "A tear test") }
     // It holds the card's state while the test runs, and so also after a crash.
     let snapshotName = String("before-tear-test.\(name)".prefix(64))
-    let (card, snapshot) = try (workspace.virtualCard(name).card, workspace.home.snapshot(snapshotName))
+    let card = try workspace.virtualCard(name).card
+    let snapshot = try workspace.home.snapshot(snapshotName)
     guard !Files.exists(snapshot) else {
       throw SeshellError(
         .invalidInput,
@@ -142,7 +143,10 @@ struct TestTearing: Command {
 
 extension RunScript {
   fileprivate init(path: String, variables: FieldArguments) {
-    (self.path, self.variables) = (path, variables)
-    (onlyChecks, format, reportPath) = (false, nil, nil)
+    self.path = path
+    self.variables = variables
+    onlyChecks = false
+    format = nil
+    reportPath = nil
   }
 }

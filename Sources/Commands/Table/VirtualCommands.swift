@@ -47,7 +47,8 @@ struct ListVirtualCards: PlainCommand {
     "virtual list", summary: "List the virtual cards and snapshots in this home")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let (names, snapshots) = (workspace.home.virtualCards, workspace.home.snapshots)
+    let names = workspace.home.virtualCards
+    let snapshots = workspace.home.snapshots
     let list = { (names: [String]) in JSON.array(names.map { .object(["name": .text($0)]) }) }
     return Report(
       ["cards": list(names), "snapshots": list(snapshots)],
@@ -88,7 +89,8 @@ struct CreateVirtualCard: Command {
       }
       return match.value
     }
-    (name, keyLabel) = (invocation[0], invocation.options["card-keys"])
+    name = invocation[0]
+    keyLabel = invocation.options["card-keys"]
     transmissionProtocol = try invocation.options["protocol"].map(TransmissionProtocol.init(parsing:))
     profile = try choice("profile", ["jcop3": .jcop3, "jcop4": .jcop4]) ?? profile
     profile.issuerDomain = try invocation.aid("domain") ?? profile.issuerDomain
@@ -155,7 +157,10 @@ struct DeleteVirtualCard: Command {
   let name: String
   let isSnapshot: Bool
 
-  init(_ invocation: Invocation) { (name, isSnapshot) = (invocation[0], invocation.has("snapshot")) }
+  init(_ invocation: Invocation) {
+    name = invocation[0]
+    isSnapshot = invocation.has("snapshot")
+  }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let path = try isSnapshot ? workspace.existingSnapshot(name) : workspace.existingVirtualCard(name)
@@ -185,7 +190,8 @@ struct ServeVirtualCard: Command {
 
   init(_ invocation: Invocation) throws {
     guard let address = invocation.options["vpcd"] else { throw Self.signature.misuse("--vpcd is missing.") }
-    (name, endpoint) = (invocation.operands.first?.text, try Endpoint(address))
+    name = invocation.operands.first?.text
+    endpoint = try Endpoint(address)
     isContactless = invocation.has("contactless")
   }
 

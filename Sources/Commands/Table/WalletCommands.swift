@@ -1,6 +1,6 @@
-import EMV
 import Credentials
 import Cryptography
+import EMV
 import Payments
 import Scripting
 import Support
@@ -17,7 +17,8 @@ struct WalletChallenge: Command {
   let rootPath: String?
 
   init(_ invocation: Invocation) {
-    (requestPath, rootPath) = (invocation.options["out"], invocation.options["root"])
+    requestPath = invocation.options["out"]
+    rootPath = invocation.options["root"]
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
@@ -64,7 +65,9 @@ struct WalletAdd: Command {
       }
       return value
     }
-    (path, name, onlyChecks) = (invocation[0], invocation.options["name"], invocation.has("check"))
+    path = invocation[0]
+    name = invocation.options["name"]
+    onlyChecks = invocation.has("check")
     try name.map(SessionCore.validate(name:))
     guard try invocation.assignments(from: 1).allSatisfy({ $0.name == "code" }) else {
       throw Self.signature.misuse("Its only field is code.")

@@ -29,7 +29,8 @@ struct Watch: Command {
     let readsKeys = user.source != .pipe
     var button = DoubleClick(readsKeys: readsKeys)
     defer { button.restoreTerminal() }
-    var (presented, suppressed) = (0, 0)
+    var presented = 0
+    var suppressed = 0
     let watcher = try DefaultWatcher(enter: workspace.withSession, willAsk: { button.restoreTerminal() }) {
       trigger, outcome in
       let cause = trigger == .field ? "A reader appeared" : "Double click"

@@ -12,7 +12,10 @@ struct EnterWired: Command {
   let name: String
   let authorizes: Bool
 
-  init(_ invocation: Invocation) { (name, authorizes) = (invocation[0], invocation.has("authorize")) }
+  init(_ invocation: Invocation) {
+    name = invocation[0]
+    authorizes = invocation.has("authorize")
+  }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     try workspace.withSession { core in

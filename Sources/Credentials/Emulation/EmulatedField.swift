@@ -1,7 +1,7 @@
-import Presentment
 import Bundles
 import FoundationEssentials
 import ISO7816
+import Presentment
 import Support
 
 /// The card that a terminal meets during emulation: the presented credential and nothing else.
@@ -25,7 +25,8 @@ final class EmulatedField: CardTransport {
   private var isPowered = false
 
   init(
-    instances: [AID], transactions: [PresentmentSettings.Event], send: @escaping (CommandAPDU) throws -> ResponseAPDU,
+    instances: [AID], transactions: [PresentmentSettings.Event],
+    send: @escaping (CommandAPDU) throws -> ResponseAPDU,
     deselect: @escaping () throws -> Void, emit: @escaping (CredentialSession.Event) -> Void
   ) {
     self.instances = instances
@@ -58,7 +59,8 @@ final class EmulatedField: CardTransport {
   /// The field going away, which is not a reset of the element.
   func reset() throws {
     guard isPowered else { return }
-    (isPowered, selected) = (false, nil)
+    isPowered = false
+    selected = nil
     emit(.fieldStateChanged(info: .fieldAbsent))
     try deselect()
   }

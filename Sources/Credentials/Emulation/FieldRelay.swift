@@ -40,7 +40,8 @@ package final class FieldRelay: CardTransport {
         if isSelect, core.field?.hasTransacted == true { try endPresentation(core) }
         if core.state == .management, !wasRefused {
           try onReader(core)
-          (followsField, wasRefused) = (core.field != nil, core.field == nil)
+          followsField = core.field != nil
+          wasRefused = core.field == nil
         }
       }
       if let field = core.field { answer = try field.transmit(command) }
@@ -54,7 +55,8 @@ package final class FieldRelay: CardTransport {
       try field.reset()
       if onReader != nil, followsField || field.hasTransacted { try endPresentation(core) }
     }
-    (wasRefused, followsField) = (false, false)
+    wasRefused = false
+    followsField = false
   }
 
   /// Lets the reader that was turned away have another chance, as when the assertion that stood in its way ends.
@@ -64,7 +66,8 @@ package final class FieldRelay: CardTransport {
   package func endExclusive() {}
 
   private func endPresentation(_ core: SessionCore) throws {
-    (wasRefused, followsField) = (false, false)
+    wasRefused = false
+    followsField = false
     try core.returnToManagement()
   }
 }

@@ -10,7 +10,8 @@ package struct CardContents: Sendable {
   package let loadFiles: [AID]
 
   package init(applications: [AID], loadFiles: [AID]) {
-    (self.applications, self.loadFiles) = (applications, loadFiles)
+    self.applications = applications
+    self.loadFiles = loadFiles
   }
 }
 

@@ -1,6 +1,6 @@
-import CardManagement
 import Bundles
 import CAPFile
+import CardManagement
 import GlobalPlatform
 import ISO7816
 import Support
@@ -21,7 +21,8 @@ struct CatalogDirectory: CredentialDirectory {
   {
     let stored = try registry.records(card: card.identity.text)
     // A damaged bundle must not stand in the way of a deletion.
-    guard let listing, let inventory = try? Inventory(listing, of: card, stored: stored, catalog: catalog) else {
+    guard let listing, let inventory = try? Inventory(listing, of: card, stored: stored, catalog: catalog)
+    else {
       return stored
     }
     return inventory.records + (listing.isComplete ? [] : inventory.unlisted)

@@ -1,6 +1,6 @@
-import CardManagement
 import Bundles
 import CAPFile
+import CardManagement
 import Cryptography
 import FoundationEssentials
 import GlobalPlatform

@@ -1,5 +1,5 @@
-import CardManagement
 import Bundles
+import CardManagement
 import Database
 import FoundationEssentials
 import ISO7816
@@ -69,7 +69,8 @@ struct CredentialRecord {
         aid: AID(hex: parts[0]), package: AID(hex: parts[1]), module: AID(hex: parts[2]), type: type)
       return (plan, isShared)
     }
-    (instances, shared) = (plans.filter { !$0.isShared }.map(\.plan), plans.filter(\.isShared).map(\.plan))
+    instances = plans.filter { !$0.isShared }.map(\.plan)
+    shared = plans.filter(\.isShared).map(\.plan)
     loadFiles = try items(in: 5, parts: 3) {
       try LoadFile(aid: AID(hex: $0[0]), sha256: Bytes(hex: $0[1]), wasPresent: $0[2] == "present")
     }
@@ -79,7 +80,8 @@ struct CredentialRecord {
       let configuration = UUID(uuidString: try row.text(2)),
       !instances.isEmpty, (work == nil) == (unfinished == nil)
     else { throw row.damaged }
-    (self.identifier, self.configuration) = (identifier, configuration)
+    self.identifier = identifier
+    self.configuration = configuration
     domain = try row.optionalText(7).map { text in
       guard let aid = try? AID(hex: text) else { throw row.damaged }
       return aid

@@ -1,5 +1,5 @@
-import Presentment
 import Dispatch
+import Presentment
 import Support
 import Synchronization
 import VPCD
@@ -52,7 +52,8 @@ extension CredentialSession {
   /// Returns when the link closes, the task is cancelled or the session ends.
   public nonisolated func watch(vpcd address: String) async throws {
     try await Self.onOwnThread { isCancelled in
-      let (endpoint, notice) = (try Endpoint(address), try self.perform { $0.configuration.notice })
+      let endpoint = try Endpoint(address)
+      let notice = try self.perform { $0.configuration.notice }
       let watcher = try DefaultWatcher(enter: self.perform) { (_, outcome) in
         if case .failed(let error) = outcome { notice(error.message) }
       }

@@ -1,7 +1,7 @@
-import Presentment
 import Dispatch
 import FoundationEssentials
 import ISO7816
+import Presentment
 import Support
 
 /// Manages the credentials on one secure element, talks to them and presents them.

@@ -1,5 +1,5 @@
-import Presentment
 import GlobalPlatform
+import Presentment
 import Support
 
 /// Looks at a card on a queue of its own, without starting a session.

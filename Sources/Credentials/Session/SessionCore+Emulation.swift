@@ -1,7 +1,7 @@
-import Presentment
 import Bundles
 import GlobalPlatform
 import ISO7816
+import Presentment
 import Scripting
 import Support
 
@@ -104,7 +104,9 @@ extension SessionCore {
   /// Whether the user's passphrase was checked since this was last asked. A replay gives the recorded answer.
   private func takeUserVerification() throws -> Bool {
     guard let tape = configuration.tape else { return configuration.keystore.takeUserVerification() }
-    let recorded = try tape.value("verified", isSecret: false) { String(configuration.keystore.takeUserVerification()) }
+    let recorded = try tape.value("verified", isSecret: false) {
+      String(configuration.keystore.takeUserVerification())
+    }
     return recorded == "true"
   }
 

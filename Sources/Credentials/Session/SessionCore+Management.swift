@@ -1,8 +1,8 @@
 import CardManagement
-import Masking
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
+import Masking
 import Support
 
 extension SessionCore {

@@ -1,5 +1,5 @@
-import Presentment
 import ISO7816
+import Presentment
 import Support
 
 extension SessionCore {

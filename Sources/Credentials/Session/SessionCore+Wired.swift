@@ -1,5 +1,5 @@
-import CardManagement
 import Bundles
+import CardManagement
 import CardScript
 import GlobalPlatform
 import ISO7816
@@ -65,7 +65,9 @@ extension SessionCore {
 
   /// Runs the bundle's maintenance, with its default fields, the first time that this home presents a credential.
   func maintainOnFirstUse(_ wired: WiredConnection) throws {
-    let (registry, credential, card) = (try access().registry, wired.credential, wired.card.identity.text)
+    let registry = try access().registry
+    let credential = wired.credential
+    let card = wired.card.identity.text
     guard let bundle = wired.bundle, bundle.has(.maintain),
       (try? bundle.manifest.values(for: .maintain, from: [:])) != nil,
       try !registry.wasMaintained(credential.identifier, card: card)
@@ -88,7 +90,8 @@ extension SessionCore {
       throw SeshellError(.featureUnavailable, "The \(bundle.manifest.name) bundle has no \(script.fileName).")
     }
     let values = try bundle.manifest.values(for: script, from: fields)
-    let (card, identifier) = (wired.card.identity.text, wired.credential.identifier)
+    let card = wired.card.identity.text
+    let identifier = wired.credential.identifier
     let outcome: BundleRunner.Outcome
     do {
       if script == .exchangeKeys, let domain = wired.ownDomain {

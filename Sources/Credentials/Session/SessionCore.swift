@@ -1,11 +1,11 @@
-import CardScript
-import CardManagement
-import Presentment
 import Bundles
+import CardManagement
+import CardScript
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
 import Keystore
+import Presentment
 import Scripting
 import Support
 
@@ -93,7 +93,8 @@ package final class SessionCore {
       revision: configuration.tape?.revision ?? .current)
     channel.onLoadProgress = configuration.progress
     let registry = Registry(
-      path: configuration.registryPath, now: configuration.clock.date, isInBatch: configuration.access.isInBatch)
+      path: configuration.registryPath, now: configuration.clock.date,
+      isInBatch: configuration.access.isInBatch)
     let access = CardAccess(
       channel: channel, registry: registry, keystore: configuration.keystore,
       directory: CatalogDirectory(catalog: configuration.catalog), tape: configuration.tape,
@@ -132,7 +133,9 @@ package final class SessionCore {
       opened?.access.channel.link.release()
     }
     if case .emulating(_, let field, _) = mode { field.isPresent = false }
-    (mode, internalAssertion, idleDeadline) = (next, assertion, nil)
+    mode = next
+    internalAssertion = assertion
+    idleDeadline = nil
     restartIdleLimit()
   }
 
@@ -157,7 +160,8 @@ package final class SessionCore {
     let leaving = mode
     if case .invalid = leaving { throw wrongState("") }
     if case .management = leaving { return }
-    let (channel, assertion) = (try access().channel, internalAssertion)
+    let channel = try access().channel
+    let assertion = internalAssertion
     // Others may present only once this credential has been disarmed.
     defer { withExtendedLifetime(assertion) {} }
     try channel.link.exclusively {
@@ -179,7 +183,10 @@ package final class SessionCore {
     if case .invalid = mode { return }
     defer {
       assertion?.relinquish()
-      (mode, internalAssertion, opened, endCause) = (.invalid, nil, nil, cause)
+      mode = .invalid
+      internalAssertion = nil
+      opened = nil
+      endCause = cause
       emit(.sessionInvalidated(reason: .sessionInvalidated))
     }
     try returnToManagement()

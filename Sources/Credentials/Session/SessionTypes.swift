@@ -1,9 +1,9 @@
-import CardManagement
-import Presentment
 import Bundles
+import CardManagement
 import Cryptography
 import FoundationEssentials
 import Keystore
+import Presentment
 import Support
 import Trace
 

@@ -1,5 +1,5 @@
-import CardManagement
 import Bundles
+import CardManagement
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816

@@ -27,7 +27,9 @@ package struct CardCapabilities: Sendable {
         scp: scp, implementations: TLV.find(0x81, in: object.value) ?? [],
         aesBits: (0..<3).filter { sizes >> $0 & 1 != 0 }.map { 128 + 64 * $0 })
     }
-    (domainPrivileges, applicationPrivileges, loadFileHashes) = (field(0x81), field(0x82), field(0x83))
+    domainPrivileges = field(0x81)
+    applicationPrivileges = field(0x82)
+    loadFileHashes = field(0x83)
   }
 }
 
@@ -45,6 +47,8 @@ package struct CardResources: Sendable {
     func number(_ tag: UInt32) -> Int? {
       TLV.find(tag, in: inner ?? []).map { Int(clamping: $0.bigEndianValue) }
     }
-    (applications, freePersistent, freeTransient) = (number(0x81), number(0x82), number(0x83))
+    applications = number(0x81)
+    freePersistent = number(0x82)
+    freeTransient = number(0x83)
   }
 }

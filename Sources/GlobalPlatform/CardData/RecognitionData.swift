@@ -36,7 +36,8 @@ package struct RecognitionData: Sendable {
   }
 
   private static func dotted(_ identifier: Bytes) -> String {
-    var (arcs, arc) = ([UInt64](), UInt64())
+    var arcs = [UInt64]()
+    var arc = UInt64()
     for byte in identifier {
       arc = arc << 7 | UInt64(byte & 0x7F)
       guard byte & 0x80 == 0 else { continue }

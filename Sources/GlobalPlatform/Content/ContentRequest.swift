@@ -50,7 +50,8 @@ package struct ContentRequest: Sendable {
     var request = install(
       "INSTALL [for load]", of: file, p1: 0x02, [file.bytes, domain.bytes, loading.hash, loading.parameters],
       receipt: [file.bytes, domain.bytes])
-    (request.loading, request.targetDomain) = (loading, domain)
+    request.loading = loading
+    request.targetDomain = domain
     request.advice =
       "If the file is on the card already, `gp instantiate` installs from it and `gp install --replace` replaces it. "
       + "Else the domain may be missing or want a token. \(loading.cap.requirements)"

@@ -15,7 +15,8 @@ package struct KeyInformation: Sendable {
 
   private init(_ bytes: Bytes) throws(SeshellError) {
     var reader = ByteReader(bytes, subject: "The key information", code: .invalidResponse)
-    (id, version) = (try reader.byte(), try reader.byte())
+    id = try reader.byte()
+    version = try reader.byte()
     var components: [(type: UInt8, length: Int)] = []
     if reader.next == 0xFF {
       // In the extended format, usage and access follow the components.

@@ -37,7 +37,8 @@ extension SecurityDomain {
     case .publicKey(let key):
       try put([0xB0] + key.point().lengthPrefixed + curveReference(key) + [0], id: id, at: placement)
     case .privateKey(let key):
-      let (curve, secure) = (try curveReference(key.publicKey), try secureChannel())
+      let curve = try curveReference(key.publicKey)
+      let secure = try secureChannel()
       let block = try key.scalar().withBytes { scalar in
         let filler = Bytes(repeating: 0, count: -scalar.count & (secure.algorithm.blockSize - 1))
         let encrypted = try Secret(wiping: scalar + filler).withBytes(secure.encrypt)

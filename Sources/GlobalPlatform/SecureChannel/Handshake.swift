@@ -124,7 +124,8 @@ struct Proof {
 extension Proof {
   /// SCP01's and SCP02's, under the session's encryption key.
   init(desKey: SymmetricKey, handshake: Handshake) throws {
-    let (ours, theirs) = (handshake.hostChallenge, handshake.cardChallenge)
+    let ours = handshake.hostChallenge
+    let theirs = handshake.cardChallenge
     card = try desKey.cbcMAC((ours + theirs).padded(toBlocksOf: 8))
     host = try desKey.cbcMAC((theirs + ours).padded(toBlocksOf: 8))
   }

@@ -13,7 +13,8 @@ struct SCP01: SecureSession {
   private var lastMAC: Bytes?
 
   init(keys: [SymmetricKey], handshake: Handshake, options: ChannelOptions) throws {
-    let (host, card) = (handshake.hostChallenge, handshake.cardChallenge)
+    let host = handshake.hostChallenge
+    let card = handshake.cardChallenge
     let derivation = Bytes([card.suffix(4), host.prefix(4), card.prefix(4), host.suffix(4)].joined())
     encryptionKey = try SymmetricKey(.des, Secret(wiping: keys[0].encrypt(derivation, .ecb)))
     commandKey = try SymmetricKey(.des, Secret(wiping: keys[1].encrypt(derivation, .ecb)))

@@ -16,7 +16,9 @@ struct SCP03: SecureSession {
 
   /// Takes the session's ENC, MAC and R-MAC keys and the DEK. SCP11 starts the MAC chain from its `receipt`.
   init(sessionKeys keys: [SymmetricKey], macSize: Int, receipt: Bytes?, options: ChannelOptions) {
-    (encryptionKey, commandKey, responseKey) = (keys[0], keys[1], keys[2])
+    encryptionKey = keys[0]
+    commandKey = keys[1]
+    responseKey = keys[2]
     dataEncryption = (keys[3], .cbc())
     self.macSize = macSize
     countsOnlyData = options.countsOnlyData
@@ -28,9 +30,8 @@ struct SCP03: SecureSession {
   static func start(keys: [SymmetricKey], handshake: Handshake, options: ChannelOptions) throws -> (
     any SecureSession, Proof
   ) {
-    let (context, macSize) = (
-      handshake.hostChallenge + handshake.cardChallenge, handshake.cardCryptogram.count
-    )
+    let context = handshake.hostChallenge + handshake.cardChallenge
+    let macSize = handshake.cardCryptogram.count
     let session = try [(keys[0], 0x04), (keys[1], 0x06), (keys[1], 0x07)].map { (key, constant: UInt8) in
       try SymmetricKey(.aes, derive(key, constant: constant, context: context, count: key.material.count))
     }

@@ -57,9 +57,8 @@ package struct SCP11 {
       throw SeshellError(.invalidResponse, "The card's answer to \(name) lacks a valid key or a receipt.")
     }
 
-    let (first, second) = (
-      try ephemeral.sharedSecret(with: theirs), try (host?.key ?? ephemeral).sharedSecret(with: cardKey)
-    )
+    let first = try ephemeral.sharedSecret(with: theirs)
+    let second = try (host?.key ?? ephemeral).sharedSecret(with: cardKey)
     let shared = first.withBytes { left in second.withBytes { Secret(wiping: left + $0) } }
     let keys = try shared.x963(sharedInfo: [usage, type, UInt8(size)], count: 5 * size).withBytes { stream in
       try (0..<5).map { try SymmetricKey(.aes, Secret(stream.dropFirst($0 * size).prefix(size))) }

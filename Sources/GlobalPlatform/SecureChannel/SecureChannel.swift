@@ -45,7 +45,8 @@ package struct SecureChannel {
     } catch ErrorCode.cardRefused where options.keyVersion == 0 && options.likelyVersion != nil {
       handshake = try start(0)
     }
-    (protocolName, keyVersion) = (handshake.protocolName, handshake.keyVersion)
+    protocolName = handshake.protocolName
+    keyVersion = handshake.keyVersion
     level = options.level ?? handshake.bestLevel(options)
     // Two sets can share the one key that the cryptogram proves; then the version tells them apart.
     let fitting = try candidates.compactMap { keys in
@@ -80,7 +81,9 @@ package struct SecureChannel {
   }
 
   init(_ scp11: SCP11, options: ChannelOptions, send: (CommandAPDU) throws -> ResponseAPDU) throws {
-    (protocolName, keyVersion, symmetric) = (scp11.name, scp11.keyVersion, nil)
+    protocolName = scp11.name
+    keyVersion = scp11.keyVersion
+    symmetric = nil
     level = SecurityLevel(rawValue: 0x33)
     guard options.level ?? level == level else {
       throw SeshellError(.invalidInput, "SCP11 is always opened at level 33. Leave out --level.")

@@ -81,7 +81,8 @@ package struct IssuerHost {
     // two spellings of an account that derive the same one cannot each use a counter value.
     let card = try SQLValue.blob(
       Digest.sha256.authenticate(Bytes("seshell journal".utf8), key: cardKey.material))
-    let (journal, counter) = (try Database(path: journalPath, format: Self.format), Int(transaction.counter))
+    let journal = try Database(path: journalPath, format: Self.format)
+    let counter = Int(transaction.counter)
     try journal.transaction {
       let sql = "SELECT cryptogram, datetime(time, 'unixepoch') FROM approvals WHERE card = ? AND counter = ?"
       if let earlier = try journal.run(sql, card, .integer(counter)).first {

@@ -97,7 +97,10 @@ package struct JSONMembers {
 
   /// The decoder silently keeps one of two members with a name, which could be the wrong card's number.
   private static func repeatedName(in json: String) -> String? {
-    var (seen, last, depth, rest) = (Set<Bytes>(), Bytes(), 0, Bytes(json.utf8)[...])
+    var seen = Set<Bytes>()
+    var last = Bytes()
+    var depth = 0
+    var rest = Bytes(json.utf8)[...]
     while let byte = rest.popFirst() {
       switch Unicode.Scalar(byte) {
       case "\"":

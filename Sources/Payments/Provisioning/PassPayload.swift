@@ -1,5 +1,5 @@
-import EMV
 import Cryptography
+import EMV
 import FoundationEssentials
 import Scripting
 import Support
@@ -23,7 +23,8 @@ package struct PassPayload {
   package init(card members: JSONMembers, request: JSONMembers, at date: Date) throws {
     card = try Card(members, at: date)
     productType = try members.optionalText("productType")
-    (nonce, nonceSignature) = (try request.hex("nonce"), try request.hex("nonceSignature"))
+    nonce = try request.hex("nonce")
+    nonceSignature = try request.hex("nonceSignature")
     for (name, wanted) in [("nonce", nonce), ("nonceSignature", nonceSignature)] where members.has(name) {
       guard try members.hex(name).bytes == wanted.bytes else {
         throw members.problem(name, "differs from the request's. Leave it out of the card")
@@ -80,7 +81,8 @@ extension PassPayload.Card {
       let prefixName = "primaryAccountNumberPrefix"
       try members.allow(
         [kinds[2], prefixName, "networkName", "name"] + common, in: "the encrypted FPAN configuration")
-      let (number, prefix) = (try members.text(kinds[2], limit: 8192), try members.text(prefixName))
+      let number = try members.text(kinds[2], limit: 8192)
+      let prefix = try members.text(prefixName)
       let network = try members.text("networkName")
       guard prefix.isDecimal, (6...8).contains(prefix.count) else {
         throw members.problem(prefixName, "must be the card number's first 6 to 8 digits")

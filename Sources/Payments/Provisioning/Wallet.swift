@@ -1,7 +1,7 @@
 import CardManagement
-import EMV
 import Credentials
 import Cryptography
+import EMV
 import FoundationEssentials
 import Keystore
 import Support
@@ -86,7 +86,9 @@ package struct Wallet {
     let activation =
       try answer.has("activationData")
       ? ActivationData(answer.base64("activationData"), for: payload.network, source: "activationData") : nil
-    let (store, card, credentials) = (try WalletStore(path: storePath), try cardIdentity(), try core.list())
+    let store = try WalletStore(path: storePath)
+    let card = try cardIdentity()
+    let credentials = try core.list()
     _ = try freshNonce(payload.nonce.bytes, for: card, in: store)
     try checkSignature(in: payload, among: credentials)
     let account = try account(of: payload.card, in: store)
@@ -210,7 +212,8 @@ package struct Wallet {
     }
     let path = try (pending?.path ?? decision.path ?? .green).decided(
       promoting: decision.promotes, hasActivationData: hasActivationData, method: decision.method)
-    let (value, given) = (nonce.value, decision.code?.filter { !$0.isWhitespace && $0 != "-" })
+    let value = nonce.value
+    let given = decision.code?.filter { !$0.isWhitespace && $0 != "-" }
     func digest(_ code: String) throws -> String { try keys.digest("code \(value.hex) \(code)") }
     switch (pending, given) {
     case (nil, _?):

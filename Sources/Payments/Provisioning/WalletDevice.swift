@@ -21,11 +21,13 @@ struct WalletDevice {
       let found = credentials.first(where: { $0.configuration == Self.configuration && !$0.instances.isEmpty }
       )
     else { return nil }
-    (self.core, credential) = (core, found)
+    self.core = core
+    credential = found
   }
 
   init(installingOn core: SessionCore) throws {
-    (self.core, credential) = (core, try core.provision(Self.configuration, name: nil))
+    self.core = core
+    credential = try core.provision(Self.configuration, name: nil)
   }
 
   /// Has the applet make its key first, if it has none, and checks the result as the server will.

@@ -1,5 +1,5 @@
-import EMV
 import Database
+import EMV
 import FoundationEssentials
 import Support
 

@@ -44,7 +44,8 @@ package struct QRPayment {
       throw failure(
         "The card declined the QR payment: its CID, \(output("cid").hex), does not ask to go online.")
     }
-    let (main, alias) = (output("cardMainAppTemplate"), output("cardAliasAppTemplate"))
+    let main = output("cardMainAppTemplate")
+    let alias = output("cardAliasAppTemplate")
     do {
       payload = try ConsumerPayload(
         templates: (aid == output("cardAliasAid") ? alias + main : main + alias)

@@ -21,7 +21,8 @@ package struct QRSymbol {
     }
     defer { release(code) }
     let width = Int(code.pointee.width)
-    let (inside, whole) = (0..<width, -Self.quietZone..<width + Self.quietZone)
+    let inside = 0..<width
+    let whole = -Self.quietZone..<width + Self.quietZone
     rows = whole.map { y in
       whole.map { x in inside.contains(x) && inside.contains(y) && code.pointee.data[y * width + x] & 1 != 0 }
     }
@@ -45,10 +46,13 @@ package struct QRSymbol {
     }
     var image = png_image()
     let side = png_uint_32(rows.count * Self.pixelsPerModule)
-    (image.version, image.format) = (png_uint_32(PNG_IMAGE_VERSION), png_uint_32(PNG_FORMAT_GRAY))
-    (image.width, image.height) = (side, side)
+    image.version = png_uint_32(PNG_IMAGE_VERSION)
+    image.format = png_uint_32(PNG_FORMAT_GRAY)
+    image.width = side
+    image.height = side
     // Runs of eight equal pixels always compress, so the file is smaller than the image.
-    var (file, size) = (Bytes(repeating: 0, count: pixels.count), pixels.count)
+    var file = Bytes(repeating: 0, count: pixels.count)
+    var size = pixels.count
     guard write(&image, &file, &size, 0, pixels, 0, nil) != 0 else {
       throw SeshellError(.internalError, "libpng cannot encode the image.")
     }

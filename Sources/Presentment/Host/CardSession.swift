@@ -118,7 +118,10 @@ private final class ReaderSide: CardTransport, @unchecked Sendable {
   private let card: HostCard
   private let queue: DispatchQueue
 
-  init(card: HostCard, queue: DispatchQueue) { (self.card, self.queue) = (card, queue) }
+  init(card: HostCard, queue: DispatchQueue) {
+    self.card = card
+    self.queue = queue
+  }
 
   var isPresent: Bool { queue.sync { !card.isInvalid } }
 

@@ -76,7 +76,8 @@ final class HostCard {
 
   func stop(_ status: CardSession.EmulationStatus) {
     guard isEmulating else { return }
-    (emulation, isSelected) = (nil, false)
+    emulation = nil
+    isSelected = false
     // A command that the app has not seen yet may be the next reader's, which it can still start for.
     if exchange?.isDelivered == true { turnAway() }
     configuration.hidePresentmentNotice(status)
@@ -138,7 +139,8 @@ final class HostCard {
 
   func fieldDropped() {
     if isReaderPresent, !isInvalid { emit(.readerDeselected) }
-    (isReaderPresent, isSelected) = (false, false)
+    isReaderPresent = false
+    isSelected = false
   }
 
   private func selectsThisCard(_ command: Bytes) -> Bool {

@@ -45,7 +45,8 @@ enum ByteFunctions {
   }
 
   private static func combine(_ arguments: [Value], _ operation: (UInt8, UInt8) -> UInt8) throws -> Value {
-    let (left, right) = (try arguments[0].asBytes(), try arguments[1].asBytes())
+    let left = try arguments[0].asBytes()
+    let right = try arguments[1].asBytes()
     guard left.count == right.count else {
       throw SeshellError(
         .scriptFailed, "The lengths differ: \(left.count) and \(right.count). Pad or slice one.")

@@ -39,7 +39,9 @@ package struct FunctionTable {
 
   /// The language's own functions, and then those that a higher module adds.
   /// - Parameter stored: Those whose results depend on more than their arguments.
-  package init(randomness: Randomness, adding pure: [Function], stored: [Function], recorder: (any KeyUseRecorder)?) {
+  package init(
+    randomness: Randomness, adding pure: [Function], stored: [Function], recorder: (any KeyUseRecorder)?
+  ) {
     all = ByteFunctions.all(randomness: randomness) + pure + stored
     storedNames = Set(stored.map(\.name))
     self.recorder = recorder

@@ -29,7 +29,8 @@ enum PackingFunctions {
         return .text(digits)
       },
       Function("dgi", ["DGI", "BYTES"], "A data grouping: its two-byte identifier, length and value") {
-        let (identifier, value) = (try identifier($0[0]), try $0[1].asBytes())
+        let identifier = try identifier($0[0])
+        let value = try $0[1].asBytes()
         guard value.count <= 0xFFFF else {
           throw SeshellError(.scriptFailed, "A data grouping holds at most 65,535 bytes. Split the value.")
         }
@@ -40,7 +41,8 @@ enum PackingFunctions {
         let wanted = try identifier($0[0])
         var reader = ByteReader(try $0[1].asBytes(), subject: "The data grouping", code: .scriptFailed)
         while !reader.isAtEnd {
-          let (found, first) = (try reader.bytes(2), try reader.byte())
+          let found = try reader.bytes(2)
+          let first = try reader.byte()
           let length = first == 0xFF ? Int(try reader.bytes(2).bigEndianValue) : Int(first)
           let value = try reader.bytes(length)
           if found == wanted { return .bytes(value) }

@@ -19,7 +19,11 @@ package struct Argument {
   /// Whether the author wrote all of it, with no `${…}`.
   package var isLiteral: Bool { !hasExpansion }
 
-  init(typed text: String) { (self.text, bare, authored) = (text, text, text) }
+  init(typed text: String) {
+    self.text = text
+    bare = text
+    authored = text
+  }
 
   mutating func append(_ more: String, from origin: Origin) {
     hasQuote = hasQuote || origin == .quoted
@@ -34,7 +38,9 @@ package struct Argument {
     guard let count = Array(authored.utf8).firstIndex(of: UInt8(ascii: "=")) else { return nil }
     func rest(_ text: String) -> String { String(decoding: text.utf8.dropFirst(count + 1), as: UTF8.self) }
     var value = self
-    (value.text, value.bare, value.authored) = (rest(text), rest(bare), rest(authored))
+    value.text = rest(text)
+    value.bare = rest(bare)
+    value.authored = rest(authored)
     return (String(decoding: text.utf8.prefix(count), as: UTF8.self), value)
   }
 

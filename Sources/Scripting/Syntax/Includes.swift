@@ -36,7 +36,8 @@ final class Includes {
         .invalidInput, "Includes nest at most \(Self.depthLimit) deep. Include the files side by side.")
     }
     let source = try String(textFile: path(of: name), limit: Script.sizeLimit)
-    (count, size) = (count + 1, size + source.utf8.count)
+    count = count + 1
+    size = size + source.utf8.count
     guard count <= Self.countLimit, size <= Script.sizeLimit else {
       throw SeshellError(
         .invalidInput,

@@ -179,7 +179,8 @@ struct Parser {
   /// Text in single quotes stands as it is. In double quotes, `${…}` expands and `\` protects `"`, `$` and `\`.
   mutating func quoted() throws(SeshellError) -> Word {
     let quote = advance()
-    var (word, text) = (Word(), "")
+    var word = Word()
+    var text = ""
     while next != quote {
       if quote == "\"", take("${") {
         word.parts += [.quoted(text), try expansion()]

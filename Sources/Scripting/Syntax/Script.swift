@@ -113,7 +113,8 @@ package struct Script {
   /// One command from words that a shell has already split. Nothing in them is expanded.
   package init(arguments: [String]) {
     steps = [Step(line: 1, action: .command(arguments.map { Word(parts: [.bare($0)]) }))]
-    (name, includedFiles) = (nil, [])
+    name = nil
+    includedFiles = []
   }
 
   /// `start`, and as many lines from `nextLine` as it needs because it stops inside a block or after a `\`.

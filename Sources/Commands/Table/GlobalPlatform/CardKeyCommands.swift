@@ -23,7 +23,8 @@ struct PutKeys: Command {
   let algorithm: SymmetricKey.Algorithm?
 
   init(_ invocation: Invocation) throws {
-    (name, adds) = (invocation[0], invocation.has("add"))
+    name = invocation[0]
+    adds = invocation.has("add")
     try KeyRing.validate(name)
     version = try invocation.byte("new-version", in: KeyVersion.ofKeySets)
     algorithm = try invocation.choice("type") { ["aes": .aes, "des": .des][$0] }
@@ -69,9 +70,9 @@ struct PutKey: Command {
 
   init(_ invocation: Invocation) throws {
     let version = try invocation.required(invocation.byte("version"), "version")
-    (label, id, isPrivate) = (
-      try invocation.keyLabel(), try invocation.byte("id", in: 0x00...0x7F) ?? 0x01, invocation.has("private")
-    )
+    label = try invocation.keyLabel()
+    id = try invocation.byte("id", in: 0x00...0x7F) ?? 0x01
+    isPrivate = invocation.has("private")
     placement = KeyPlacement(version: version, replacing: invocation.has("replace") ? version : nil)
     guard id > KeyVersion.lastIDOfKeySet || !KeyVersion.ofKeySets.contains(version) else {
       throw Self.signature.misuse(
@@ -84,7 +85,9 @@ struct PutKey: Command {
     let key = isPrivate ? try workspace.secretKey(label) : try workspace.verificationKey(label)
     let encoded = try workspace.keystore.record(label).certificate
     let certificate = encoded.isEmpty ? nil : try Certificate(encoded: encoded)
-    try workspace.managingCard { try $0.putKey(key, label: label, certificate: certificate, id: id, at: placement) }
+    try workspace.managingCard {
+      try $0.putKey(key, label: label, certificate: certificate, id: id, at: placement)
+    }
     return Report(
       ["label": .text(label), "id": .text(id.hex), "keyVersion": .text(placement.version.hex)],
       lines: ["The card has \(label) as key \(id.hex), version \(placement.version.hex)."])
@@ -103,10 +106,8 @@ struct PutCertificates: Command {
 
   init(_ invocation: Invocation) throws {
     labels = invocation.operands.map(\.text)
-    (id, version) = (
-      try invocation.required(invocation.byte("id"), "id"),
-      try invocation.required(invocation.byte("version"), "version")
-    )
+    id = try invocation.required(invocation.byte("id"), "id")
+    version = try invocation.required(invocation.byte("version"), "version")
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
@@ -132,7 +133,8 @@ struct DeleteCardKeys: Command {
     guard let version = UInt8(invocation[0], radix: 16), version != 0 else {
       throw Self.signature.misuse("A key version is 01 to FF, in hex.")
     }
-    (self.version, id) = (version, try invocation.byte("id", in: 0x00...0x7F))
+    self.version = version
+    id = try invocation.byte("id", in: 0x00...0x7F)
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {

@@ -25,10 +25,11 @@ struct Delegation {
     func list(_ option: String) throws -> [Bytes] {
       try invocation.options[option]?.split(separator: ",").map(Bytes.init(hex:)) ?? []
     }
-    (tokenKey, receiptKey) = (invocation.options["token-key"], invocation.options["receipt-key"])
-    (tokens, receipts, signsOnly) = (
-      try list("token"), try list("verify-receipt"), invocation.has("sign-only")
-    )
+    tokenKey = invocation.options["token-key"]
+    receiptKey = invocation.options["receipt-key"]
+    tokens = try list("token")
+    receipts = try list("verify-receipt")
+    signsOnly = invocation.has("sign-only")
     guard tokens.isEmpty || tokenKey == nil else {
       throw invocation.signature.misuse("Give --token or --token-key, not both.")
     }
@@ -89,16 +90,24 @@ extension ContentCommand {
     if !tokens.isEmpty { lines.append("--token \(tokens.joined(separator: ","))") }
     lines += dap.map { "--dap-signature \($0)" }
     return Report(
-      ["tokens": .array(tokens.map(JSON.text)), "dapSignature": .optional(dap.first), "hash": .optional(hash.first)],
+      [
+        "tokens": .array(tokens.map(JSON.text)), "dapSignature": .optional(dap.first),
+        "hash": .optional(hash.first),
+      ],
       lines: lines)
   }
 
-  private func verifyReceipts(for requests: [ContentRequest], with management: DelegatedManagement) throws -> Report {
+  private func verifyReceipts(for requests: [ContentRequest], with management: DelegatedManagement) throws
+    -> Report
+  {
     guard delegation.receipts.count == requests.count else {
       throw SeshellError(
-        .invalidInput, "This command has \(requests.count) receipts, and \(delegation.receipts.count) were given.")
+        .invalidInput,
+        "This command has \(requests.count) receipts, and \(delegation.receipts.count) were given.")
     }
-    for (answer, request) in zip(delegation.receipts, requests) { try management.verify(answer, for: request) }
+    for (answer, request) in zip(delegation.receipts, requests) {
+      try management.verify(answer, for: request)
+    }
     return receipts(of: management)
   }
 
@@ -106,7 +115,8 @@ extension ContentCommand {
     let isChecked = management.verifiesReceipts
     let items = management.receipts.map { receipt in
       JSON.object([
-        "receipt": .text(receipt.bytes.hex), "counter": .number(receipt.counter), "verified": .bool(isChecked),
+        "receipt": .text(receipt.bytes.hex), "counter": .number(receipt.counter),
+        "verified": .bool(isChecked),
       ])
     }
     let lines = management.receipts.map { receipt in

@@ -15,7 +15,8 @@ struct LockApplication: Command {
   let withAssociated: Bool
 
   init(_ invocation: Invocation) throws {
-    (aid, withAssociated) = (try AID(hex: invocation[0]), invocation.has("associated"))
+    aid = try AID(hex: invocation[0])
+    withAssociated = invocation.has("associated")
     locks = invocation.signature.name == Self.signature.name
   }
 

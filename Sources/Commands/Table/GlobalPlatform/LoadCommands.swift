@@ -1,5 +1,5 @@
-import CardManagement
 import CAPFile
+import CardManagement
 import Credentials
 import Cryptography
 import GlobalPlatform
@@ -34,13 +34,15 @@ struct LoadArguments {
   private let withDescriptor: Bool
 
   init(_ invocation: Invocation) throws {
-    (path, domain, dapDomain) = (
-      invocation[0], try invocation.aid("domain"), try invocation.aid("dap-domain")
-    )
+    path = invocation[0]
+    domain = try invocation.aid("domain")
+    dapDomain = try invocation.aid("dap-domain")
     parameters = try invocation.hex(option: "load-params") ?? []
     digest = try invocation.choice("hash") { Digest(rawValue: $0.uppercased()) }
-    (dapKey, dapSignature) = (invocation.options["dap-key"], try invocation.hex(option: "dap-signature"))
-    (extendedSize, withDescriptor) = (try invocation.number("extended"), invocation.has("descriptor"))
+    dapKey = invocation.options["dap-key"]
+    dapSignature = try invocation.hex(option: "dap-signature")
+    extendedSize = try invocation.number("extended")
+    withDescriptor = invocation.has("descriptor")
     guard (256...65535).contains(extendedSize ?? 256) else {
       throw invocation.signature.misuse("--extended is 256 to 65535.")
     }
@@ -60,7 +62,8 @@ struct LoadArguments {
     var loading = try Loading(
       cap, hash: digest ?? needed ?? (needsHash || dapSignature != nil ? .sha256 : nil),
       withDescriptor: withDescriptor)
-    (loading.parameters, loading.extendedBlockSize) = (parameters, extendedSize)
+    loading.parameters = parameters
+    loading.extendedBlockSize = extendedSize
     let signature = try dapSignature ?? key?.sign(loading.hash)
     return (
       cap,
@@ -82,7 +85,8 @@ struct LoadCAP: ContentCommand {
   let delegation: Delegation
 
   init(_ invocation: Invocation) throws {
-    (load, delegation) = (try LoadArguments(invocation), try Delegation(invocation))
+    load = try LoadArguments(invocation)
+    delegation = try Delegation(invocation)
   }
 
   func plan(in workspace: Workspace, tokenKey: ManagementKey?) throws -> (AID) -> [ContentRequest] {
@@ -116,12 +120,12 @@ struct InstallCAP: ContentCommand {
   let instance: AID?
 
   init(_ invocation: Invocation) throws {
-    (load, arguments, delegation) = (
-      try LoadArguments(invocation), try InstanceArguments(invocation), try Delegation(invocation)
-    )
-    (replaces, module, instance) = (
-      invocation.has("replace"), try invocation.aid("module"), try invocation.aid("instance")
-    )
+    load = try LoadArguments(invocation)
+    arguments = try InstanceArguments(invocation)
+    delegation = try Delegation(invocation)
+    replaces = invocation.has("replace")
+    module = try invocation.aid("module")
+    instance = try invocation.aid("instance")
     if replaces, !delegation.tokens.isEmpty {
       throw Self.signature.misuse(
         "With --token, delete the old file by `gp delete`, which has its own token.")

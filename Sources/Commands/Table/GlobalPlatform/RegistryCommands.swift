@@ -1,5 +1,5 @@
-import CardManagement
 import CAPFile
+import CardManagement
 import Credentials
 import GlobalPlatform
 import ISO7816
@@ -17,7 +17,9 @@ struct DeleteContent: ContentCommand {
   let delegation: Delegation
 
   init(_ invocation: Invocation) throws {
-    (target, cascades, delegation) = (invocation[0], invocation.has("cascade"), try Delegation(invocation))
+    target = invocation[0]
+    cascades = invocation.has("cascade")
+    delegation = try Delegation(invocation)
     if !target.contains(".") { _ = try AID(hex: target) }
   }
 
@@ -53,8 +55,10 @@ struct CreateDomain: ContentCommand {
   let delegation: Delegation
 
   init(_ invocation: Invocation) throws {
-    (aid, privileges) = (try AID(hex: invocation[0]), try invocation.privileges() ?? [])
-    (parameters, delegation) = (try invocation.hex(option: "params"), try Delegation(invocation))
+    aid = try AID(hex: invocation[0])
+    privileges = try invocation.privileges() ?? []
+    parameters = try invocation.hex(option: "params")
+    delegation = try Delegation(invocation)
     guard parameters != nil || !(delegation.isOffline || !delegation.tokens.isEmpty) else {
       throw Self.signature.misuse(
         "A token that is made without the card needs --params, since the default depends on the card.")
@@ -83,9 +87,9 @@ struct Extradite: ContentCommand {
   let delegation: Delegation
 
   init(_ invocation: Invocation) throws {
-    (target, domain, delegation) = (
-      try AID(hex: invocation[0]), try AID(hex: invocation[1]), try Delegation(invocation)
-    )
+    target = try AID(hex: invocation[0])
+    domain = try AID(hex: invocation[1])
+    delegation = try Delegation(invocation)
   }
 
   func plan(in workspace: Workspace, tokenKey: ManagementKey?) -> (AID) -> [ContentRequest] {
@@ -116,14 +120,17 @@ struct UpdateRegistry: ContentCommand {
 
   init(_ invocation: Invocation) throws {
     let parameters = try invocation.hex(option: "params")
-    (privileges, delegation) = (try invocation.privileges(), try Delegation(invocation))
+    privileges = try invocation.privileges()
+    delegation = try Delegation(invocation)
     guard privileges != nil || parameters != nil else {
       throw Self.signature.misuse("Give --privileges or --params.")
     }
     request = .update(try AID(hex: invocation[0]), privileges: privileges, parameters: parameters ?? [])
   }
 
-  func plan(in workspace: Workspace, tokenKey: ManagementKey?) -> (AID) -> [ContentRequest] { { _ in [request] } }
+  func plan(in workspace: Workspace, tokenKey: ManagementKey?) -> (AID) -> [ContentRequest] {
+    { _ in [request] }
+  }
 
   func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
     try manager.update(request, setting: privileges)
@@ -153,11 +160,13 @@ struct StoreRawData: Command {
   let wantsAnswer: Bool
 
   init(_ invocation: Invocation) throws {
-    (data, path, target) = (try invocation.hex(), invocation.options["file"], try invocation.aid("to"))
+    data = try invocation.hex()
+    path = invocation.options["file"]
+    target = try invocation.aid("to")
     format = try invocation.choice("format", StoreFormat.init) ?? .none
-    (isDirect, isEncrypted, wantsAnswer) = (
-      invocation.has("direct"), invocation.has("encrypted"), invocation.has("answer")
-    )
+    isDirect = invocation.has("direct")
+    isEncrypted = invocation.has("encrypted")
+    wantsAnswer = invocation.has("answer")
     guard data.isEmpty == (path != nil) else {
       throw Self.signature.misuse("Give the data in hex or in --file.")
     }

@@ -13,7 +13,8 @@ struct ShowCardData: PlainCommand {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let sections: [(name: String, section: Section?)] = try workspace.withSession { core in
-      let (access, options) = (try core.managementAccess(for: "`gp`"), workspace.user.settings.access)
+      let access = try core.managementAccess(for: "`gp`")
+      let options = workspace.user.settings.access
       // Some cards give their data only inside a secure channel.
       let authenticates = options.keys != nil || options.scp11 != nil
       if authenticates { try access.openTokensOfCardKeys() }
