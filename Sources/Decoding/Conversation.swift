@@ -51,10 +51,13 @@ package struct Conversation {
     if !blocks.isEmpty, let line = file.steps.last?.line { failure = (line, Self.wrongMAC("last command")) }
   }
 
-  /// Joins GET RESPONSE to the command that drew `61xx`, and keeps only the repeat of one that drew `6Cxx`.
+  /// Joins GET RESPONSE to the command whose data it fetches, and keeps only the repeat of one that drew `6Cxx`.
   private static func fold(_ steps: [TraceFile.Step]) throws(SeshellError) -> [Exchange] {
     var (folded, lastHeader, wasReset) = ([Exchange](), Bytes(), Set<Bool>())
     var gathered = Bytes()
+    var lastStatus: StatusWord?
+    // A warning, `91xx` or `9Fxx` that came before the data, and is the status of the whole exchange.
+    var statusAhead: StatusWord?
     for step in steps {
       try Interrupt.check()
       guard case .exchange(let wire) = step.event else {
@@ -66,17 +69,23 @@ package struct Conversation {
       )
       defer { lastHeader = header }
       let followsReset = wasReset.remove(step.isField) != nil
-      let sw1 =
-        folded.last?.isField == step.isField && !followsReset ? folded.last?.response?.status.sw1 : nil
-      let isFetch = sw1 == 0x61 && header[1] == 0xC0
-      let isRepeat = sw1 == 0x6C && header == lastHeader
+      let previous = folded.last?.isField == step.isField && !followsReset ? lastStatus : nil
+      lastStatus = response?.status
+      let mayHaveDataWaiting = previous?.isCompleted == true && previous != .success && gathered.isEmpty
+      let isUnannouncedFetch = mayHaveDataWaiting && statusAhead == nil && header[1] == 0xC0
+      if isUnannouncedFetch { statusAhead = previous }
+      let isFetch = isUnannouncedFetch || (previous?.sw1 == 0x61 && header[1] == 0xC0)
+      let isRepeat = previous?.sw1 == 0x6C && header == lastHeader
       // The limit is CardLink's, and keeps a card's endless 61xx or 6Cxx from taking quadratic time.
       if isFetch || isRepeat, gathered.count <= 65536 + 256 {
         gathered += response?.data ?? []
-        folded[folded.count - 1].response = response.map { ResponseAPDU(data: gathered, status: $0.status) }
+        folded[folded.count - 1].response = response.map {
+          ResponseAPDU(data: gathered, status: statusAhead ?? $0.status)
+        }
         if header[1] != 0xC0 { folded[folded.count - 1].command = wire.command }
       } else {
         gathered = response?.data ?? []
+        statusAhead = nil
         folded.append(
           Exchange(
             line: step.line, isField: step.isField, command: wire.command, isMasked: wire.isMasked,
