@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pcscd
 import pytest
-from harness import BADGE, ISSUE, OPENED, PERSONALIZE, Seshell
+from batches import Batch, table
+from harness import BADGE, ISSUE, OPENED, PERSONALIZE, ROOT, Seshell
 from keytools import setting
 from misbehaving import Card, misbehaving_card, receive, send
 from tokens import MODULE, Token, new_token
@@ -122,6 +123,36 @@ def test_a_token_that_uses_pcscd_is_opened_before_the_card_is_taken(card_token: 
         assert OPENED in host.run(*patient, "emulate Office; tap").stdout
         # It needs no key, and so no PIN.
         card_token.without("SESHELL_TOKEN_PIN").run(*patient, "wired Office; 80CA010100")
+
+
+def test_such_a_token_serves_the_wallet_and_a_terminal(card_token: Token, tmp_path: Path) -> None:
+    host = card_token.seshell
+    host.run("key", "generate", "issuer-ac", "--type", "des", "--token", "Site")
+    patient = ["--timeout", "10", "--yes"]
+    request, root, answer = (tmp_path / name for name in ["request.json", "root.pem", "answer.json"])
+    card = ROOT / "Examples/card.json"
+    with pcscd.card(host):
+        # Each is a process of its own, in which no earlier command has opened the token.
+        for commands in [
+            f"wallet challenge --out {request} --root {root}",
+            f"issuer encrypt --request {request} --card {card} --root {root} --out {answer}",
+            f"wallet add {answer} --name Travel",
+        ]:
+            host.run(*patient, "-c", commands)
+        tap = "tap amount=1.00 currency=EUR"
+        host.run(*patient, "emulate", "Travel", "--detach")
+        assert "APPROVED" in host.run(*patient, "-c", tap).stdout
+        host.run(*patient, "emulate", "Travel", "--detach")
+        assert "APPROVED" in host.run(*patient, "--reader", "virtual:other", "-c", f"{tap} --field 0").stdout
+
+
+def test_such_a_token_serves_a_batch(card_token: Token, tmp_path: Path) -> None:
+    host = card_token.seshell
+    host.run("key", "generate", "issuer-ca", "--type", "ec", "--token", "Site")
+    batch = Batch(host, tmp_path)
+    batch.write(table(1))
+    with pcscd.card(host):
+        assert batch.run("--timeout", "10", "--allow-test-key", reader="0")["issuedNow"] == 1
 
 
 def test_a_token_that_is_opened_too_late_ends_on_the_timeout_or_a_signal(card_token: Token) -> None:

@@ -41,6 +41,8 @@ struct BatchRun {
     try workspace.takeRevocations(from: ledger)
     // The shell's own session may hold one of the cards.
     try workspace.endSession()
+    // Each card is held throughout its row, and a token that is a smart card would wait for it.
+    if feeders.contains(where: \.isPhysical) { try station.keystore.openTokens(holding: nil) }
 
     let unfinished = try ledger.exceptions(in: claims.batch).filter(\.isUnfinished).map(\.reader)
     let tally = try runLine(

@@ -1,5 +1,6 @@
 import Credentials
 import FoundationEssentials
+import Keystore
 import Scripting
 import Support
 import VPCD
@@ -98,6 +99,7 @@ struct Tap: Command {
     let presented = try workspace.withSession { $0.currentCredential }.flatMap {
       workspace.catalog.find($0.configuration)
     }
+    if case .physical = other { try workspace.keystore.openTokens(holding: nil) }
     let card = try other.open(home: workspace.home, user: workspace.user)
     return try Terminal(catalog: workspace.catalog, runner: workspace.bundleRunner)
       .tap(card.field ?? card.wire, bundle: bundle ?? presented, fields: values, dropsField: false)

@@ -137,7 +137,9 @@ extension Workspace {
     // The store is beside the keystore, which a replay moves to a folder of its own.
     let store = Files.parent(of: keystore.path) + "/wallet.db"
     return try withSession { core in
-      try core.managementAccess(for: "The wallet").channel.link.exclusively {
+      let access = try core.managementAccess(for: "The wallet")
+      try access.openTokens()
+      return try access.channel.link.exclusively {
         try body(Wallet(on: core, keystore: keystore, registry: registry, store: store))
       }
     }

@@ -67,6 +67,7 @@ extension SessionCore {
     guard case .management = mode else {
       throw wrongState("`tap` needs `emulate`, or `end` for a plain terminal.")
     }
+    try access().openTokens()
     let wire = try access().channel.link.transport
     return try terminal.tap(
       contactless ?? wire, bundle: bundle, fields: fields, dropsField: contactless != nil)
