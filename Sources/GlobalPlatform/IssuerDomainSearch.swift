@@ -29,7 +29,10 @@ struct IssuerDomainSearch {
     for candidate in [nil] + named {
       guard let selected = try select(candidate) else { continue }
       if selected.hasDomainFCI || (isFirstRevision && candidate != nil) { return selected }
-      if selected.aid == candidate { unproven.append(selected.aid) }
+      // A card takes an AID for the start of a longer one too.
+      if let candidate, selected.aid.bytes.starts(with: candidate.bytes), !unproven.contains(selected.aid) {
+        unproven.append(selected.aid)
+      }
     }
     for candidate in unproven {
       if let selected = try select(candidate), try actsAsDomain(selected) { return selected }

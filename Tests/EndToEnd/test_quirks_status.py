@@ -67,8 +67,10 @@ def test_a_sims_data_is_fetched_only_if_le_asks_for_it(host: Seshell, relay: Rel
     assert [(answer["data"], answer["sw"]) for answer in answers] == [("", "9F02"), ("CAFE", "9F02")]
 
 
-def test_a_desfire_error_is_no_success(host: Seshell, relay: Relay) -> None:
+def test_a_desfire_error_is_no_success(host: Seshell, relay: Relay, tmp_path: Path) -> None:
     relay.answer("90", "91AE")
+    gpshell = script(tmp_path, "card_connect\nsend_apdu -APDU 900A0000010000\n")
+    assert host.error("run", gpshell, code=1)["sw"] == "91AE"
     assert host.error("-c", "raw; 900A0000010000", code=1)["sw"] == "91AE"
 
 
@@ -110,6 +112,15 @@ def test_the_issuer_domain_has_seven_bytes(host: Seshell) -> None:
     with misbehaving_card(host, "--domain", ISSUER_DOMAIN[:14]) as relay:
         relay.answer("00A4040000", "6A82")
         assert host.json("gp", "list")[0]["domains"][0]["aid"] == ISSUER_DOMAIN[:14]
+
+
+def test_the_issuer_domain_has_a_longer_aid_and_a_plain_fci(host: Seshell) -> None:
+    longer = ISSUER_DOMAIN + "01"
+    with misbehaving_card(host, "--domain", longer) as relay:
+        relay.rewrite(
+            "00A4", lambda answer: tlv("6F", tlv("84", longer)) + "9000" if longer in answer else answer
+        )
+        assert host.json("gp", "list")[0]["domains"][0]["aid"] == longer
 
 
 @pytest.mark.parametrize("greeting", ["9000", "4649444F5F325F309000", "6F078405D2760000859000"])

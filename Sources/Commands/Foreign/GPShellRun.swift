@@ -106,8 +106,8 @@ final class GPShellRun {
       ? try channel.transmit(command) : try channel.link.transmit(command)
     if SecurityDomain.isLockedDomain(selectedBy: command, answer: response) {
       Output.notice("The card is locked (\(response.status)), so no applet works. The script goes on.")
-    } else {
-      try response.accepted("the command \(command.header.hex)")
+    } else if !response.status.isSuccess(of: command) {
+      throw response.refusal(of: "the command \(command.header.hex)")
     }
     let data = response.data
     return Report(
