@@ -6,10 +6,24 @@ extension SecurityDomain {
   ///
   /// It falls back to the legacy format, and to load files without modules, on cards that offer no more.
   package func status(of kind: RegistryEntry.Kind) throws -> RegistryListing {
+    try status(of: kind, startingWith: [])
+  }
+
+  /// Asks for one application alone; `nil` if the card has none of that AID, or does not take the question.
+  package func entry(ofApplication application: AID) throws -> RegistryEntry? {
+    do {
+      return try status(of: .application, startingWith: application.bytes).entry(for: application)
+    } catch let error as SeshellError where error.isRefusalByCard {
+      return nil
+    }
+  }
+
+  private func status(of kind: RegistryEntry.Kind, startingWith prefix: Bytes) throws -> RegistryListing {
+    let query = TLV(TaggedEntry.aidTag, prefix).bytes
     var refusal = StatusWord.wrongParameters
     for asked in kind == .loadFileWithModules ? [kind, .loadFile] : [kind] {
       for format: UInt8 in [0x02, 0x00] {
-        let pages = try channel.statusPages(p1: asked.rawValue, p2: format, data: [0x4F, 0x00])
+        let pages = try channel.statusPages(p1: asked.rawValue, p2: format, data: query)
         if let status = pages.refusal {
           guard status == .wrongParameters || status == .functionNotSupported else {
             throw status.refusal(of: "GET STATUS")

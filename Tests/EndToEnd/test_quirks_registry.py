@@ -84,6 +84,52 @@ def test_a_listing_that_ends_early_with_no_sign_loses_no_record(host: Seshell, r
     assert host.names() == recorded_names(host) == [*NAMES[:6], "Extra"]
 
 
+def instances(host: Seshell) -> list[str]:
+    return [each["instances"][0]["instanceAID"] for each in host.json("list")[0]["credentials"]]
+
+
+def end_listings_early(relay: Relay) -> None:
+    relay.rewrite("84F240", lambda answer: answer[:-4] + "9000" if answer.endswith("6310") else answer)
+
+
+def test_locked_credentials_beyond_such_an_end_keep_their_records(host: Seshell, relay: Relay) -> None:
+    host.run("-c", SEVEN_BADGES)
+    host.run("-c", "; ".join(f"gp lock {instance}" for instance in instances(host)))
+    end_listings_early(relay)
+    host.run("provision", BADGE, "--name", "Extra")
+    assert recorded_names(host) == [*NAMES, "Extra"]
+
+
+def test_a_card_that_does_not_search_by_aid_is_asked_by_select(host: Seshell, relay: Relay) -> None:
+    host.run("-c", SEVEN_BADGES)
+    relay.rewrite("84F240", lambda answer: answer[:-4] + "9000" if answer.endswith("6310") else "6A80")
+    assert host.names() == NAMES
+
+
+def test_consent_and_the_log_name_the_credentials_beyond_such_an_end(host: Seshell, relay: Relay) -> None:
+    host.run("-c", SEVEN_BADGES)
+    end_listings_early(relay)
+    assert ", ".join(NAMES) in host.error("gp", "install", BADGE_CAP, "--replace", code=1)["message"]
+    host.run("gp", "install", BADGE_CAP, "--replace", "--yes")
+    assert [event["name"] for event in host.json("log")[0]["entries"] if event["action"] == "lost"] == NAMES
+
+
+@pytest.mark.parametrize("has_fci", [False, True])
+def test_a_card_that_accepts_any_select_shows_no_deleted_credential(
+    host: Seshell, relay: Relay, tmp_path: Path, has_fci: bool
+) -> None:
+    def accept_any(command: str, card: Card) -> str:
+        answer = card(command)
+        if command.startswith("00A4") and answer == "6A82":
+            return card("00A4040000") if has_fci else "9000"
+        return answer
+
+    host.run("-c", f"provision {BADGE} --name Gone; provision {BADGE} --name Kept")
+    replace(host, home=tmp_path / "elsewhere").run("gp", "delete", instances(host)[0], "--yes")
+    relay.misbehave(accept_any)
+    assert host.names() == ["Kept"]
+
+
 def test_a_credential_that_overflows_the_listing_is_kept(host: Seshell, relay: Relay) -> None:
     relay.rewrite("84F240", lambda answer: answer[:-10] + "9000" if relay.sent("84E60C") else answer)
     host.run("provision", BADGE, "--name", "Office")
@@ -178,6 +224,20 @@ def test_a_card_with_no_cascade_loses_the_applications_one_by_one(
     assert recorded_names(host) == []
 
 
+def test_a_deletion_that_stops_halfway_names_what_went(host: Seshell, relay: Relay) -> None:
+    host.run("provision", BADGE, "--name", "Office")
+    relay.misbehave(
+        lambda command, card: (
+            "6985"
+            if command.startswith("84E40000") and relay.sent("84E40000")[1:]
+            else without_cascade(command, card)
+        )
+    )
+    message = host.error("gp", "install", BADGE_CAP, "--replace", "--yes", code=1)["message"]
+    assert "deleted already" in message
+    assert "Office" in message
+
+
 @pytest.mark.parametrize(("mode", "flags"), [("mode_201", ["00", "00"]), ("mode_211", ["80", "00", "00"])])
 def test_gpshell_deletes_on_a_card_with_no_cascade(
     host: Seshell, relay: Relay, tmp_path: Path, mode: str, flags: list[str]
@@ -191,6 +251,20 @@ def test_gpshell_deletes_on_a_card_with_no_cascade(
     replace(host, home=tmp_path / "without keys").run("--yes", "run", str(script))
     assert [command[6:8] for command in relay.sent("84E4")] == flags
     assert MODULE not in applications(host)
+
+
+@pytest.mark.parametrize("success", ["9000", "9110", "9F10"])
+def test_a_uiccs_recording_is_decoded(host: Seshell, tmp_path: Path, success: str) -> None:
+    recording = str(tmp_path / "uicc.trace")
+    with misbehaving_card(host, "--protocol", "T=0") as relay:
+        host.run("-c", SEVEN_BADGES)
+        expected = instances(host)
+        relay.misbehave(Uicc(success))
+        host.run("--record", recording, "gp", "list")
+    decoded = host.run("decode", "trace", recording, "--keys", "@test").stdout
+    assert "GET RESPONSE" not in decoded
+    assert all(instance in decoded for instance in expected)
+    assert "Unchecked: 0" in decoded
 
 
 @pytest.mark.parametrize("success", ["9110", "9F10"])

@@ -71,6 +71,10 @@ def test_a_new_import_is_named_before_consent(seshell: Seshell, tmp_path: Path, 
         ("gp create-domain F000000000D1 --privileges DAPVerification", ["--domain", "F000000000D1"], "DAP"),
         ("info", ["--params", "AA" * 120], "116 bytes"),
         ("info", ["--install-params", "EF00"], "C9"),
+        ("info", ["--install-params", "C900EF05AA"], "not TLV"),
+        ("info", ["--system-params", "AA"], "not TLV"),
+        ("info", ["--load-params", "AA"], "not TLV"),
+        ("info", ["--dap-signature", "AABB"], "does not verify"),
     ],
 )
 def test_other_certain_failures_stop_it(
@@ -109,7 +113,8 @@ def test_a_command_that_needs_no_keys_tries_none(seshell: Seshell, tmp_path: Pat
     identifier = seshell.json("-c", ISSUE)[0]["identifier"]
     station = station_without_card_keys(seshell, tmp_path)
     commands = (
-        f"eligible {identifier}; default {identifier}; wired {identifier}; end; emulate {identifier}; tap"
+        f"recover; eligible {identifier}; default {identifier}; wired {identifier}; end;"
+        f"emulate {identifier}; tap"
     )
     done = station.run("--yes", "--trace", "-c", commands)
     assert OPENED in done.stdout

@@ -36,12 +36,14 @@ package struct Deletion {
     self.scope = scope
     self.card = card
     self.access = access
-    let listing = try Self.applications(on: card)
+    let stored = try access.registry.records(card: card.identity.text)
+    let listing = try Self.applications(on: card).map { given in
+      try access.addingOmitted(to: given, of: card, stored: stored)
+    }
     applications = listing
     let entries = listing?.entries ?? []
     dependants = entries.filter { $0.aid != target && ($0.loadFile == target || $0.domain == target) }.map(
       \.aid)
-    let stored = try access.registry.records(card: card.identity.text)
     // A damaged bundle must not stand in the way either.
     if let listing, let inventory = try? Inventory(listing, of: card, stored: stored, catalog: access.catalog)
     {
@@ -72,8 +74,12 @@ package struct Deletion {
       }
     }
     // Some may have gone even if a later request failed.
-    try recordLoss(of: deleted)
-    try outcome.get()
+    let lost = try recordLoss(of: deleted)
+    guard case .failure(let error) = outcome else { return }
+    if deleted.isEmpty { throw error }
+    var gone = deleted.map(\.description).abridged
+    if !lost.isEmpty { gone += ", with the credentials \(lost.joined(separator: ", "))" }
+    throw SeshellError(error).adding("These had been deleted already: \(gone).")
   }
 
   private static func applications(on card: IdentifiedCard) throws -> RegistryListing? {
@@ -108,8 +114,10 @@ package struct Deletion {
     return installed.map(\.aid)
   }
 
-  private func recordLoss(of deleted: [AID]) throws {
+  /// Returns the names of the credentials that were lost.
+  private func recordLoss(of deleted: [AID]) throws -> [String] {
     let registry = access.registry
+    var names: [String] = []
     for aid in deleted {
       try access.forgetDomain(aid, on: card)
       try registry.forgetImports(of: aid, card: card.identity.text)
@@ -117,6 +125,7 @@ package struct Deletion {
     for record in records {
       let lost = record.instances.filter { deleted.contains($0.aid) || deleted.contains($0.package) }
       if lost.isEmpty { continue }
+      names.append(record.name)
       guard lost.count == record.applications.count else {
         // The record stays, so that `delete` can remove what is left of the credential.
         try registry.note("lost", card: record.card, identifier: record.identifier, name: record.name)
@@ -126,6 +135,7 @@ package struct Deletion {
       try registry.forgetDefault(record.identifier)
       try registry.unlinkAccount(of: record.identifier)
     }
+    return names
   }
 }
 

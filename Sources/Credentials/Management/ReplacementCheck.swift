@@ -39,6 +39,8 @@ package struct ReplacementCheck {
     let files = try card.domain.status(of: .loadFileWithModules)
     try requireFreeAIDs(among: files)
     try requireSignatures()
+    try requireVerifiers()
+    try requireWellFormedParameters()
     try requireParametersToFit()
     return try importDoubts(among: files) + memoryDoubts()
   }
@@ -74,6 +76,28 @@ package struct ReplacementCheck {
           "The domain \(domain.aid) wants a DAP signature for this file. Add --dap-key, with --dap-domain \(domain.aid)."
         )
       }
+    }
+  }
+
+  private func requireVerifiers() throws {
+    for verifier in loading.signatures.map(\.domain) {
+      var entry = applications.first { $0.aid == verifier }
+      if entry == nil, verifier == card.domain.aid {
+        entry = try card.domain.status(of: .issuerDomain).entry(for: verifier)
+      }
+      guard let entry, entry.privileges.isDisjoint(with: [.dapVerification, .mandatedDAP]) else { continue }
+      throw obstacle(
+        "\(verifier) does not verify DAP signatures. Name the domain that does with --dap-domain.")
+    }
+  }
+
+  private func requireWellFormedParameters() throws {
+    guard (try? TLV.parse(loading.parameters)) != nil else {
+      throw obstacle("The load parameters are not TLV. Check them with `decode tlv`.")
+    }
+    guard installs.compactMap(\.installation).allSatisfy(\.parameters.isWellFormed) else {
+      throw obstacle(
+        "The install parameters, or the system's among them, are not TLV. Check them with `decode tlv`.")
     }
   }
 

@@ -48,7 +48,17 @@ extension SessionCore {
   }
 
   package func recover() throws -> [Recovery] {
-    try withProvisioner(for: "Recovery") { try $0.recover(tolerant: false) }
+    let access = try managementAccess(for: "Recovery")
+    // A wrong key counts against the card, so none is tried for nothing.
+    if access.channel.link.revision > .first {
+      let hasWork = try access.withCard { card in
+        let records = try access.registry.records(card: card.identity.text)
+        let keys = try access.registry.keys(card: card.identity.text, domain: card.domain.aid)
+        return records.contains { $0.unfinished != nil } || keys.contains(where: \.isPending)
+      }
+      if !hasWork { return [] }
+    }
+    return try withProvisioner(for: "Recovery") { try $0.recover(tolerant: false) }
   }
 
   package func history() throws -> [Registry.Event] {

@@ -27,6 +27,12 @@ package struct InstallParameters: Sendable {
     TLV.parseLeading(bytes).objects.first { $0.tag == Self.applicationTag }?.value
   }
 
+  /// Whether the field, and the system parameters in it, are whole objects.
+  package var isWellFormed: Bool {
+    guard let objects = try? TLV.parse(bytes) else { return false }
+    return objects.allSatisfy { $0.tag != Self.systemTag || (try? TLV.parse($0.value)) != nil }
+  }
+
   /// Whether `bytes` are objects with an applet's parameters among them, and so most likely a whole field.
   package static func isWholeField(_ bytes: Bytes) -> Bool {
     (try? TLV.parse(bytes))?.contains { $0.tag == applicationTag } ?? false
