@@ -7,6 +7,9 @@ package protocol CredentialDirectory {
   /// The keys of `domain`, if it is a credential's own and its master key set is at hand.
   func keys(ofDomain domain: AID, on card: IdentifiedCard, through access: CardAccess) throws
     -> CandidateKeys?
+  /// The listing, with the applications of known credentials that the card has and left out of it.
+  func addingOmitted(to listing: RegistryListing, on card: IdentifiedCard, through access: CardAccess) throws
+    -> RegistryListing
   /// The credentials that may be on a card with these applications; `listing` is `nil` if it would not give them.
   func credentials(on card: IdentifiedCard, listing: RegistryListing?, registry: Registry) throws
     -> [any InstalledCredential]
@@ -21,6 +24,6 @@ package protocol InstalledCredential {
   func needs(_ aid: AID) -> Bool
   /// The applications that it has installed from this load file.
   func applications(from loadFile: AID) -> [AID]
-  /// Records what has become of it, if any of these deleted applications and load files were its own.
-  func recordLoss(of deleted: [AID], in registry: Registry) throws
+  /// Records what has become of it, and says whether any of these applications and load files were its own.
+  func recordLoss(of deleted: [AID], in registry: Registry) throws -> Bool
 }

@@ -24,7 +24,7 @@ package struct Deletion {
   /// The applications that the card lists as coming from the load file, or as being in the domain.
   let dependants: [AID]
   /// The card's applications; `nil` if it would not list them.
-  package let applications: RegistryListing?
+  let applications: RegistryListing?
   private let scope: DeletionScope
   private let card: IdentifiedCard
   private let access: CardAccess
@@ -36,7 +36,9 @@ package struct Deletion {
     self.scope = scope
     self.card = card
     self.access = access
-    let listing = try Self.applications(on: card)
+    let listing = try Self.applications(on: card).map { given in
+      try access.directory.addingOmitted(to: given, on: card, through: access)
+    }
     applications = listing
     let entries = listing?.entries ?? []
     dependants = entries.filter { $0.aid != target && ($0.loadFile == target || $0.domain == target) }.map(
@@ -53,7 +55,7 @@ package struct Deletion {
   }
 
   /// Deletes, and writes the credentials that went to the history.
-  package func perform(send: Sender) throws {
+  func perform(send: Sender) throws {
     var deleted: [AID] = []
     let outcome = Result {
       try access.delete(target, scope: scopeToSend, on: card, applications: installedFromTarget) { request in
@@ -62,8 +64,12 @@ package struct Deletion {
       }
     }
     // Some may have gone even if a later request failed.
-    try recordLoss(of: deleted)
-    try outcome.get()
+    let lost = try recordLoss(of: deleted)
+    guard case .failure(let error) = outcome else { return }
+    if deleted.isEmpty { throw error }
+    var gone = deleted.map(\.description).abridged
+    if !lost.isEmpty { gone += ", with the credentials \(lost.joined(separator: ", "))" }
+    throw SeshellError(error).adding("These had been deleted already: \(gone).")
   }
 
   private static func applications(on card: IdentifiedCard) throws -> RegistryListing? {
@@ -97,13 +103,14 @@ package struct Deletion {
     return installed.map(\.aid)
   }
 
-  private func recordLoss(of deleted: [AID]) throws {
+  /// Returns the names of the credentials that were lost.
+  private func recordLoss(of deleted: [AID]) throws -> [String] {
     let registry = access.registry
     for aid in deleted {
       try access.forgetDomain(aid, on: card)
       try registry.forgetImports(of: aid, card: card.identity.text)
     }
-    for credential in credentials { try credential.recordLoss(of: deleted, in: registry) }
+    return try credentials.filter { try $0.recordLoss(of: deleted, in: registry) }.map(\.name)
   }
 }
 

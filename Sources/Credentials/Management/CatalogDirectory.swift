@@ -16,6 +16,12 @@ struct CatalogDirectory: CredentialDirectory {
     return try CredentialDomain(aid: aid, masterLabel: domain.masterKey, access: access).keys(on: card)
   }
 
+  func addingOmitted(to listing: RegistryListing, on card: IdentifiedCard, through access: CardAccess) throws
+    -> RegistryListing
+  {
+    try access.addingOmitted(to: listing, of: card, stored: access.registry.records(card: card.identity.text))
+  }
+
   func credentials(on card: IdentifiedCard, listing: RegistryListing?, registry: Registry) throws
     -> [any InstalledCredential]
   {
@@ -42,15 +48,17 @@ extension CredentialRecord: InstalledCredential {
     (instances + shared).filter { $0.package == loadFile }.map(\.aid)
   }
 
-  func recordLoss(of deleted: [AID], in registry: Registry) throws {
+  func recordLoss(of deleted: [AID], in registry: Registry) throws -> Bool {
     let lost = instances.filter { deleted.contains($0.aid) || deleted.contains($0.package) }
-    if lost.isEmpty { return }
+    if lost.isEmpty { return false }
     guard lost.count == applications.count else {
       // The record stays, so that `delete` can remove what is left of the credential.
-      return try registry.note("lost", card: card, identifier: identifier, name: name)
+      try registry.note("lost", card: card, identifier: identifier, name: name)
+      return true
     }
     try registry.remove(self, action: "lost")
     try registry.forgetDefault(identifier)
     try registry.unlinkAccount(of: identifier)
+    return true
   }
 }
