@@ -57,7 +57,7 @@ package struct BundleDraft {
     sources = try Self.inLoadOrder(given)
     // `wired` selects the first instance, so the files' own order counts here.
     let applets = given.flatMap(\.file.appletAIDs)
-    modules = applets.filter { $0 == choices.module ?? $0 }
+    modules = applets.filter { choices.module == nil || $0 == choices.module }
     guard !applets.isEmpty else {
       throw SeshellError(
         .invalidInput, "Those files are libraries with no applet. Add the applet's CAP file.")

@@ -122,7 +122,9 @@ package struct CardCurve: Sendable {
   private func key(secret: Bytes? = nil, point: Bytes? = nil) -> KeyPointer? {
     let values: [Parameter?] = [secret.map { .integer("priv", $0) }, point.map { .bytes("pub", $0) }]
     // A compressed point would have OpenSSL take roots modulo a number that is not yet known to be prime.
-    guard generator.first == 4, point?.first ?? 4 == 4,
+    let uncompressed: UInt8 = 0x04
+    if let form = point?.first, form != uncompressed { return nil }
+    guard generator.first == uncompressed,
       let key = KeyPointer(type: "EC", selection: shim_key_pair(), parameters + values.compactMap(\.self))
     else { return nil }
     return key.withOperation { context in

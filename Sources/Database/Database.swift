@@ -158,8 +158,8 @@ package final class Database: SharedStore {
   private func requireWholePages() throws {
     let page = try run("PRAGMA page_size").first?.integer(0) ?? Self.smallestPage
     // A log may hold the whole of a page that a full disk took only in part.
-    guard let size = Self.size(of: path), !size.isMultiple(of: page), Self.size(of: path + "-wal") ?? 0 == 0
-    else { return }
+    guard let size = Self.size(of: path), !size.isMultiple(of: page) else { return }
+    if let logSize = Self.size(of: path + "-wal"), logSize > 0 { return }
     throw cutShort
   }
 

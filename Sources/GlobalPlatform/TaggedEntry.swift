@@ -38,8 +38,8 @@ struct TaggedEntry {
       if isCut { return (entries + found.dropLast(), false) }
       entries += found
       // An AID outside any template, or among bytes that could not be read, is an entry that is not shown.
-      let hidesEntry = found.last?.rest.contains(UInt8(aidTag)) ?? (tag == aidTag)
-      if hidesEntry { isComplete = false }
+      let unread = found.last?.rest ?? []
+      if tag == aidTag || unread.contains(UInt8(aidTag)) { isComplete = false }
     }
     return (entries, isComplete)
   }

@@ -42,7 +42,7 @@ struct HexKeys {
     guard labelled.isEmpty || (labelled.sorted() == [0, 1, 2] && found.count == 3) else {
       throw SeshellError(.invalidInput, "Label all of ENC, MAC and DEK once each, or none of them.")
     }
-    if !labelled.isEmpty { found.sort { $0.role?.rawValue ?? 0 < $1.role?.rawValue ?? 0 } }
+    if !labelled.isEmpty { found.sort { ($0.role?.rawValue ?? 0) < ($1.role?.rawValue ?? 0) } }
     let values = found.map(\.checkValue)
     // Three values in a row belong to the set, wherever they stand.
     let isShared = found.count == 1 || values.filter { !$0.isEmpty }.map(\.count) == [9]

@@ -37,9 +37,9 @@ extension CardAccess {
     let free = KeyVersion.ofKeySets.first {
       onCard?.contains($0) != true && (isBorrowed || $0 != secure.keyVersion)
     }
-    let placement = KeyPlacement(
-      version: version ?? (replaces ? secure.keyVersion : free ?? 1),
-      replacing: replaces ? secure.keyVersion : nil)
+    let replaced = replaces ? secure.keyVersion : nil
+    let usualVersion = replaced ?? free ?? KeyVersion.ofKeySets.lowerBound
+    let placement = KeyPlacement(version: version ?? usualVersion, replacing: replaced)
 
     let data =
       try secure.symmetric?.handshake.diversificationData ?? domain.data(DataTag.diversificationData) ?? []

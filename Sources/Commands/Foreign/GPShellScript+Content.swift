@@ -67,7 +67,9 @@ extension GPShellScript {
     let instance = try line.aid("instAID")
     let privileges = try Self.privileges(&line)
     let parameters = try Self.installParameters(&line, limits: data)
-    let modules = cap.appletAIDs.filter { $0 == module ?? $0 }.prefix(instance == nil ? .max : 1)
+    var modules = cap.appletAIDs.filter { module == nil || $0 == module }
+    // One instance AID can serve only one applet, and GPShell gives it to the first.
+    if instance != nil { modules = Array(modules.prefix(1)) }
     guard !modules.isEmpty || (module == nil && instance == nil) else {
       throw line.problem("names an applet that its file does not hold. `decode cap` lists them.")
     }

@@ -13,7 +13,7 @@ struct CardWatcher {
     guard case .physical(let name) = try? workspace.reader() else { return nil }
     let isPresent = Reader.holdsCard(name)
     defer { wasPresent = isPresent }
-    guard isPresent != wasPresent ?? isPresent else { return nil }
+    guard let before = wasPresent, before != isPresent else { return nil }
     return try? workspace.withSession { isPresent ? resume($0, in: name) : try suspend($0, in: name) }
   }
 

@@ -91,7 +91,7 @@ struct DecodeStatus: Command {
     guard bytes.count == 2 else {
       throw Self.signature.misuse("A status word is two bytes, not \(bytes.count).")
     }
-    guard header?.count ?? 2 >= 2 else { throw Self.signature.misuse("--after takes at least CLA and INS.") }
+    if let header, header.count < 2 { throw Self.signature.misuse("--after takes at least CLA and INS.") }
     status = StatusWord(UInt16(bytes.bigEndianValue))
     instruction = header.map(Instruction.init)
   }

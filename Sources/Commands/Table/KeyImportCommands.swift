@@ -96,7 +96,7 @@ struct CombineKey: Command {
     guard (2...9).contains(count), paths.count <= count else {
       throw Self.signature.misuse("A key has 2 to 9 components. Name their files, or give their number.")
     }
-    guard componentCheckValues?.count ?? count == count else {
+    if let given = componentCheckValues, given.count != count {
       throw Self.signature.misuse("--component-kcv takes one value for each of the \(count) components.")
     }
   }

@@ -79,7 +79,7 @@ extension SessionCore {
   func securityDomainCounter(of instance: InstanceInfo) throws -> Int {
     let channel = try managementAccess(for: "Reading the counter").channel
     let counter = try channel.link.exclusively {
-      try SecurityDomain(on: channel, aid: AID(Bytes(instance.securityDomainAID))).data(0xC1)
+      try SecurityDomain(on: channel, aid: AID(Bytes(instance.securityDomainAID))).data(DataTag.sequenceCounter)
     }
     guard let counter, (1...4).contains(counter.count) else {
       throw SeshellError(.featureUnavailable, "This security domain keeps no sequence counter.")

@@ -85,7 +85,7 @@ package struct SecureChannel {
     keyVersion = scp11.keyVersion
     symmetric = nil
     level = SecurityLevel(rawValue: 0x33)
-    guard options.level ?? level == level else {
+    if let wanted = options.level, wanted != level {
       throw SeshellError(.invalidInput, "SCP11 is always opened at level 33. Leave out --level.")
     }
     session = try scp11.start(options: options, send: send)

@@ -59,8 +59,10 @@ struct LoadArguments {
     let key = try dapKey.map(workspace.secretKey)
     // The digests' names sort by strength.
     let needed = [key, tokenKey].compactMap { $0?.loadFileDigest }.max { $0.rawValue < $1.rawValue }
+    var hash = digest ?? needed
+    if hash == nil, needsHash || dapSignature != nil { hash = .sha256 }
     var loading = try Loading(
-      cap, hash: digest ?? needed ?? (needsHash || dapSignature != nil ? .sha256 : nil),
+      cap, hash: hash,
       withDescriptor: withDescriptor)
     loading.parameters = parameters
     loading.extendedBlockSize = extendedSize
@@ -135,7 +137,7 @@ struct InstallCAP: ContentCommand {
   func plan(in workspace: Workspace, tokenKey: ManagementKey?) throws -> (AID) -> [ContentRequest] {
     let (cap, request) = try load.plan(in: workspace, tokenKey: tokenKey, needsHash: delegation.needsHash)
     arguments.warnOfLikelyMistake()
-    let modules = cap.appletAIDs.filter { $0 == module ?? $0 }
+    let modules = cap.appletAIDs.filter { module == nil || $0 == module }
     guard (module == nil && instance == nil) || modules.count == 1 else {
       let found = cap.appletAIDs.map(\.description).joined(separator: ", ")
       throw SeshellError(

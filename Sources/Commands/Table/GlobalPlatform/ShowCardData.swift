@@ -31,19 +31,19 @@ struct ShowCardData: PlainCommand {
             }
           ),
           ("productionData", plain("Production data", TLV.find(0x9F6E, in: domain.fci)?.hex)),
-          ("iin", plain("IIN", try domain.data(0x42)?.hex)),
-          ("cin", plain("CIN", try domain.data(0x45)?.hex)),
-          ("diversificationData", plain("Diversification data", try domain.data(0xCF)?.hex)),
-          ("sequenceCounter", plain("Sequence counter", try domain.data(0xC1)?.hex)),
-          ("confirmationCounter", plain("Confirmation counter", try domain.data(0xC2)?.hex)),
+          ("iin", plain("IIN", try domain.data(DataTag.issuerNumber)?.hex)),
+          ("cin", plain("CIN", try domain.data(DataTag.cardNumber)?.hex)),
+          ("diversificationData", plain("Diversification data", try domain.data(DataTag.diversificationData)?.hex)),
+          ("sequenceCounter", plain("Sequence counter", try domain.data(DataTag.sequenceCounter)?.hex)),
+          ("confirmationCounter", plain("Confirmation counter", try domain.data(DataTag.confirmationCounter)?.hex)),
           (
             "recognition",
-            (try domain.data(0x66).flatMap(RecognitionData.init) ?? RecognitionData(in: domain.fci)).map(
+            (try domain.data(DataTag.recognitionData).flatMap(RecognitionData.init) ?? RecognitionData(in: domain.fci)).map(
               Self.section)
           ),
-          ("capabilities", try domain.data(0x67).map { Self.section(CardCapabilities($0)) }),
-          ("resources", try domain.data(0xFF21).map { Self.section(CardResources($0)) }),
-          ("keys", try domain.data(0xE0).map { Self.section(KeyInformation.all(in: $0)) }),
+          ("capabilities", try domain.data(DataTag.capabilities).map { Self.section(CardCapabilities($0)) }),
+          ("resources", try domain.data(DataTag.resources).map { Self.section(CardResources($0)) }),
+          ("keys", try domain.data(DataTag.keyInformation).map { Self.section(KeyInformation.all(in: $0)) }),
           ("cplc", card.identity.cplc.map(Self.section)),
         ]
       }
