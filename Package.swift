@@ -5,17 +5,18 @@ import PackageDescription
 /// `path` is the module's floor and then its name.
 func module(_ path: String, _ imports: [Target.Dependency]) -> Target {
   let name = path.drop { $0 != "/" }.dropFirst()
-  return .target(name: String(name), dependencies: imports, path: "Sources/\(name)")
+  return .target(name: String(name), dependencies: imports, path: "Sources/\(path)")
 }
 
 func system(_ name: String, pkgConfig: String? = nil, apt: String...) -> Target {
-  .systemLibrary(name: name, path: "Sources/System/\(name)", pkgConfig: pkgConfig, providers: [.apt(apt)])
+  .systemLibrary(
+    name: name, path: "Sources/Base/System/\(name)", pkgConfig: pkgConfig, providers: [.apt(apt)])
 }
 
 // The floors go from the top down. A module imports only from its own floor and those below, and declares
 // all that it imports (docs/architecture.md).
 let modules: [Target] = [
-  .executableTarget(name: "seshell", dependencies: ["Commands", "Console"]),
+  .executableTarget(name: "seshell", dependencies: ["Commands", "Console"], path: "Sources/Front/seshell"),
   module("Front/Console", ["CReadline", "Commands", "Scripting", "Support"]),
   module(
     "Front/Commands",

@@ -1,5 +1,5 @@
-import Masking
 import EMV
+import Masking
 import Support
 import Testing
 

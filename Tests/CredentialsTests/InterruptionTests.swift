@@ -1,5 +1,5 @@
-import CardManagement
 import Bundles
+import CardManagement
 import Cryptography
 import Foundation
 import SeshellKit

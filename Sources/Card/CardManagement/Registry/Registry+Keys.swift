@@ -28,6 +28,11 @@ extension Registry {
     } ?? []
   }
 
+  /// Whether the domain was sent a key set that it has not been seen to hold.
+  package func hasPendingKeys(card: String, domain: AID) throws -> Bool {
+    try keys(card: card, domain: domain).contains(where: \.isPending)
+  }
+
   /// Sets a domain's key sets, in one commit.
   func remember(_ keys: [KnownKeys], card: String, domain: AID) throws {
     try durably {

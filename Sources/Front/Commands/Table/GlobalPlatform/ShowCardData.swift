@@ -33,13 +33,20 @@ struct ShowCardData: PlainCommand {
           ("productionData", plain("Production data", TLV.find(0x9F6E, in: domain.fci)?.hex)),
           ("iin", plain("IIN", try domain.data(DataTag.issuerNumber)?.hex)),
           ("cin", plain("CIN", try domain.data(DataTag.cardNumber)?.hex)),
-          ("diversificationData", plain("Diversification data", try domain.data(DataTag.diversificationData)?.hex)),
+          (
+            "diversificationData",
+            plain("Diversification data", try domain.data(DataTag.diversificationData)?.hex)
+          ),
           ("sequenceCounter", plain("Sequence counter", try domain.data(DataTag.sequenceCounter)?.hex)),
-          ("confirmationCounter", plain("Confirmation counter", try domain.data(DataTag.confirmationCounter)?.hex)),
+          (
+            "confirmationCounter",
+            plain("Confirmation counter", try domain.data(DataTag.confirmationCounter)?.hex)
+          ),
           (
             "recognition",
-            (try domain.data(DataTag.recognitionData).flatMap(RecognitionData.init) ?? RecognitionData(in: domain.fci)).map(
-              Self.section)
+            (try domain.data(DataTag.recognitionData).flatMap(RecognitionData.init)
+              ?? RecognitionData(in: domain.fci)).map(
+                Self.section)
           ),
           ("capabilities", try domain.data(DataTag.capabilities).map { Self.section(CardCapabilities($0)) }),
           ("resources", try domain.data(DataTag.resources).map { Self.section(CardResources($0)) }),

@@ -54,8 +54,8 @@ extension SessionCore {
     if access.channel.link.revision > .first {
       let hasWork = try access.withCard { card in
         let records = try access.registry.records(card: card.identity.text)
-        let keys = try access.registry.keys(card: card.identity.text, domain: card.domain.aid)
-        return records.contains { $0.unfinished != nil } || keys.contains(where: \.isPending)
+        return try records.contains { $0.unfinished != nil }
+          || access.registry.hasPendingKeys(card: card.identity.text, domain: card.domain.aid)
       }
       if !hasWork { return [] }
     }
@@ -79,7 +79,8 @@ extension SessionCore {
   func securityDomainCounter(of instance: InstanceInfo) throws -> Int {
     let channel = try managementAccess(for: "Reading the counter").channel
     let counter = try channel.link.exclusively {
-      try SecurityDomain(on: channel, aid: AID(Bytes(instance.securityDomainAID))).data(DataTag.sequenceCounter)
+      try SecurityDomain(on: channel, aid: AID(Bytes(instance.securityDomainAID))).data(
+        DataTag.sequenceCounter)
     }
     guard let counter, (1...4).contains(counter.count) else {
       throw SeshellError(.featureUnavailable, "This security domain keeps no sequence counter.")
