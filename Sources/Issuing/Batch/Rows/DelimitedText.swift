@@ -60,7 +60,7 @@ struct DelimitedText {
     while position < bytes.count, bytes[position] == Self.space { position += 1 }
     guard position < bytes.count, bytes[position] == Self.quote else { return (plainText(), nil) }
     var text = Bytes()
-    var opening = line
+    let opening = line
     while true {
       guard let end = bytes[(position + 1)...].firstIndex(of: Self.quote) else {
         throw SeshellError(.invalidFile, "The quote on line \(opening) is never closed. Close or remove it.")
