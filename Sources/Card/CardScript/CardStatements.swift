@@ -47,7 +47,11 @@ package struct CardStatements {
         .init("data", "HEX", "The data for a four-byte header; Lc is filled in"),
         .init("le", "HEX", "The Le byte for a four-byte header"),
         .init("chain", nil, "Send long data as a chain of short commands, not as one extended APDU"),
-      ], example: "apdu 80CA9F7F00 --save cplc")
+      ], example: "apdu 80CA9F7F00 --save cplc"
+    ).declaring { effects, _ in
+      effects.placeInBatch = .anywhere
+      effects.hexUse = .apdu
+    }
     return Statement(signature) { try exchange(Self.command(from: $0), $0) }
   }
 
@@ -55,7 +59,11 @@ package struct CardStatements {
     let signature = Signature(
       "select", ["[AID...]"], summary: "Select an application by its AID or the start of it",
       options: Self.answerOptions + [.init("next", nil, "Select the next application that matches")],
-      example: "select A000000151000000")
+      example: "select A000000151000000"
+    ).declaring { effects, _ in
+      effects.placeInBatch = .anywhere
+      effects.hexUse = .cardData
+    }
     return Statement(signature) { invocation in
       let name = try invocation.hex()
       guard name.count <= 16 else {
@@ -112,7 +120,8 @@ package struct CardStatements {
         .init("encrypt", nil, "Encrypt the value, which must be whole blocks, under the channel's data key"),
         .init("key", "VAR", "In place of HEX, send the key whose handle is in this variable, encrypted"),
         .init("last", nil, "Mark it as the end of the sequence"),
-      ], example: "store 0101 CAFE --last")
+      ], example: "store 0101 CAFE --last"
+    ).declaring { effects, _ in effects.carriesSecret = true }
     return Statement(signature) { invocation in
       let dgi = try Bytes(hex: invocation[0])
       let value = try invocation.hex(from: 1)
@@ -197,7 +206,7 @@ package struct CardStatements {
           ["data": .text(data.hex), "sw": .text(status.description)],
           lines: (data.isEmpty ? [] : [data.hex]) + tree + [
             "\(status) \(meaning) (\(tenths / 10).\(tenths % 10) ms)"
-          ])
+          ], status: status)
       }
     }
   }

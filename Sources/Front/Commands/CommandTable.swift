@@ -17,14 +17,19 @@ struct CommandTable {
 
   /// `workspace` is asked for only when a command runs.
   init(workspace: @escaping () throws -> Workspace) {
-    func bound(_ commands: any Command.Type...) -> [Statement] {
+    /// `shared` declares the effects that all of these commands have.
+    func bound(_ commands: any Command.Type..., shared: Signature.Declaration? = nil) -> [Statement] {
       commands.map { type in
-        Statement(type.signature) { invocation in
+        Statement(shared.map(type.signature.declaring) ?? type.signature) { invocation in
           let command = try type.init(invocation)
           return { try command.run(in: workspace(), by: $0) }
         }
       }
     }
+    let notInBatch: Signature.Declaration = { effects, _ in
+      effects.placeInBatch = .nowhere(advice: "Run it by itself.")
+    }
+    let takingCardData: Signature.Declaration = { effects, _ in effects.hexUse = .cardData }
     let card = CardStatements { body in try workspace().withSession { try body($0.scriptCard()) } }
     groups = [
       ("Readers and cards", bound(ListReaders.self, ShowInfo.self, ShowStatus.self, ResetCard.self)),
@@ -57,19 +62,20 @@ struct CommandTable {
         bound(
           ListKeys.self, ImportKey.self, CombineKey.self, GenerateKey.self, AttachKey.self, ExportKey.self,
           RequestCertificate.self, CertifyKey.self, DeleteKey.self, BackUpKeys.self, RestoreKeys.self,
-          ChangePassphrase.self)
+          ChangePassphrase.self, shared: notInBatch)
       ),
       (
         "Card content",
         bound(
           ListContent.self, ShowCardData.self, InstallCAP.self, LoadCAP.self, Instantiate.self,
           DeleteContent.self, CreateDomain.self, Extradite.self, UpdateRegistry.self, StoreRawData.self,
-          LockApplication.self, UnlockApplication.self, SetLifeCycle.self)
+          LockApplication.self, UnlockApplication.self, SetLifeCycle.self, shared: takingCardData)
       ),
       ("The card's keys", bound(PutKeys.self, PutKey.self, PutCertificates.self, DeleteCardKeys.self)),
       (
         "The contactless registry",
-        bound(ListContactless.self, ActivateContactless.self, DeactivateContactless.self)
+        bound(
+          ListContactless.self, ActivateContactless.self, DeactivateContactless.self, shared: takingCardData)
       ),
       (
         "Decoding",
@@ -84,14 +90,14 @@ struct CommandTable {
         bound(
           ListVirtualCards.self, CreateVirtualCard.self, DeleteVirtualCard.self, ServeVirtualCard.self,
           SnapshotVirtualCard.self, RestoreVirtualCard.self, ShowVirtualMemory.self, TearVirtualCard.self,
-          TestTearing.self, AddSymbols.self)
+          TestTearing.self, AddSymbols.self, shared: notInBatch)
       ),
       ("Making bundles", bound(NewBundle.self, CheckBundle.self)),
       (
         "Batches",
         bound(
           RunBatch.self, ShowBatchStatus.self, NameCardsRow.self, ReleaseRow.self, ReissueRow.self,
-          WriteBatchReport.self, SyncRevocations.self) + BatchStatements.all
+          WriteBatchReport.self, SyncRevocations.self, shared: notInBatch) + BatchStatements.all
       ),
       ("Scripts and the shell", bound(RunScript.self) + ScriptStatements.all),
       ("The program", bound(Help.self, Doctor.self, ShowVersion.self, CompleteWords.self)),

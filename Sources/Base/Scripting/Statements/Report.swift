@@ -1,22 +1,44 @@
+import FoundationEssentials
+import ISO7816
 import Support
 
 /// What a command has to say, both for programs and for people.
 package struct Report {
+  /// Something that a command did, for code that must follow it.
+  package enum Event {
+    case installed(application: AID)
+    /// It provisioned or selected this credential.
+    case reached(credential: UUID)
+    case printed(String)
+    /// A batch's script has said what tells the card from others.
+    case identified(String)
+  }
+
   /// The members of the command's JSON object, after `ok`.
   package var fields: [(name: String, value: JSON)]
   package var lines: [String]
+  /// The status of the card's answer, if the command is about one.
+  package var status: StatusWord?
+  package var events: [Event]
 
-  package init(_ fields: KeyValuePairs<String, JSON> = [:], lines: [String] = []) {
+  package init(
+    _ fields: KeyValuePairs<String, JSON> = [:], lines: [String] = [], status: StatusWord? = nil,
+    events: [Event] = []
+  ) {
     self.fields = fields.map { ($0, $1) }
     self.lines = lines
+    self.status = status
+    self.events = events
   }
 
-  /// Adds the other's lines and fields; its field replaces one of the same name.
+  /// Adds all that the other has; its status, and a field of the same name, replace this one's.
   package mutating func merge(_ other: Report) {
     let replaced = Set(other.fields.map(\.name))
     fields.removeAll { field in replaced.contains(field.name) }
     fields += other.fields
     lines += other.lines
+    status = other.status ?? status
+    events += other.events
   }
 }
 

@@ -7,10 +7,12 @@ package enum ScriptStatements {
   private static var print: Statement {
     Statement(
       Signature("print", ["[TEXT...]"], summary: "Print a line", example: "print \"The card said ${data}\"")
+        .declaring { effects, _ in effects.placeInBatch = .anywhere }
     ) { invocation in
       let text = invocation.operands.map(\.text).joined(separator: " ")
       return { interpreter in
-        interpreter.publish(Report(["text": .text(text)], lines: [text]), keeping: \.lines)
+        interpreter.publish(
+          Report(["text": .text(text)], lines: [text], events: [.printed(text)]), keeping: \.lines)
       }
     }
   }
@@ -19,7 +21,8 @@ package enum ScriptStatements {
     Statement(
       Signature(
         "export", ["NAME=VALUE..."], summary: "Add fields to the script's JSON result",
-        example: "export serial=${data}")
+        example: "export serial=${data}"
+      ).declaring { effects, _ in effects.exporter = .script }
     ) { invocation in
       var report = Report()
       report.fields = try invocation.assignments().map { ($0.name, .text($0.value.text)) }
@@ -45,7 +48,8 @@ package enum ScriptStatements {
       options: [
         .init("wrong-key", nil, "Report it as a wrong key, with exit code 4"),
         .init("bad-input", nil, "Report it as bad input, with exit code 2; for use before anything is sent"),
-      ])
+      ]
+    ).declaring { effects, _ in effects.placeInBatch = .anywhere }
     return Statement(signature) { invocation in
       let message = invocation.operands.map(\.text).joined(separator: " ")
       let code: ErrorCode =

@@ -18,6 +18,9 @@ package struct Signature: Sendable {
     package var usage: String { "--\(name)" + (value.map { " \($0)" } ?? "") }
   }
 
+  /// Sets the effects that a command has with these arguments, in which any `${…}` may be empty.
+  package typealias Declaration = @Sendable (inout Effects, Invocation) -> Void
+
   /// One to three words, such as `secure open`.
   package let name: String
   /// As help shows them: `CRED` is required, `[CRED]` is optional, and `HEX...` repeats.
@@ -29,6 +32,7 @@ package struct Signature: Sendable {
   package private(set) var lookAhead: (@Sendable (Invocation, Interpreter) throws -> Void)?
   /// Whether the command is there to pass or fail, so that a test report has a case for it.
   private(set) var isTest = false
+  private(set) var declarations: [Declaration] = []
 
   package init(
     _ name: String, _ operands: [String] = [], summary: String, options: [Option] = [], example: String? = nil
@@ -47,6 +51,12 @@ package struct Signature: Sendable {
   {
     var copy = self
     copy.lookAhead = check
+    return copy
+  }
+
+  package func declaring(_ declaration: @escaping Declaration) -> Signature {
+    var copy = self
+    copy.declarations.append(declaration)
     return copy
   }
 

@@ -11,7 +11,7 @@ enum Output {
   private static let partSize = 65536
 
   static func show(_ report: Report, asJSON: Bool) throws {
-    let isAnswer = report.fields.contains { $0.name == "sw" }
+    let isAnswer = report.status != nil
     guard asJSON else { return try require(write(styled(report), to: STDOUT_FILENO, mayWait: isAnswer)) }
     var part = ""
     try JSON.members([("ok", .bool(true))] + report.fields).encode { piece in
@@ -87,11 +87,10 @@ enum Output {
   private static func styled(_ report: Report) -> [String] {
     let lines = report.lines.map(\.printable)
     guard isStyled else { return lines }
-    var status: String?
-    if case .text(let text) = report.fields.first(where: { $0.name == "sw" })?.value { status = text }
+    let status = report.status
     return lines.enumerated().map { index, line in
-      if let status, line.hasPrefix(status + " ") {
-        return (status == "9000" ? Style.green : .red).applied(to: line, on: STDOUT_FILENO)
+      if let status, line.hasPrefix("\(status) ") {
+        return (status.isSuccess ? Style.green : .red).applied(to: line, on: STDOUT_FILENO)
       }
       if line.hasPrefix("████") { return Style.barcode.applied(to: line, on: STDOUT_FILENO) }
       let isHeading = index == 0 && status == nil && line.contains("  ") && line == line.uppercased()

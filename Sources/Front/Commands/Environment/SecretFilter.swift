@@ -35,18 +35,17 @@ struct SecretFilter {
     let invocations = commands.compactMap { try? table.resolve($0).invocation }
     var isAllCardData = !commands.isEmpty && invocations.count == commands.count
     for invocation in invocations {
-      switch invocation.signature.name {
-      case "store", "gp store-data": return true
-      case "column" where invocation.has("default") && (invocation.has("secret") || isSecret(invocation[0])):
-        return true
-      case "apdu", "decode apdu":
+      let effects = invocation.effects
+      if effects.carriesSecret { return true }
+      if let name = effects.assignedName, isSecret(name) { return true }
+      switch effects.hexUse {
+      case .apdu:
         // A byte is added so that a header whose data comes from --data or a variable counts as having some.
         guard let bytes = try? invocation.hex(), !Redaction.mayCarrySecret(bytes + [0]) else { return true }
         // A key pasted at the prompt is hex, but hardly ever a well-formed APDU.
-        isAllCardData = isAllCardData && (try? CommandAPDU(bytes: bytes)) != nil
-      case "select": break
-      case let name where name.hasPrefix("gp ") && !name.contains("key"): break
-      default: isAllCardData = false
+        if (try? CommandAPDU(bytes: bytes)) == nil { isAllCardData = false }
+      case .cardData: break
+      case .unknown: isAllCardData = false
       }
     }
     return !isAllCardData && Self.hasKeySizedHex(line)

@@ -86,11 +86,7 @@ final class VirtualCards: Sendable {
   /// The report of an APDU, with the applet's failure among its fields.
   func explain(_ report: Report, atPrompt: Bool) -> Report {
     guard state.withLock({ !$0.notes.isEmpty }) else { return report }
-    var status: UInt16?
-    if case .text(let text) = report.fields.first(where: { $0.name == "sw" })?.value {
-      status = UInt16(text, radix: 16)
-    }
-    guard let note = takeNote(status), status != nil else { return report }
+    guard let note = takeNote(report.status?.value), report.status != nil else { return report }
     guard let failure = note.failure else {
       if atPrompt, let message = note.message { Output.notice(message) }
       return report

@@ -57,7 +57,8 @@ final class GPShellRun {
       where step.toleratesRefusal && error.isRefusalByCard && error.code.category == .refusal
     {
       Output.notice("\(path):\(step.line): \(error.message) The script allows that, and goes on.")
-      report.merge(Report(["sw": .optional(error.statusWord?.hex)]))
+      report.merge(
+        Report(["sw": .optional(error.statusWord?.hex)], status: error.statusWord.map(StatusWord.init)))
     } catch {
       record(SeshellError(error))
       throw error
@@ -116,7 +117,7 @@ final class GPShellRun {
     let data = response.data
     return Report(
       ["data": .text(data.hex), "sw": .text(response.status.description)],
-      lines: data.isEmpty ? [] : [data.hex])
+      lines: data.isEmpty ? [] : [data.hex], status: response.status)
   }
 
   func openSecureChannel(keys: KeySet?, level: SecurityLevel, version: UInt8, implementation: UInt8?) throws

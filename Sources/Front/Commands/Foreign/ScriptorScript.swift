@@ -116,7 +116,7 @@ struct ScriptorScript {
     try interpreter.show(
       Report(
         ["data": .text(response.data.hex), "sw": .text(status.description)],
-        lines: ["> \(shown)", "< \(Self.spaced(answer)) : \(status.meaning)"]))
+        lines: ["> \(shown)", "< \(Self.spaced(answer)) : \(status.meaning)"], status: status))
     let isGood = accepts(response, to: command, at: index)
     if isGood, interpreter.onExpectation == nil { return nil }
     let name = Invocation.outline(ofCommand: command)

@@ -108,7 +108,8 @@ struct ShowStatus: PlainCommand {
 
 struct ResetCard: PlainCommand {
   static let signature = Signature(
-    "reset", summary: "Reset the card; this ends a secure channel, an arming and emulation")
+    "reset", summary: "Reset the card; this ends a secure channel, an arming and emulation"
+  ).declaring { effects, _ in effects.placeInBatch = .anywhere }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let atr = try workspace.withSession { try $0.reset() }

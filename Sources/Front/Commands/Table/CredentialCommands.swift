@@ -1,3 +1,4 @@
+import ISO7816
 import Credentials
 import FoundationEssentials
 import Scripting
@@ -40,7 +41,11 @@ struct Provision: Command {
   static let signature = Signature(
     "provision", ["UUID"], summary: "Install a new credential from the catalog",
     options: [.init("name", "NAME", "What to call it; by default the bundle's name and six hex digits")],
-    example: "provision 01234567-89ab-4def-8123-456789abcdef --name Office")
+    example: "provision 01234567-89ab-4def-8123-456789abcdef --name Office"
+  ).declaring { effects, invocation in
+    effects.addsContent = true
+    effects.configuration = invocation.operands[0]
+  }
 
   let configuration: UUID
   let name: String?
@@ -55,13 +60,20 @@ struct Provision: Command {
     let credential = try workspace.withSession { try $0.provision(configuration, name: name) }
     var report = credential.report
     report.lines = ["Provisioned \(credential.name), \(credential.identifier.text)."]
+    report.events = try credential.instances.map { .installed(application: try AID(Bytes($0.instanceAID))) }
+    report.events.append(.reached(credential: credential.identifier))
     return report
   }
 }
 
 struct DeleteCredential: Command {
   static let signature = Signature(
-    "delete", ["CRED"], summary: "Delete a credential from the card", example: "delete Office --yes")
+    "delete", ["CRED"], summary: "Delete a credential from the card", example: "delete Office --yes"
+  ).declaring { effects, invocation in
+    effects.question = Effects.Question("delete", "deletes a credential and its keys")
+    effects.deletion = invocation.withTarget
+    effects.deletedCredential = invocation[0]
+  }
 
   let name: String
 

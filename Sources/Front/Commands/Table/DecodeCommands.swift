@@ -29,7 +29,8 @@ struct DecodeTLV: Command {
 struct DecodeAPDU: Command {
   static let signature = Signature(
     "decode apdu", ["HEX..."], summary: "Name a command and show its parts",
-    example: "decode apdu 80F24002024F0000")
+    example: "decode apdu 80F24002024F0000"
+  ).declaring { effects, _ in effects.hexUse = .apdu }
 
   let command: CommandAPDU
 
@@ -99,7 +100,8 @@ struct DecodeStatus: Command {
   func run(in workspace: Workspace, by interpreter: Interpreter) -> Report {
     let meaning = instruction?.meaning(of: status) ?? status.meaning
     return Report(
-      ["sw": .text(status.description), "meaning": .text(meaning)], lines: ["\(status) \(meaning)"])
+      ["sw": .text(status.description), "meaning": .text(meaning)], lines: ["\(status) \(meaning)"],
+      status: status)
   }
 }
 

@@ -1,3 +1,4 @@
+import Bundles
 import Credentials
 import FoundationEssentials
 import Keystore
@@ -13,7 +14,11 @@ struct Emulate: Command {
       .init(
         "vpcd", "HOST:PORT", "Be the card in a vpcd reader until the link closes, the time is up or Ctrl-C"),
       .init("detach", nil, "Keep it armed through a power cycle, for a tap on another reader"),
-    ], example: "emulate Office")
+    ], example: "emulate Office"
+  ).declaring { effects, _ in
+    effects.question = Effects.Question("emulate", "presents a credential")
+    effects.needsKeystore = true
+  }
 
   let name: String?
   let endpoint: Endpoint?
@@ -77,7 +82,8 @@ struct Tap: Command {
     options: [
       .init("field", "READER", "Tap the card in this reader instead"),
       .init("bundle", "UUID", "Use this bundle's terminal"),
-    ])
+    ]
+  ).declaring { effects, _ in effects.bundleScript = BundleScript.tap.rawValue }
 
   let fields: FieldArguments
   let reader: String?

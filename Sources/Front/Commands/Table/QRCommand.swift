@@ -1,3 +1,4 @@
+import Bundles
 import Credentials
 import Payments
 import Scripting
@@ -12,7 +13,11 @@ struct PayByQR: Command {
       .init("png", "FILE", "Write the code to this file, and do not draw it"),
       .init("check", nil, "Only say whether the credential makes QR payments"),
       .init("save", "VAR", "Keep the payload's base64 in a variable"),
-    ], example: "qr Card amount=5.22 currency=EUR")
+    ], example: "qr Card amount=5.22 currency=EUR"
+  ).declaring { effects, _ in
+    effects.question = Effects.Question("qr", "presents a credential")
+    effects.bundleScript = BundleScript.qr.rawValue
+  }
 
   private static let pngSignature: Bytes = [0x89, 0x50, 0x4E, 0x47]
 

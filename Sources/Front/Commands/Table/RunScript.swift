@@ -11,7 +11,9 @@ struct RunScript: Command {
       .init(
         "junit", "FILE", "Write each expectation to this file as a JUnit test case; a run with none fails"),
     ], example: "run Examples/main-job.sesh"
-  ).lookingAhead { try RunScript.lookAhead($0, by: $1) }
+  ).declaring { effects, _ in effects.placeInBatch = .nowhere(advice: "Use `include`.") }.lookingAhead {
+    try RunScript.lookAhead($0, by: $1)
+  }
 
   let path: String
   let variables: FieldArguments

@@ -12,7 +12,8 @@ struct Watch: Command {
       .init(
         "vpcd", "HOST:PORT", "Be the card in a vpcd reader, and present it to each reader until q or Ctrl-C"),
       .init("once", nil, "With --vpcd, stop when the first presentation has ended"),
-    ], example: "watch --vpcd localhost:35963")
+    ], example: "watch --vpcd localhost:35963"
+  ).declaring { effects, _ in effects.placeInBatch = .nowhere(advice: "Run it by itself.") }
 
   let endpoint: Endpoint?
   let stopsAfterOne: Bool

@@ -7,7 +7,11 @@ struct EnterWired: Command {
   static let signature = Signature(
     "wired", ["CRED"], summary: "Select a credential and talk to it; APDUs cannot leave it",
     options: [.init("authorize", nil, "Authenticate, and arm it for one transaction over the wire")],
-    example: "wired Office")
+    example: "wired Office"
+  ).declaring { effects, invocation in
+    guard invocation.has("authorize") else { return }
+    effects.question = Effects.Question("wired --authorize", "presents a credential")
+  }
 
   let name: String
   let authorizes: Bool
@@ -20,13 +24,16 @@ struct EnterWired: Command {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     try workspace.withSession { core in
       try core.enterWiredMode(workspace.credential(name, in: core, by: interpreter), authorizing: authorizes)
-      return core.stateReport
+      var report = core.stateReport
+      if let wired = core.currentCredential { report.events = [.reached(credential: wired.identifier)] }
+      return report
     }
   }
 }
 
 struct EnterRaw: PlainCommand {
   static let signature = Signature("raw", summary: "Talk to the whole card, with no credential and no guard")
+    .declaring { effects, _ in effects.placeInBatch = .anywhere }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     try workspace.withSession { core in
@@ -37,7 +44,9 @@ struct EnterRaw: PlainCommand {
 }
 
 struct EndMode: PlainCommand {
-  static let signature = Signature("end", summary: "Leave wired mode, raw mode or emulation")
+  static let signature = Signature("end", summary: "Leave wired mode, raw mode or emulation").declaring {
+    effects, _ in effects.placeInBatch = .anywhere
+  }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     try workspace.withSession { core in
@@ -86,11 +95,23 @@ extension BundleScriptCommand {
   }
 }
 
+extension Effects {
+  fileprivate mutating func runs(_ script: BundleScript) {
+    bundleScript = script.rawValue
+    exporter = .bundle
+    question = Question(script.rawValue, "may replace what a credential holds", isCertain: false)
+  }
+}
+
 struct ExchangeKeys: BundleScriptCommand {
   static let script = BundleScript.exchangeKeys
   static let signature = Signature(
     "exchange-keys", summary: "Run the bundle's key exchange",
-    options: [BundleScriptArguments.credentialOption])
+    options: [BundleScriptArguments.credentialOption]
+  ).declaring { effects, _ in
+    effects.runs(.exchangeKeys)
+    effects.needsKeystore = true
+  }
 
   let arguments: BundleScriptArguments
 }
@@ -100,7 +121,8 @@ struct Personalize: BundleScriptCommand {
   static let signature = Signature(
     "personalize", ["[FIELD=VALUE...]"],
     summary: "Run the bundle's personalization; @FILE or @- gives a value",
-    options: [BundleScriptArguments.credentialOption], example: "personalize label=\"Two words\" pin=@-")
+    options: [BundleScriptArguments.credentialOption], example: "personalize label=\"Two words\" pin=@-"
+  ).declaring { effects, _ in effects.runs(.personalize) }
 
   let arguments: BundleScriptArguments
 }
@@ -109,7 +131,8 @@ struct Maintain: BundleScriptCommand {
   static let script = BundleScript.maintain
   static let signature = Signature(
     "maintain", ["[FIELD=VALUE...]"], summary: "Run the bundle's maintenance script, if it has one",
-    options: [BundleScriptArguments.credentialOption])
+    options: [BundleScriptArguments.credentialOption]
+  ).declaring { effects, _ in effects.runs(.maintain) }
 
   let arguments: BundleScriptArguments
 }

@@ -35,8 +35,5 @@ extension BatchScript {
 
 extension Invocation {
   /// The labels of the keys, or of their certificates, that the command writes to the card.
-  var keysPutOnCard: [String] {
-    guard ["gp put-keys", "gp put-key", "gp put-certificates"].contains(signature.name) else { return [] }
-    return operands.map { BatchScript.label(in: $0.text) }
-  }
+  var keysPutOnCard: [String] { effects.keysPutOnCard.map { BatchScript.label(in: $0.text) } }
 }

@@ -27,14 +27,6 @@ package struct BatchScript {
 
   /// Set by the batch, unless the rows have a column of that name.
   static let ownVariables = ["row", "card"]
-  /// They would bring in what the ledger cannot vouch for, or never end.
-  private static let refused = ["run", "batch", "watch", "virtual", "key"]
-  private static let beforeIdentity = [
-    "column", "identity", "raw", "end", "reset", "select", "apdu", "print", "fail",
-  ]
-  private static let addingContent = [
-    "provision", "gp install", "gp load", "gp instantiate", "gp create-domain",
-  ]
 
   /// The steps that end with `identity`, if there is one.
   let prologue: Script?
@@ -69,7 +61,7 @@ package struct BatchScript {
     try interpreter.child(variables: placeholders).check(script)
     for name in foresight.inputs where !Self.ownVariables.contains(name) { update(name) { _ in } }
     for name in unique { update(RowFile.name(of: name)) { $0.isUnique = true } }
-    for call in calls(to: ["column"]) {
+    for call in calls(to: "column") {
       update(call[0]) { column in
         if call.has("plain") {
           column.isSecret = false
@@ -81,7 +73,7 @@ package struct BatchScript {
       }
     }
     // What is declared secret, here or by a bundle, stays so whatever else is said of it.
-    for call in calls(to: ["column"]) where call.has("secret") {
+    for call in calls(to: "column") where call.has("secret") {
       update(call[0]) { $0.isSecret = true }
     }
     try matchFields(in: catalog)
@@ -89,9 +81,9 @@ package struct BatchScript {
       noteUse(of: bundle, script: nil, isCertain: false)
     }
     bundles.sort { $0.configuration.text < $1.configuration.text }
-    for call in calls(to: ["gp install", "gp load"]) where call.operands[0].isLiteral {
-      let hash = try Digest.sha256.hash(Files.read(call[0], limit: Script.sizeLimit))
-      lines.append("# The SHA-256 of \(call[0]) starts with \(hash.prefix(6).hex).")
+    for file in effects.compactMap(\.loadFile) where file.isLiteral {
+      let hash = try Digest.sha256.hash(Files.read(file.text, limit: Script.sizeLimit))
+      lines.append("# The SHA-256 of \(file.text) starts with \(hash.prefix(6).hex).")
     }
   }
 
@@ -101,28 +93,33 @@ package struct BatchScript {
   package var optionalColumns: [String] { columns.filter { $0.defaultText != nil }.map(\.name) }
 
   /// Whether it puts applications or load files on the card, which an undo must take off.
-  var addsContent: Bool { !calls(to: Self.addingContent).isEmpty }
+  var addsContent: Bool { effects.contains(where: \.addsContent) }
 
   /// The key sets that replace the card's.
   package var newKeys: [String] {
-    calls(to: ["gp put-keys"]).filter { $0.replacesCardKeys && $0.operands[0].isLiteral }.map { $0[0] }
+    effects.filter(\.replacesCardKeys).compactMap(\.keySet).filter(\.isLiteral).map(\.text)
   }
 
-  package var replacesKeys: Bool { calls(to: ["gp put-keys"]).contains(where: \.replacesCardKeys) }
+  package var replacesKeys: Bool { effects.contains(where: \.replacesCardKeys) }
 
   /// Every key set that it names, and so any that a card may hold partway through.
   package var keySets: [String] {
-    let named = calls(to: ["gp put-keys"]).filter { $0.operands[0].isLiteral }.map { $0[0] }
+    let named = effects.compactMap(\.keySet).filter(\.isLiteral).map(\.text)
     return named + foresight.calls.compactMap { $0.invocation.options["keys"] }.filter { !$0.isEmpty }
   }
 
   /// Whether it is certain to need the keystore's passphrase.
-  package var needsKeystore: Bool { !calls(to: ["exchange-keys", "emulate"]).isEmpty }
+  package var needsKeystore: Bool { effects.contains(where: \.needsKeystore) }
 
   /// Its commands, with each `${…}` left empty.
   var invocations: [Invocation] { foresight.calls.map(\.invocation) }
 
-  func calls(to names: [String]) -> [Invocation] { invocations.filter { names.contains($0.signature.name) } }
+  var effects: [Effects] { invocations.map(\.effects) }
+
+  /// The uses of one of `BatchStatements`.
+  private func calls(to statement: String) -> [Invocation] {
+    invocations.filter { $0.signature.name == statement }
+  }
 
   /// A bundle whose files cannot be read is left out. The batch fails where it needs that one.
   private mutating func noteUse(of bundle: AppletBundle, script: BundleScript?, isCertain: Bool) {
@@ -150,11 +147,11 @@ package struct BatchScript {
     for call in foresight.calls {
       let name = call.invocation.signature.name
       let problem: String? =
-        if Self.refused.contains(String(name.prefix { $0 != " " })) {
-          "A batch's script cannot use `\(name)`. " + (name == "run" ? "Use `include`." : "Run it by itself.")
+        if case .nowhere(let advice) = call.invocation.effects.placeInBatch {
+          "A batch's script cannot use `\(name)`. \(advice)"
         } else if call.assignments.contains(where: { $0.value.fileReference == "-" }) {
           "Standard input cannot give a value for every card. Use a column."
-        } else if name == "identity", prologue == nil || calls(to: ["identity"]).count > 1 {
+        } else if name == "identity", prologue == nil || calls(to: "identity").count > 1 {
           "`identity` stands once, outside any block or included file."
         } else {
           nil
@@ -163,8 +160,9 @@ package struct BatchScript {
     }
     guard let prologue else { return }
     let early = try Foresight(prologue, by: interpreter.child(variables: [:]))
-    let stray = early.calls.map(\.invocation.signature.name).first { !Self.beforeIdentity.contains($0) }
-    if let what = stray.map({ "`\($0)`" }) ?? early.inputs.first.map({ "the variable \($0)" }) {
+    let stray = early.calls.map(\.invocation).first { $0.effects.placeInBatch != .anywhere }
+    if let what = stray.map({ "`\($0.signature.name)`" }) ?? early.inputs.first.map({ "the variable \($0)" })
+    {
       throw SeshellError(
         .invalidInput, "Up to `identity`, a card has no row and is only read. Move \(what) below it."
       ).at(body.name ?? "")
@@ -177,11 +175,12 @@ package struct BatchScript {
     var current: AppletBundle?
     for (index, call) in foresight.calls.enumerated() {
       do {
-        if call.invocation.signature.name == "provision" {
-          current = try UUID(uuidString: call.invocation[0].trimmed).map(catalog.bundle)
+        let effects = call.invocation.effects
+        if let configuration = effects.configuration {
+          current = try UUID(uuidString: configuration.text.trimmed).map(catalog.bundle)
           configurations.formUnion((current.map { [$0] } ?? catalog.bundles).map(\.manifest.configuration))
         }
-        guard let kind = BundleScript(rawValue: call.invocation.signature.name) else { continue }
+        guard let kind = effects.bundleScript.flatMap(BundleScript.init) else { continue }
         func known(in bundle: AppletBundle) -> [Field] { bundle.manifest.fields.filter { $0.script == kind } }
         let fitting = catalog.bundles.filter { bundle in
           call.assignments.allSatisfy {
@@ -233,9 +232,4 @@ package struct BatchScript {
       _ = try field.value(from: nil)
     }
   }
-}
-
-extension Invocation {
-  /// For `gp put-keys`: whether the keys that manage the whole card go.
-  var replacesCardKeys: Bool { !has("add") && !has("sd") }
 }

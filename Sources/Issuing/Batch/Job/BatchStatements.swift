@@ -13,7 +13,13 @@ package enum BatchStatements {
         .init("secret", nil, "Keep its values out of the ledger, reports and messages"),
         .init("plain", nil, "Its values are no secret and no payment card's number, whatever they look like"),
         .init("default", "VALUE", "For an empty cell, or a file without the column"),
-      ], example: "column number --unique")
+      ], example: "column number --unique"
+    ).declaring { effects, invocation in
+      effects.placeInBatch = .anywhere
+      guard invocation.has("default") else { return }
+      effects.assignedName = invocation[0]
+      effects.carriesSecret = invocation.has("secret")
+    }
     return Statement(signature) { invocation in
       guard Script.isName(invocation[0]), invocation.operands[0].isLiteral else {
         throw signature.misuse("NAME is the column's variable, such as staff_number for \"Staff Number\".")
@@ -27,9 +33,10 @@ package enum BatchStatements {
       Signature(
         "identity", ["VALUE"],
         summary: "In a batch's script: what tells this card from others, where its own numbers do not",
-        example: "identity ${data}")
+        example: "identity ${data}"
+      ).declaring { effects, _ in effects.placeInBatch = .anywhere }
     ) { invocation in
-      { _ in Report(["identity": .text(invocation[0])]) }
+      { _ in Report(["identity": .text(invocation[0])], events: [.identified(invocation[0])]) }
     }
   }
 }

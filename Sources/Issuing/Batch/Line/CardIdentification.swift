@@ -24,7 +24,7 @@ package enum CardIdentification {
     let interpreter = Interpreter(table: bench.commands, functions: bench.functions) { last = $0 }
     try interpreter.run(prologue)
     try bench.withSession { try $0.returnToManagement() }
-    guard case ("identity", .text(let text))? = last.fields.first, (1...sizeLimit).contains(text.utf8.count),
+    guard case .identified(let text) = last.events.first, (1...sizeLimit).contains(text.utf8.count),
       !text.hasControlCharacters
     else {
       throw SeshellError(

@@ -8,8 +8,9 @@ import Support
 
 /// What a worker does around each command of the script.
 extension Worker {
-  /// The commands whose results are what their bundle's script exports.
-  private static let exporting = ["exchange-keys", "personalize", "maintain"]
+  private static let absenceStatuses: [UInt16] = [
+    StatusWord.referencedDataNotFound.value, StatusWord.notFound.value,
+  ]
 
   /// The commands, each of which also tells this worker its result.
   func observed(on bench: any Bench) -> StatementTable {
@@ -39,24 +40,25 @@ extension Worker {
       try note(credential: credential.identifier)
     }
     for label in invocation.keysPutOnCard { try line.keys.checkPutting(label) }
-    if invocation.signature.name == "delete" { try noteCredential(toDelete: invocation[0], on: bench) }
-    if let deletion = Deletion(invocation) { return try perform(deletion, on: bench, action) }
+    let effects = invocation.effects
+    if let name = effects.deletedCredential { try noteCredential(toDelete: name, on: bench) }
+    if let deletion = effects.deletion { return try perform(deletion: deletion, on: bench, action) }
     let report = try action()
-    try note(report, of: invocation)
+    try note(report, of: effects)
     return report
   }
 
   /// The intent is stored first. What an earlier attempt set out to delete may be gone; anything else must be there.
-  private func perform(_ deletion: Deletion, on bench: any Bench, _ action: () throws -> Report) throws
+  private func perform(deletion: String, on bench: any Bench, _ action: () throws -> Report) throws
     -> Report
   {
-    let intent = scrubber.message(deletion.text)
+    let intent = scrubber.message(deletion)
     let earlier = outcome.entry?.details.deletions ?? []
     if !earlier.contains(intent) { try store { $0.deletions = earlier + [intent] } }
     var report = Report()
     do {
       report = try action()
-    } catch let error as SeshellError where Deletion.isAbsence(error) {
+    } catch let error as SeshellError where Self.isAbsence(error) {
       if line.options.isRehearsal, line.options.takesIssuedCards {
         line.notice("The rehearsal's cards are blank, so `\(intent)` had nothing to delete.")
       } else if !earlier.contains(intent) {
@@ -73,6 +75,11 @@ extension Worker {
       }
     }
     return report
+  }
+
+  /// Whether a deletion failed because the card does not have its target.
+  private static func isAbsence(_ error: SeshellError) -> Bool {
+    error.code == .credentialDoesNotExist || error.statusWord.map(absenceStatuses.contains) == true
   }
 
   /// A credential that takes its AID gets its identifier too, and an undo must know that one for the row's own.
@@ -99,23 +106,20 @@ extension Worker {
     try store { $0.credentials.append(credential) }
   }
 
-  private func note(_ report: Report, of invocation: Invocation) throws {
-    let name = invocation.signature.name
-    func texts(_ field: String) -> [String] { JSON.members(report.fields).texts(named: field) }
-    switch name {
-    case "print": outcome.lines += report.lines.map(scrubber.message)
-    case "gp put-keys": hasReplacedKeys = hasReplacedKeys || invocation.replacesCardKeys
-    case "gp install", "gp instantiate":
-      outcome.entry?.details.applications += texts("applications") + texts("aid")
-    case "provision", "wired":
-      outcome.entry?.details.applications += texts("instanceAID")
-      try texts("identifier").compactMap(UUID.init(uuidString:)).forEach(note(credential:))
-    case _ where name == "export" || Self.exporting.contains(name):
-      for case (let field, .text(let text)) in report.fields {
-        outcome.entry?.details.exports[field] = masked(
-          export: text, named: field, isDeliberate: name == "export")
+  private func note(_ report: Report, of effects: Effects) throws {
+    if effects.replacesCardKeys { hasReplacedKeys = true }
+    for event in report.events {
+      switch event {
+      case .printed(let line): outcome.lines.append(scrubber.message(line))
+      case .installed(let application): outcome.entry?.details.applications.append(application.description)
+      case .reached(let credential): try note(credential: credential)
+      case .identified: break
       }
-    default: break
+    }
+    guard let exporter = effects.exporter else { return }
+    for case (let field, .text(let text)) in report.fields {
+      outcome.entry?.details.exports[field] = masked(
+        export: text, named: field, isDeliberate: exporter == .script)
     }
   }
 
@@ -135,17 +139,5 @@ extension Worker {
           + "number. If a column holds neither, declare it with `column NAME --plain`.")
     }
     return shown
-  }
-}
-
-extension JSON {
-  /// The text in every member with this name, at any depth.
-  fileprivate func texts(named name: String, isInside: Bool = false) -> [String] {
-    switch self {
-    case .text(let text): isInside ? [text] : []
-    case .array(let items): items.flatMap { $0.texts(named: name, isInside: isInside) }
-    case .members(let members): members.flatMap { $1.texts(named: name, isInside: $0 == name) }
-    case .null, .bool, .number, .verbatim: []
-    }
   }
 }

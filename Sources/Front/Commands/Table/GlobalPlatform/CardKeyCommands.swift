@@ -15,7 +15,17 @@ struct PutKeys: Command {
         "The new set's version, 01 to 6F; by default the old one, or the lowest that is free"),
       .init("add", nil, "Keep the present set beside it; a factory set, FF, goes anyway"),
       .init("type", "aes|des", "The keys' algorithm; by default the secure channel's"),
-    ], example: "gp put-keys site")
+    ], example: "gp put-keys site"
+  ).declaring { effects, invocation in
+    effects.keysPutOnCard = invocation.operands
+    effects.keySet = invocation.operands[0]
+    if invocation.has("add") {
+      effects.question = Effects.Question("gp put-keys --add", "adds a key set")
+    } else {
+      effects.question = Effects.Question("gp put-keys", "replaces the keys")
+      effects.replacesCardKeys = !invocation.has("sd")
+    }
+  }
 
   let name: String
   let version: UInt8?
@@ -61,7 +71,13 @@ struct PutKey: Command {
     options: placeOptions + [
       .init("private", nil, "Put an EC key's private part, as SCP11 needs for the card's own key"),
       .init("replace", nil, "Replace the key that has this identifier and version"),
-    ], example: "gp put-key dap --id 01 --version 73 --sd A000000151000001")
+    ], example: "gp put-key dap --id 01 --version 73 --sd A000000151000001"
+  ).declaring { effects, invocation in
+    effects.keysPutOnCard = invocation.operands
+    if invocation.has("replace") {
+      effects.question = Effects.Question("gp put-key --replace", "replaces a key")
+    }
+  }
 
   let label: String
   let id: UInt8
@@ -98,7 +114,11 @@ struct PutCertificates: Command {
   static let signature = Signature(
     "gp put-certificates", ["LABEL..."],
     summary: "Store the certificates of one of the card's SCP11 keys, that key's own last",
-    options: placeOptions, example: "gp put-certificates card-key --id 13 --version 01")
+    options: placeOptions, example: "gp put-certificates card-key --id 13 --version 01"
+  ).declaring { effects, invocation in
+    effects.keysPutOnCard = invocation.operands
+    effects.hexUse = .cardData
+  }
 
   let labels: [String]
   let id: UInt8
@@ -124,7 +144,11 @@ struct PutCertificates: Command {
 struct DeleteCardKeys: Command {
   static let signature = Signature(
     "gp delete-keys", ["VERSION"], summary: "Delete all the card's keys of a version, or one of them",
-    options: [.init("id", "HEX", "Only the key with this identifier")])
+    options: [.init("id", "HEX", "Only the key with this identifier")]
+  ).declaring { effects, invocation in
+    effects.question = Effects.Question("gp delete-keys", "deletes keys")
+    effects.deletion = invocation.withTarget
+  }
 
   let version: UInt8
   let id: UInt8?

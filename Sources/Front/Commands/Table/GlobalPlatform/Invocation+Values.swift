@@ -4,6 +4,12 @@ import Scripting
 import Support
 
 extension Invocation {
+  /// A command that deletes, with all that says what. Ledgers store this text.
+  var withTarget: String {
+    let choices = ["id", "sd"].compactMap { name in options[name].map { "--\(name) \($0)" } }
+    return ([signature.name, self[0]] + choices).joined(separator: " ")
+  }
+
   func aid(_ option: String) throws -> AID? { try parsed(option, AID.init(hex:)) }
 
   func hex(option: String) throws -> Bytes? { try parsed(option, Bytes.init(hex:)) }

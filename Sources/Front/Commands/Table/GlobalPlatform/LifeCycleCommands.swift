@@ -45,7 +45,12 @@ struct SetLifeCycle: Command {
   static let signature = Signature(
     "gp life-cycle", [CardLifeCycle.allCases.map(\.rawValue).joined(separator: "|")],
     summary: "Move the card to a life cycle state; only locked can be undone, by secured",
-    example: "gp life-cycle secured --irreversible CARD-ID")
+    example: "gp life-cycle secured --irreversible CARD-ID"
+  ).declaring { effects, invocation in
+    let mayLock =
+      !invocation.operands[0].isLiteral || invocation[0].lowercased() == CardLifeCycle.locked.rawValue
+    if mayLock { effects.question = Effects.Question("gp life-cycle locked", "locks the card") }
+  }
 
   let state: CardLifeCycle
 

@@ -81,7 +81,11 @@ struct LoadArguments {
 struct LoadCAP: ContentCommand {
   static let signature = Signature(
     "gp load", ["CAP"], summary: "Load a CAP file without installing anything",
-    options: LoadArguments.options + Delegation.options)
+    options: LoadArguments.options + Delegation.options
+  ).declaring { effects, invocation in
+    effects.addsContent = true
+    effects.loadFile = invocation.operands[0]
+  }
 
   let load: LoadArguments
   let delegation: Delegation
@@ -112,7 +116,14 @@ struct InstallCAP: ContentCommand {
       .init("module", "AID", "Install only this applet"),
       .init("instance", "AID", "The AID for its instance"),
     ] + InstanceArguments.options + LoadArguments.options + Delegation.options,
-    example: "gp install MyApplet.cap --replace --yes")
+    example: "gp install MyApplet.cap --replace --yes"
+  ).declaring { effects, invocation in
+    effects.addsContent = true
+    effects.loadFile = invocation.operands[0]
+    guard invocation.has("replace") else { return }
+    effects.question = Effects.Question(
+      "gp install --replace", "deletes the old applets with their data", isCertain: false)
+  }
 
   let load: LoadArguments
   let arguments: InstanceArguments
@@ -160,7 +171,8 @@ struct InstallCAP: ContentCommand {
         "applications": .array(installs.map { .text($0.target.description) }),
       ],
       lines: ["Loaded \(file)\(installs.isEmpty ? ", a library with no applet" : "")."]
-        + installs.map { "Installed \($0.target)." })
+        + installs.map { "Installed \($0.target)." },
+      events: installs.map { .installed(application: $0.target) })
   }
 }
 
@@ -168,7 +180,8 @@ struct Instantiate: ContentCommand {
   static let signature = Signature(
     "gp instantiate", ["LOADFILE", "MODULE", "[INSTANCE]"],
     summary: "Install an applet from a file that is on the card; all three are AIDs",
-    options: InstanceArguments.options + Delegation.options)
+    options: InstanceArguments.options + Delegation.options
+  ).declaring { effects, _ in effects.addsContent = true }
 
   let arguments: InstanceArguments
   let request: ContentRequest
@@ -189,6 +202,8 @@ struct Instantiate: ContentCommand {
 
   func execute(_ requests: [ContentRequest], by manager: CardManager) throws -> Report {
     try manager.perform(request)
-    return Report(["aid": .text(request.target.description)], lines: ["Installed \(request.target)."])
+    return Report(
+      ["aid": .text(request.target.description)], lines: ["Installed \(request.target)."],
+      events: [.installed(application: request.target)])
   }
 }

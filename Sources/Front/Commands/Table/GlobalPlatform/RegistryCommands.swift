@@ -10,7 +10,15 @@ struct DeleteContent: ContentCommand {
   static let signature = Signature(
     "gp delete", ["AID"],
     summary: "Delete an application, a domain or a load file; a CAP file stands for its AID",
-    options: [.init("cascade", nil, "Delete a load file's applications with it")] + Delegation.options)
+    options: [.init("cascade", nil, "Delete a load file's applications with it")] + Delegation.options
+  ).declaring { effects, invocation in
+    effects.deletion = invocation.withTarget
+    if invocation.has("cascade") {
+      effects.question = Effects.Question("gp delete --cascade", "deletes a load file with its applications")
+    } else {
+      effects.question = Effects.Question("gp delete", "deletes card content")
+    }
+  }
 
   let target: String
   let cascades: Bool
@@ -47,7 +55,8 @@ struct CreateDomain: ContentCommand {
       .init(
         "params", "HEX",
         "Its C9 parameters; by default this channel's protocol, with extradition and deletion allowed"),
-    ] + Delegation.options)
+    ] + Delegation.options
+  ).declaring { effects, _ in effects.addsContent = true }
 
   let aid: AID
   let privileges: Privileges
@@ -149,7 +158,8 @@ struct StoreRawData: Command {
       .init("format", "none|dgi|tlv", "How P1 marks the data; none by default"),
       .init("encrypted", nil, "Mark it as encrypted; `store --encrypt` in raw mode also encrypts"),
       .init("answer", nil, "Ask for response data"),
-    ], example: "gp store-data 4203123456 --format tlv")
+    ], example: "gp store-data 4203123456 --format tlv"
+  ).declaring { effects, _ in effects.carriesSecret = true }
 
   let data: Bytes
   let path: String?
