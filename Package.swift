@@ -117,6 +117,12 @@ let tests: [Target] = [
   .testTarget(
     name: "CAPFileTests", dependencies: ["CAPFile", "Cryptography", "ISO7816", "Support", "TestSupport"]),
   .testTarget(
+    name: "CardManagementTests",
+    dependencies: [
+      "CAPFile", "CardManagement", "Cryptography", "GlobalPlatform", "ISO7816", "Keystore", "Support",
+      "TestSupport", "VirtualElement",
+    ]),
+  .testTarget(
     name: "CoreTests",
     dependencies: [
       "Cryptography", "Database", "ISO7816", "Masking", "PCSC", "Support", "TestSupport", "VPCD",

@@ -16,6 +16,15 @@ package struct Signature: Sendable {
     }
 
     package var usage: String { "--\(name)" + (value.map { " \($0)" } ?? "") }
+
+    /// The words that it takes, if `value` lists them as in `aes|des`. A list of placeholders is in capitals.
+    var choices: [String] {
+      guard let value, value.contains("|"), value != value.uppercased() else { return [] }
+      return value.split(separator: "|").map(String.init)
+    }
+
+    /// `text` as the choice that it is in any case; else as it is, for the command to judge.
+    func spelling(of text: String) -> String { choices.first { $0 == text.lowercased() } ?? text }
   }
 
   /// Sets the effects that a command has with these arguments, in which any `${…}` may be empty.
@@ -115,7 +124,7 @@ package struct Invocation {
         throw signature.misuse("--\(name) takes \(option.value.map { "a value, \($0)" } ?? "no value").")
       }
       let repeats = option.value?.hasSuffix("...") == true
-      guard options.updateValue(value ?? "", forKey: name) == nil || repeats else {
+      guard options.updateValue(option.spelling(of: value ?? ""), forKey: name) == nil || repeats else {
         throw signature.misuse("--\(name) is given twice.")
       }
       if repeats { repeated[name, default: []].append(value ?? "") }

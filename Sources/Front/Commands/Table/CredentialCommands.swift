@@ -1,6 +1,6 @@
-import ISO7816
 import Credentials
 import FoundationEssentials
+import ISO7816
 import Scripting
 import Support
 

@@ -9,7 +9,7 @@ import pexpect
 import pytest
 from batches import SCRIPT, Batch, table
 from harness import ISSUE, PROGRAM, ROOT, Seshell
-from test_shell import shell
+from terminals import shell
 
 ECHO = ROOT / "Tests/Applets/Echo/Echo.cap"
 # All of these pass the Luhn check.

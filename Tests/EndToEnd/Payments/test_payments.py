@@ -12,7 +12,7 @@ import pcscd
 import pytest
 from harness import BADGE, ROOT, Seshell
 from pyemv.cvn import VisaCVN18
-from test_shell import shell
+from terminals import shell
 
 PAYMENT = "d65b1ea3-fa6d-4166-adae-a20ff8aee2be"
 PAN = "1234567890123452"

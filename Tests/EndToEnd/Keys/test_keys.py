@@ -161,3 +161,8 @@ def test_openssls_own_spellings_are_read(seshell: Seshell) -> None:
     request = x509.load_pem_x509_csr(text.encode())
     assert request.subject.rfc4514_string() == "CN=Müller"
     assert bytes.fromhex("06082A8648CE3D030107") in request.tbs_certrequest_bytes
+
+
+def test_a_choice_is_taken_in_any_case(seshell: Seshell) -> None:
+    generated = seshell.json("key", "generate", "site", "--type", "SCP", "--diversify", "KDF3")[0]
+    assert (generated["type"], generated["diversification"]) == ("scp", "kdf3")

@@ -2,51 +2,15 @@
 
 import re
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pcscd
-import pexpect
 import pytest
-from harness import BADGE, BADGE_CAP, ISSUE, OPENED, PASSPHRASE, PROGRAM, Seshell
+from harness import BADGE, BADGE_CAP, ISSUE, OPENED, PASSPHRASE, Seshell
+from terminals import UP, shell
 
 KEY = "00112233445566778899AABBCCDDEEFF"
-UP = "\x1b[A"
-
-
-class Terminal:
-    def __init__(self, child: Any) -> None:
-        self.child = child
-
-    def wait(self, text: str) -> str:
-        """Returns what was shown before `text`."""
-        self.child.expect_exact(text)
-        return str(self.child.before)
-
-    def type(self, line: str, then: str = "\nvirtual> ") -> str:
-        self.child.sendline(line)
-        return self.wait(then)
-
-
-@contextmanager
-def shell(seshell: Seshell, first: str = "virtual> ", **environment: str) -> Iterator[Terminal]:
-    """The shell at its first prompt. It must leave cleanly on Ctrl-D."""
-    child = pexpect.spawn(
-        PROGRAM, env=seshell.environment | environment, encoding="utf-8", timeout=20, dimensions=(40, 200)
-    )
-    child.delaybeforesend = None
-    try:
-        terminal = Terminal(child)
-        terminal.wait(first)
-        yield terminal
-        child.sendeof()
-        child.expect(pexpect.EOF)
-        assert child.wait() == 0
-    finally:
-        child.close(force=True)
 
 
 def test_the_main_job_with_its_prompts(seshell: Seshell) -> None:

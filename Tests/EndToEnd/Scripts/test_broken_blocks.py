@@ -2,7 +2,7 @@
 
 import pytest
 from harness import Seshell
-from test_shell import shell
+from terminals import shell
 
 BROKEN_BLOCKS = {
     "open quote": 'if false {\nprint "a\nprint inside\n}\n',

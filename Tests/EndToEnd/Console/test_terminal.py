@@ -13,7 +13,7 @@ import pexpect
 import pytest
 from harness import ISSUE, PASSPHRASE, PROGRAM, Seshell
 from pcscd import wait_until
-from test_shell import UP, Terminal, shell
+from terminals import UP, Terminal, shell
 
 JOBS = "jobs> "
 

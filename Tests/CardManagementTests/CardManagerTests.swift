@@ -1,0 +1,113 @@
+import CAPFile
+import CardManagement
+import Cryptography
+import Foundation
+import GlobalPlatform
+import ISO7816
+import Keystore
+import Support
+import TestSupport
+import Testing
+import VirtualElement
+
+/// Keeps the questions, and gives one answer to all of them.
+private final class Answerer: Consent {
+  var agrees = true
+  private(set) var questions: [String] = []
+
+  func requireConsent(to action: String) throws {
+    questions.append(action)
+    if !agrees { throw SeshellError(.accessDenied, "Declined.") }
+  }
+
+  func requireIdentity(of card: String, because warning: String) throws {
+    try requireConsent(to: "name \(card)")
+  }
+}
+
+private struct NoCredentials: CredentialDirectory {
+  func keys(ofDomain domain: AID, on card: IdentifiedCard, through access: CardAccess) -> CandidateKeys? {
+    nil
+  }
+
+  func addingOmitted(to listing: RegistryListing, on card: IdentifiedCard, through access: CardAccess)
+    -> RegistryListing
+  {
+    listing
+  }
+
+  func credentials(on card: IdentifiedCard, listing: RegistryListing?, registry: Registry)
+    -> [any InstalledCredential]
+  {
+    []
+  }
+
+  func loadFile(_ aid: AID, version: CAPFile.Version?) -> CAPFile? { nil }
+}
+
+@Suite struct CardManagerTests {
+  private let answerer = Answerer()
+  private let folder: TemporaryFolder
+  private let access: CardAccess
+  private let echo: CAPFile
+
+  init() throws {
+    folder = try TemporaryFolder()
+    let card = try VirtualCard(path: folder.path + "/card", name: "virtual")
+    let keystore = Keystore(path: folder.path + "/keystore.db") { _ in Secret("unused".utf8) }
+    access = CardAccess(
+      channel: CardChannel(card.wired), registry: Registry(path: folder.path + "/registry.db") { Date() },
+      keystore: keystore, directory: NoCredentials(), tape: nil, isInReader: false, notice: { _ in })
+    echo = try CAPFile(path: Fixtures.root + "/Tests/Applets/Echo/Echo.cap")
+  }
+
+  private func managing<Result>(_ body: (CardManager) throws -> Result) throws -> Result {
+    try access.asOwner { card in try body(CardManager(card: card, access: access, consent: answerer)) }
+  }
+
+  private func installEcho(as instance: AID, replacing: Bool = false) throws {
+    let install = ContentRequest.install(instance, module: echo.appletAIDs[0], loadFile: echo.packageAID)
+    try managing { manager in
+      try manager.install(
+        .load(Loading(echo), into: manager.domain.aid), instances: [install], replacing: replacing)
+    }
+  }
+
+  private func holds(_ aid: AID, as kind: RegistryEntry.Kind) throws -> Bool {
+    try managing { try $0.domain.status(of: kind).contains(aid) }
+  }
+
+  @Test func aReplacementAsksOnlyWhenThereIsSomethingToLose() throws {
+    let old = try AID(hex: "F000000001")
+    let new = try AID(hex: "F000000002")
+    try installEcho(as: old, replacing: true)
+    #expect(answerer.questions.isEmpty)
+    answerer.agrees = false
+    #expect(errorCode { try installEcho(as: new, replacing: true) } == .accessDenied)
+    #expect(answerer.questions == ["delete \(echo.packageAID) with all its applications (\(old))"])
+    #expect(try holds(old, as: .application))
+    answerer.agrees = true
+    try installEcho(as: new, replacing: true)
+    #expect(try [holds(old, as: .application), holds(new, as: .application)] == [false, true])
+  }
+
+  @Test func aRefusedInstallLeavesNoLoadFile() throws {
+    #expect(errorCode { try installEcho(as: SecurityDomain.usualAID) } == .cardRefused)
+    #expect(try !holds(echo.packageAID, as: .loadFile))
+  }
+
+  @Test func whatCannotBeUndoneTakesTheCardsIdentity() throws {
+    answerer.agrees = false
+    let domain = try AID(hex: "F000000000D1")
+    let steps: [(CardManager) throws -> Void] = [
+      { try $0.setLifeCycle(.terminated) },
+      { _ = try $0.deleteKeys(version: KeyVersion.factory, id: nil) },
+      { try $0.createDomain(domain, privileges: .mandatedDAP, parameters: nil) },
+      { try $0.confirmKeyChange(to: "site", adding: false, algorithm: .des) },
+    ]
+    for step in steps { #expect(errorCode { try managing(step) } == .accessDenied) }
+    let identity = try managing { $0.card.identity.text }
+    #expect(answerer.questions == Array(repeating: "name \(identity)", count: steps.count))
+    #expect(try !holds(domain, as: .application))
+  }
+}
