@@ -93,3 +93,10 @@ def test_repeats_are_found_beyond_the_first_page_of_a_ledger(
     assert [line.split(": ", 1)[1].split(",")[0] for line in error["details"]] == [
         "line 3: this is row 1100 of staff"
     ]
+
+
+def test_a_row_of_totals_gets_no_card(batch: Batch) -> None:
+    batch.write("holder,number\nHolder 1,1\nHolder 2,2\nTotal:,3\n", "print ${holder} ${number}\n")
+    assert "row of totals" in batch.seshell.run(*batch.command(), code=2).stderr
+    batch.write("holder,number\nTotal,3\nHolder 1,1\n", "print ${holder} ${number}\n")
+    batch.seshell.run(*batch.command())

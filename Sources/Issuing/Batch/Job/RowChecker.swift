@@ -59,6 +59,10 @@ struct RowChecker {
     if let flaw = row.flaw {
       return [Fault(columns: flaw.column.map { [name(ofPlace: $0 - 1)] } ?? [], text: flaw.text)]
     }
+    if number > 1, number == job.file.rows.count, let first = row[0], SpreadsheetDamage.isLabelOfTotals(first)
+    {
+      return [Fault(columns: [name(ofPlace: 0)], text: SpreadsheetDamage.totalsAdvice)]
+    }
     for (place, text) in row.cells.placed where !usedPlaces.contains(place) {
       guard let problem = problem(withUnused: text) else { continue }
       faults.append(Fault(columns: [name(ofPlace: place)], text: problem))

@@ -48,4 +48,13 @@ enum SpreadsheetDamage {
       (hasSign || hasPoint) && !digits[0].isEmpty && digits.joined().allSatisfy(NumberMask.isDigit)
     return isNumber ? Int(String(decoding: digits[2], as: UTF8.self)) : nil
   }
+
+  static let totalsAdvice: String =
+    "This looks like a spreadsheet's row of totals. Delete it or, if it is meant for a card, move it up."
+
+  /// Whether the first cell of a table's last row says that the row sums up the others.
+  static func isLabelOfTotals(_ text: String) -> Bool {
+    let label = text.prefix { $0 != ":" }.trimmed.lowercased()
+    return ["total", "totals", "grand total", "sum", "summe", "gesamt"].contains(label)
+  }
 }
