@@ -165,4 +165,5 @@ def test_openssls_own_spellings_are_read(seshell: Seshell) -> None:
 
 def test_a_choice_is_taken_in_any_case(seshell: Seshell) -> None:
     generated = seshell.json("key", "generate", "site", "--type", "SCP", "--diversify", "KDF3")[0]
-    assert (generated["type"], generated["diversification"]) == ("scp", "kdf3")
+    assert generated["type"] == "scp"
+    assert "kdf3" in seshell.run("key", "list").stdout

@@ -59,10 +59,6 @@ struct RowChecker {
     if let flaw = row.flaw {
       return [Fault(columns: flaw.column.map { [name(ofPlace: $0 - 1)] } ?? [], text: flaw.text)]
     }
-    if number > 1, number == job.file.rows.count, let first = row[0], SpreadsheetDamage.isLabelOfTotals(first)
-    {
-      return [Fault(columns: [name(ofPlace: 0)], text: SpreadsheetDamage.totalsAdvice)]
-    }
     for (place, text) in row.cells.placed where !usedPlaces.contains(place) {
       guard let problem = problem(withUnused: text) else { continue }
       faults.append(Fault(columns: [name(ofPlace: place)], text: problem))
@@ -75,6 +71,10 @@ struct RowChecker {
     for fault in foreseen where !faults.contains(where: { $0.columns == fault.inputs }) {
       faults.append(
         Fault(columns: fault.inputs, text: job.scrubber(for: number).message(fault.error.message)))
+    }
+    let isLast = number > 1 && number == job.file.rows.count
+    if isLast, faults.isEmpty, SpreadsheetDamage.isLabelOfTotals(row[0] ?? "") {
+      faults.append(Fault(columns: [name(ofPlace: 0)], text: SpreadsheetDamage.totalsAdvice))
     }
     if hasHooks, faults.isEmpty, let problem = Hook.problem(withRow: number, in: job) {
       faults.append(Fault(columns: [], text: problem))
