@@ -37,6 +37,9 @@ package enum Suspension {
       raise(SIGTSTP)
       sigaction(SIGTSTP, &caught, nil)
     }
+    // After `bg` the terminal has the shell's settings, which the caller must not take for the user's.
+    // In the background, this call stops the program until it is in the foreground again.
+    tcdrain(STDIN_FILENO)
     hasContinued.store(false, ordering: .relaxed)
     return true
   }

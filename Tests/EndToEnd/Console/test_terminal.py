@@ -8,6 +8,7 @@ import termios
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -62,6 +63,20 @@ def test_the_line_editor_works_after_fg(seshell: Seshell, stop: str) -> None:
             terminal.child.send("\x15" + UP)
             terminal.wait("print ${40 + 2}")
             assert "42" in terminal.type("")
+
+
+def test_the_line_editor_works_after_bg_and_fg(seshell: Seshell) -> None:
+    with job_control(seshell) as terminal:
+        terminal.type(PROGRAM, "virtual> ")
+        job = os.tcgetpgrp(terminal.child.child_fd)
+        suspend(terminal)
+        # The job goes on in the background while bash's own editor has the terminal, until it stops again.
+        wait_until(lambda: not has_mode(terminal, termios.ECHO))
+        os.kill(job, signal.SIGCONT)
+        wait_until(lambda: "\nState:\tT" in Path(f"/proc/{job}/status").read_text())
+        terminal.type("fg", "virtual> ")
+        terminal.child.send("vers\t")
+        terminal.wait("version ")
 
 
 def test_ctrl_z_gives_the_terminal_back(seshell: Seshell) -> None:
