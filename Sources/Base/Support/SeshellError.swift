@@ -2,10 +2,18 @@
 ///
 /// The message names the cause and the next step, and never holds a secret.
 public struct SeshellError: Error, Sendable, CustomStringConvertible {
+  private enum Part: Sendable {
+    case text(String)
+    case remedy(any Remedy)
+  }
+
   /// What went wrong. Compare this, not the message.
   public let code: ErrorCode
   /// The cause and the next step, in English. The wording may change between releases.
-  public package(set) var message: String
+  public package(set) var message: String {
+    get { message { remedy in remedy.advice } }
+    set { parts = [.text(newValue)] }
+  }
   /// True when the link failed after a write was sent, so the card may or may not have carried it out.
   public package(set) var isOutcomeUnknown: Bool = false
   /// The card's status word, when the failure is a refusal by the card.
@@ -23,6 +31,9 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
   /// Fields of the command's JSON result that it has even when it fails.
   package var outputs: [(name: String, value: String)] = []
 
+  /// The message's sentences, with each remedy kept apart for a front to word.
+  private var parts: [Part]
+
   /// The message.
   public var description: String { message }
 
@@ -31,7 +42,7 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
 
   package init(_ code: ErrorCode, _ message: String, statusWord: UInt16? = nil) {
     self.code = code
-    self.message = message
+    parts = [.text(message)]
     self.statusWord = statusWord
     isCardLost = code.category == .transport
   }
@@ -51,15 +62,40 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
   /// The same failure, with the place where it happened in front of the message.
   package func at(_ place: String) -> SeshellError {
     var copy = self
-    copy.message = "\(place): \(message)"
+    copy.parts.insert(.text("\(place):"), at: 0)
     return copy
   }
 
   /// The same failure, with one more sentence of advice.
   package func adding(_ advice: String) -> SeshellError {
     var copy = self
-    copy.message += " " + advice
+    copy.parts.append(.text(advice))
     return copy
+  }
+
+  /// The same failure, with a next step that each front words in its own way.
+  package func advising(_ remedy: any Remedy) -> SeshellError {
+    var copy = self
+    copy.parts.append(.remedy(remedy))
+    return copy
+  }
+
+  /// The same failure, followed by the message of the one that caused it, with its remedies.
+  package func because(_ cause: SeshellError) -> SeshellError {
+    var copy = self
+    copy.parts += cause.parts
+    return copy
+  }
+
+  /// The message, with each remedy in a front's own words.
+  package func message(wording: (any Remedy) -> String) -> String {
+    let sentences = parts.map { part in
+      switch part {
+      case .text(let text): text
+      case .remedy(let remedy): wording(remedy)
+      }
+    }
+    return sentences.joined(separator: " ")
   }
 
   /// The same failure, marked as having interrupted a write.

@@ -126,7 +126,11 @@ struct CommandTable {
             user.settings = outer
             onEnd(inner)
           }
-          return try action(interpreter)
+          do {
+            return try action(interpreter)
+          } catch let error as SeshellError {
+            throw error.forCommandLine
+          }
         }
       }
     }

@@ -35,7 +35,8 @@ enum Output {
 
   /// Returns false if it was meant for standard output and that is closed.
   @discardableResult
-  static func show(_ error: SeshellError, asJSON: Bool) -> Bool {
+  static func show(_ failure: SeshellError, asJSON: Bool) -> Bool {
+    let error = failure.forCommandLine
     var members: [(name: String, value: JSON)] = [
       ("code", .text(error.code.description)), ("message", .text(error.message)),
     ]

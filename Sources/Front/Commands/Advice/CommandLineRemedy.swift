@@ -1,0 +1,18 @@
+import Support
+
+/// A remedy that the command line offers through its own options or commands.
+protocol CommandLineRemedy: Remedy {
+  /// Stands in place of `advice`.
+  var commandLineAdvice: String { get }
+}
+
+extension SeshellError {
+  /// The same failure, with its remedies in the command line's words.
+  var forCommandLine: SeshellError {
+    var copy = self
+    copy.message = message { remedy in
+      (remedy as? any CommandLineRemedy)?.commandLineAdvice ?? remedy.advice
+    }
+    return copy
+  }
+}
