@@ -42,19 +42,24 @@ package enum ScriptStatements {
     }
   }
 
+  private static let wrongKey = Option.flag("wrong-key", "Report it as a wrong key, with exit code 4")
+  private static let badInput = Option.flag(
+    "bad-input", "Report it as bad input, with exit code 2; for use before anything is sent")
+
   private static var fail: Statement {
     let signature = Signature(
-      "fail", ["MESSAGE..."], summary: "Stop with an error",
-      options: [
-        .init("wrong-key", nil, "Report it as a wrong key, with exit code 4"),
-        .init("bad-input", nil, "Report it as bad input, with exit code 2; for use before anything is sent"),
-      ]
+      "fail", ["MESSAGE..."], summary: "Stop with an error", options: [wrongKey, badInput]
     ).declaring { effects, _ in effects.placeInBatch = .anywhere }
     return Statement(signature) { invocation in
       let message = invocation.operands.map(\.text).joined(separator: " ")
       let code: ErrorCode =
-        invocation.has("wrong-key")
-        ? .wrongKey : invocation.has("bad-input") ? .invalidInput : .expectationFailed
+        if invocation.has(wrongKey) {
+          .wrongKey
+        } else if invocation.has(badInput) {
+          .invalidInput
+        } else {
+          .expectationFailed
+        }
       return { _ in throw SeshellError(code, message) }
     }
   }

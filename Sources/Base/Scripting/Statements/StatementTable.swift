@@ -18,12 +18,12 @@ package struct Statement {
 package struct StatementTable {
   package let statements: [Statement]
   /// Options that every command takes.
-  package let commonOptions: [Signature.Option]
+  package let commonOptions: [OptionSyntax]
   private let byName: [String: Statement]
 
-  package init(_ statements: [Statement], commonOptions: [Signature.Option] = []) {
+  package init(_ statements: [Statement], commonOptions: [any AnyOption] = []) {
     self.statements = statements
-    self.commonOptions = commonOptions
+    self.commonOptions = commonOptions.map(\.syntax)
     byName = Dictionary(statements.map { ($0.signature.name, $0) }) { first, _ in first }
   }
 

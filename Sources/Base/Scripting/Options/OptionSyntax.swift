@@ -1,0 +1,46 @@
+/// How an option is written, whatever the type of its value. Parsing, help and completion read this.
+package struct OptionSyntax: AnyOption {
+  /// What a front offers where the option's value belongs.
+  package enum Completion: Sendable {
+    case nothing
+    case words([String])
+    /// Files and folders.
+    case paths
+    /// The AIDs that the front knows of.
+    case aids
+    case source(any CompletionSource)
+  }
+
+  /// Without its dashes.
+  package let name: String
+  /// What stands for the value in help, or `nil` for a flag.
+  package let placeholder: String?
+  package let summary: String
+  package internal(set) var completion: Completion = .nothing
+  /// Whether it may be given more than once.
+  package internal(set) var repeats: Bool = false
+
+  package var syntax: OptionSyntax { self }
+
+  package var takesValue: Bool { placeholder != nil }
+
+  /// As help shows it: `--force`, `--days N` or `--reader R...`.
+  package var usage: String {
+    guard let valueUsage else { return "--\(name)" }
+    return "--\(name) \(valueUsage)"
+  }
+
+  /// The placeholder, with dots after it if the option repeats.
+  var valueUsage: String? {
+    guard let placeholder else { return nil }
+    return repeats ? placeholder + "..." : placeholder
+  }
+}
+
+/// An option of any type, so that several can stand in one list.
+package protocol AnyOption: Sendable {
+  var syntax: OptionSyntax { get }
+}
+
+/// A set of names that only a front can list, such as the labels in its keystore.
+package protocol CompletionSource: Sendable {}
