@@ -16,14 +16,15 @@ func system(_ name: String, pkgConfig: String? = nil, apt: String...) -> Target 
 // The floors go from the top down. A module imports only from its own floor and those below, and declares
 // all that it imports (docs/architecture.md).
 let modules: [Target] = [
-  .executableTarget(name: "seshell", dependencies: ["Commands", "Console"], path: "Sources/Front/seshell"),
-  module("Front/Console", ["CReadline", "Commands", "Scripting", "Support"]),
+  .executableTarget(
+    name: "seshell", dependencies: ["Commands", "Console", "Platform"], path: "Sources/Front/seshell"),
+  module("Front/Console", ["CReadline", "Commands", "Platform", "Scripting", "Support"]),
   module(
     "Front/Commands",
     [
       "Batch", "Bundles", "CAPFile", "CardManagement", "CardScript", "Credentials", "Cryptography",
       "Database", "Decoding", "EMV", "GlobalPlatform", "ISO7816", "JavaCardVM", "Keystore", "Masking", "PCSC",
-      "Payments", "Presentment", "Scripting", "Support", "Trace", "VPCD", "VirtualElement",
+      "Payments", "Platform", "Presentment", "Scripting", "Support", "Trace", "VPCD", "VirtualElement",
     ]),
   module(
     "Front/SeshellKit",
@@ -33,13 +34,13 @@ let modules: [Target] = [
     "Issuing/Batch",
     [
       "Bundles", "CardManagement", "Credentials", "Cryptography", "Database", "EMV", "ISO7816", "Keystore",
-      "Masking", "Scripting", "Support",
+      "Masking", "Platform", "Scripting", "Support",
     ]),
   module(
     "Issuing/Payments",
     [
       "CQR", "CardManagement", "Credentials", "Cryptography", "Database", "EMV", "ISO7816", "Keystore",
-      "Scripting", "Support",
+      "Platform", "Scripting", "Support",
     ]),
 
   module(
@@ -52,13 +53,14 @@ let modules: [Target] = [
     "Session/Bundles",
     [
       "CAPFile", "CardScript", "Cryptography", "EMV", "GlobalPlatform", "ISO7816", "Keystore", "Masking",
-      "Scripting", "Support",
+      "Platform", "Scripting", "Support",
     ]),
   module("Session/Presentment", ["Bundles", "CardManagement", "Database", "ISO7816", "Support", "VPCD"]),
 
   module(
-    "Element/VirtualElement", ["CAPFile", "Cryptography", "Database", "ISO7816", "JavaCardVM", "Support"]),
-  module("Element/JavaCardVM", ["CAPFile", "Cryptography", "ISO7816", "Support"]),
+    "Element/VirtualElement",
+    ["CAPFile", "Cryptography", "Database", "ISO7816", "JavaCardVM", "Platform", "Support"]),
+  module("Element/JavaCardVM", ["CAPFile", "Cryptography", "ISO7816", "Platform", "Support"]),
 
   module(
     "Card/CardManagement",
@@ -72,20 +74,21 @@ let modules: [Target] = [
   module("Card/Decoding", ["Cryptography", "GlobalPlatform", "ISO7816", "Support", "Trace"]),
   module("Card/GlobalPlatform", ["CAPFile", "Cryptography", "ISO7816", "Support"]),
 
-  module("Links/PCSC", ["CPCSC", "ISO7816", "Support"]),
-  module("Links/VPCD", ["ISO7816", "Support"]),
-  module("Links/Trace", ["ISO7816", "Masking", "Support"]),
+  module("Links/PCSC", ["CPCSC", "ISO7816", "Platform", "Support"]),
+  module("Links/VPCD", ["ISO7816", "Platform", "Support"]),
+  module("Links/Trace", ["ISO7816", "Masking", "Platform", "Support"]),
 
-  module("Base/Scripting", ["Cryptography", "ISO7816", "Keystore", "Masking", "Support"]),
-  module("Base/Keystore", ["Cryptography", "Database", "PKCS11", "Support"]),
-  module("Base/PKCS11", ["CPKCS11", "Cryptography", "Support"]),
+  module("Base/Scripting", ["Cryptography", "ISO7816", "Keystore", "Masking", "Platform", "Support"]),
+  module("Base/Keystore", ["Cryptography", "Database", "PKCS11", "Platform", "Support"]),
+  module("Base/PKCS11", ["CPKCS11", "Cryptography", "Platform", "Support"]),
   module("Base/CAPFile", ["CZip", "ISO7816", "Support"]),
   module("Base/Masking", ["EMV", "ISO7816", "Support"]),
-  module("Base/EMV", ["Support"]),
+  module("Base/EMV", ["Platform", "Support"]),
   module("Base/ISO7816", ["Support"]),
   module("Base/Cryptography", ["COpenSSL", "Support"]),
-  module("Base/Database", ["CSQLite", "Support"]),
-  module("Base/Support", ["CPlatform"]),
+  module("Base/Database", ["CSQLite", "Platform", "Support"]),
+  module("Base/Support", ["Platform"]),
+  module("Base/Platform", ["CPlatform"]),
   system("COpenSSL", pkgConfig: "libcrypto", apt: "libssl-dev"),
   system("CPCSC", pkgConfig: "libpcsclite", apt: "libpcsclite-dev"),
   system("CPKCS11", apt: "libp11-kit-dev"),
@@ -109,8 +112,8 @@ let tests: [Target] = [
     name: "FuzzTargets",
     dependencies: [
       "Batch", "Bundles", "CAPFile", "CardScript", "Credentials", "Cryptography", "Decoding", "EMV",
-      "GlobalPlatform", "ISO7816", "JavaCardVM", "Keystore", "Masking", "Payments", "Scripting", "Support",
-      "TestSupport", "Trace", "VirtualElement",
+      "GlobalPlatform", "ISO7816", "JavaCardVM", "Keystore", "Masking", "Payments", "Platform", "Scripting",
+      "Support", "TestSupport", "Trace", "VirtualElement",
     ], path: "Tests/FuzzTargets"),
   .target(name: "ReleasedAPI", dependencies: ["SeshellKit"], path: "Tests/ReleasedAPI", packageAccess: false),
   .testTarget(name: "BatchTests", dependencies: ["Batch", "EMV", "Masking", "Support"]),
@@ -139,7 +142,7 @@ let tests: [Target] = [
     dependencies: ["CAPFile", "Cryptography", "GlobalPlatform", "ISO7816", "Support", "TestSupport"]),
   .testTarget(
     name: "JavaCardVMTests",
-    dependencies: ["CAPFile", "Cryptography", "ISO7816", "JavaCardVM", "Support", "TestSupport"]),
+    dependencies: ["CAPFile", "Cryptography", "ISO7816", "JavaCardVM", "Platform", "Support", "TestSupport"]),
   .testTarget(
     name: "KeystoreTests", dependencies: ["Cryptography", "Database", "Keystore", "Support", "TestSupport"]),
   .testTarget(

@@ -36,7 +36,7 @@ final class MockVPCD: @unchecked Sendable {
   /// Returns once the card has dealt with it, which its next ATR shows.
   func dropField() async {
     await onQueue { peer in
-      Files.write([0, 1, 0], toDescriptor: peer)
+      Glibc.send(peer, [0, 1, 0] as Bytes, 3, Int32(MSG_NOSIGNAL))
       _ = Self.exchange([4], with: peer)
     }
   }

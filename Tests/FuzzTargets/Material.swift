@@ -1,8 +1,8 @@
 import CAPFile
 import Cryptography
-import Glibc
 import GlobalPlatform
 import ISO7816
+import Platform
 import Support
 import TestSupport
 import VirtualElement
@@ -33,9 +33,9 @@ extension TemporaryFolder {
   @discardableResult
   func write(_ contents: Bytes, as name: String) throws -> String {
     // Foundation and `Files.replace` wait for the disk, which takes longer than the parsing.
-    let descriptor = open("\(path)/\(name)", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o600)
-    defer { close(descriptor) }
-    try require(Files.write(contents, toDescriptor: descriptor), "a temporary file can be written")
+    let file = try FileDescriptor.open("\(path)/\(name)", .writeOnly, .create(mode: 0o600), .truncate)
+    defer { file.close() }
+    try Files.write(contents, to: file)
     return "\(path)/\(name)"
   }
 }

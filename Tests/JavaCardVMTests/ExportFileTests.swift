@@ -1,5 +1,5 @@
-import Glibc
 import ISO7816
+import Platform
 import Support
 import Testing
 
@@ -8,7 +8,7 @@ import Testing
 /// Holds the API to the export files of Oracle's and GlobalPlatform's kits, which the project cannot include.
 /// `EXPORT_FILES` lists their paths, one a line.
 struct ExportFileTests {
-  static let paths = (getenv("EXPORT_FILES").map { String(cString: $0) } ?? "").split(separator: "\n").map(
+  static let paths = (EnvironmentVariables.value(of: "EXPORT_FILES") ?? "").split(separator: "\n").map(
     String.init)
 
   @Test(.enabled(if: !paths.isEmpty, "EXPORT_FILES names no export files."), arguments: paths)

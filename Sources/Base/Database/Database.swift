@@ -1,5 +1,5 @@
 import CSQLite
-import Glibc
+import Platform
 import Support
 
 /// One SQLite file that carries its kind and format version. One thread at a time may use it.
@@ -23,7 +23,8 @@ package final class Database: SharedStore {
     }
 
     package func missing(at place: String) -> SeshellError {
-      SeshellError(.storeNotFound, "There is no \(name) at \(place). Check --\(name) and --home.")
+      SeshellError(.storeNotFound, "There is no \(name) at \(place).").advising(
+        StorageRemedy.checkPlace(ofStore: name))
     }
 
     func require(readable version: Int, in place: String) throws {
@@ -61,7 +62,10 @@ package final class Database: SharedStore {
     // SQLite takes an empty file for a new one, which would hide the loss of all that it held. So a file that
     // really is new has a mark beside it, from before it exists until it has its tables.
     let mark = path + "-new"
-    if !Files.exists(path) { try [mark, path].forEach(Self.createPrivateFile) }
+    if !Files.exists(path) {
+      try Files.makeFile(mark)
+      try Files.makeFile(path)
+    }
     let isNew = Files.exists(mark)
     if !isNew, let size = Self.size(of: path), size < Self.smallestPage { throw cutShort }
     try check(sqlite3_open_v2(path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
@@ -78,7 +82,7 @@ package final class Database: SharedStore {
       if !isUnflushed { try flushCommits(format.durability == .logged) }
     }
     if version < format.migrations.count { try migrate() }
-    if isNew { unlink(mark) }
+    if isNew { try? FileSystem.removeFile(mark) }
   }
 
   deinit {
@@ -130,7 +134,7 @@ package final class Database: SharedStore {
     while true {
       let result = sqlite3_exec(handle, "PRAGMA journal_mode = \(isOn ? "WAL" : "DELETE")", nil, nil, nil)
       guard result == SQLITE_BUSY, .now < deadline else { return try check(result) }
-      usleep(10_000)
+      CurrentThread.sleep(for: .milliseconds(10))
     }
   }
 
@@ -139,19 +143,10 @@ package final class Database: SharedStore {
     try script("PRAGMA synchronous = \(isOn ? "EXTRA" : "NORMAL")")
   }
 
-  private static func createPrivateFile(_ path: String) throws {
-    try Files.makeFolder(Files.parent(of: path))
-    // mknod, not open and close: closing any descriptor drops the locks that this process holds on a file.
-    guard mknod(path, S_IFREG | 0o600, 0) == 0 || errno == EEXIST else {
-      throw SeshellError(
-        .storageFailure, "Cannot create \(path): \(Files.lastError). Choose a writable folder with --home.")
-    }
-  }
-
   /// `nil` unless it is a regular file.
   private static func size(of path: String) -> Int? {
-    var status = stat()
-    return stat(path, &status) == 0 && status.st_mode & S_IFMT == S_IFREG ? status.st_size : nil
+    guard let status = try? FileSystem.status(of: path), status.isRegularFile else { return nil }
+    return status.size
   }
 
   /// SQLite notices a missing page, but reads the missing end of the last one as zeros.
@@ -187,7 +182,8 @@ package final class Database: SharedStore {
     let objects = try row.integer(2)
     if (identifier, version, objects) == (0, 0, 0) { return 0 }
     guard identifier == format.identifier, version > 0 else {
-      throw SeshellError(.invalidFile, "\(path) is not a seshell \(format.name). Check --home.")
+      throw SeshellError(.invalidFile, "\(path) is not a seshell \(format.name).").advising(
+        StorageRemedy.checkFolder)
     }
     try format.require(readable: version, in: path)
     return version

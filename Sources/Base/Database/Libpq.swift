@@ -1,4 +1,4 @@
-import Glibc
+import Platform
 import Support
 
 /// The part of PostgreSQL's client library that is used. It is loaded on first use, so that start-up does not pay
@@ -48,8 +48,8 @@ struct Libpq: Sendable {
 
   /// Lends `texts` as an array of C strings that ends with a null pointer.
   static func withTexts<Result>(_ texts: [String?], _ body: (Texts) -> Result) -> Result {
-    let copies = texts.map { $0.flatMap { strdup($0) } }
-    defer { for copy in copies { free(copy) } }
+    let copies = texts.map { text in text.flatMap(CString.copy) }
+    defer { copies.forEach(CString.release) }
     return body(copies.map { UnsafePointer($0) } + [nil])
   }
 }

@@ -1,4 +1,4 @@
-import Glibc
+import Platform
 import Support
 
 /// A format's tables in a PostgreSQL database, which several machines can share.
@@ -34,7 +34,7 @@ package final class Postgres: SharedStore {
   private static let answerLimit = Duration.seconds(100)
   /// What the server still gets after a signal, so that the cards in hand can be recorded.
   private static let graceAfterSignal = Duration.seconds(3)
-  private static let microsecondsBetweenAttempts: UInt32 = 250_000
+  private static let timeBetweenAttempts = Duration.milliseconds(250)
 
   package var patience: Patience
   private let url: PostgresURL
@@ -123,7 +123,7 @@ package final class Postgres: SharedStore {
         connection = nil
         guard repeats, hasTimeLeft else { throw giveUp(because: cause) }
         if isPaused {
-          usleep(Self.microsecondsBetweenAttempts)
+          CurrentThread.sleep(for: Self.timeBetweenAttempts)
         } else {
           patience.notice(
             "The connection to the \(format.name) \(url) is lost: \(url.safeMessage(cause)). "

@@ -1,7 +1,5 @@
-import Dispatch
-import Glibc
+import Platform
 import Support
-import Synchronization
 
 /// One connection to a PostgreSQL server.
 ///
@@ -14,7 +12,7 @@ final class PostgresConnection {
     case lost(String)
   }
 
-  /// libpq's handle, which only the queue touches.
+  /// libpq's handle, which is touched only inside `calls`, or while none is under way.
   private final class State: @unchecked Sendable {
     var handle: Libpq.Handle = nil
   }
@@ -26,13 +24,12 @@ final class PostgresConnection {
   private static let goodResults: ClosedRange<Int32> = 1...2
   /// The object identifiers of `bigint`, `smallint` and `integer`.
   private static let integerTypes: Set<UInt32> = [20, 21, 23]
-  private static let pollingInterval = DispatchTimeInterval.milliseconds(100)
 
   private let library: Libpq
   private let state = State()
-  private let queue = DispatchQueue(label: "seshell.postgres")
+  private let calls = BlockingCalls(label: "seshell.postgres")
   /// Another descriptor of libpq's socket. libpq may close its own at any time.
-  private var socket: Int32 = -1
+  private var socket: FileDescriptor?
   private var isAbandoned = false
 
   /// `keepsWaiting` is asked a few times a second, here and in `execute`.
@@ -47,13 +44,13 @@ final class PostgresConnection {
       }
       return .success([])
     }
-    socket = fcntl(library.socket(state.handle), F_DUPFD_CLOEXEC, 0)
+    socket = try? FileDescriptor(rawValue: library.socket(state.handle)).duplicate()
   }
 
   deinit {
     let finish: @Sendable () -> Void = { [library, state] in library.finish(state.handle) }
-    if isAbandoned { queue.async(execute: finish) } else { queue.sync(execute: finish) }
-    if socket >= 0 { close(socket) }
+    if isAbandoned { calls.enqueue(finish) } else { finish() }
+    socket?.close()
   }
 
   /// Runs one statement with `parameters`, or several with none, and returns the last one's rows.
@@ -77,21 +74,13 @@ final class PostgresConnection {
   private func perform(while keepsWaiting: () -> Bool, _ call: @escaping @Sendable () -> Outcome)
     throws(Failure) -> [[SQLValue]]
   {
-    let outcome = Mutex<Outcome>(.failure(.lost("the server does not answer")))
-    let finished = DispatchSemaphore(value: 0)
-    queue.async {
-      let result = call()
-      outcome.withLock { $0 = result }
-      finished.signal()
-    }
-    while finished.wait(timeout: .now() + Self.pollingInterval) == .timedOut {
-      if keepsWaiting() { continue }
+    guard let outcome = calls.perform(while: keepsWaiting, call) else {
       isAbandoned = true
       // This ends libpq's wait too, and lets a server that can still be reached roll back.
-      if socket >= 0 { shutdown(socket, Int32(SHUT_RDWR)) }
+      socket?.shutDown()
       throw .lost("the server does not answer")
     }
-    return try outcome.withLock { $0 }.get()
+    return try outcome.get()
   }
 
   private static func failure(of handle: Libpq.Handle, in library: Libpq) -> Failure {

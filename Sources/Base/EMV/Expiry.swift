@@ -1,5 +1,5 @@
 import FoundationEssentials
-import Glibc
+import Platform
 import Support
 
 /// The last month in which a payment card is valid, from 2000 to 2099.
@@ -31,9 +31,14 @@ package struct Expiry: Hashable, Sendable, CustomStringConvertible {
   package var description: String { "\(bytes[1].hex)/\(bytes[0].hex)" }
 
   /// EMV's `YYMMDD`, with the month's last day.
-  package var bytes: Bytes {
-    let lastDay = month == 2 ? (year.isMultiple(of: 4) ? 29 : 28) : [4, 6, 9, 11].contains(month) ? 30 : 31
-    return Bytes(bcd: year * 10000 + month * 100 + lastDay, size: 3)
+  package var bytes: Bytes { Bytes(bcd: year * 10000 + month * 100 + lastDay, size: 3) }
+
+  private var lastDay: Int {
+    switch month {
+    case 2: year.isMultiple(of: 4) ? 29 : 28
+    case 4, 6, 9, 11: 30
+    default: 31
+    }
   }
 
   package func hasPassed(at date: Date) -> Bool { bytes.lexicographicallyPrecedes(date.emvBytes) }
@@ -42,9 +47,7 @@ package struct Expiry: Hashable, Sendable, CustomStringConvertible {
 extension Date {
   /// The day in UTC as EMV's `YYMMDD`.
   package var emvBytes: Bytes {
-    var seconds = time_t(timeIntervalSince1970)
-    var day = tm()
-    gmtime_r(&seconds, &day)
-    return Bytes(bcd: Int(day.tm_year % 100 * 10000 + (day.tm_mon + 1) * 100 + day.tm_mday), size: 3)
+    let today = CalendarDay(secondsSince1970: Int(timeIntervalSince1970))
+    return Bytes(bcd: (today.year % 100) * 10000 + today.month * 100 + today.day, size: 3)
   }
 }

@@ -1,6 +1,6 @@
 import Cryptography
 import FoundationEssentials
-import Glibc
+import Platform
 import Support
 import Synchronization
 
@@ -33,11 +33,11 @@ public final class Keystore: Sendable {
   public convenience init(url: URL, passphrase: @escaping @Sendable () throws -> String) {
     self.init(path: url.path) { purpose in
       guard case .tokenPIN(let token) = purpose else { return Secret(try passphrase().utf8) }
-      guard let pin = getenv("SESHELL_TOKEN_PIN") else {
+      guard let pin = EnvironmentVariables.value(of: "SESHELL_TOKEN_PIN") else {
         throw SeshellError(
           .wrongPassphrase, "The PIN of the token \(token) is needed. Set SESHELL_TOKEN_PIN.")
       }
-      return Secret(String(cString: pin).utf8)
+      return Secret(pin.utf8)
     }
   }
 

@@ -1,6 +1,6 @@
 import Cryptography
-import Glibc
 import PKCS11
+import Platform
 import Support
 
 /// Where a key lives when a PKCS#11 token holds it.
@@ -14,7 +14,7 @@ package struct TokenReference: Equatable, Sendable {
 
   /// The module for a new key that names none, and for a stored key whose own is not on this machine.
   package static var defaultModule: String? {
-    getenv("SESHELL_PKCS11_MODULE").map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
+    EnvironmentVariables.nonEmptyValue(of: "SESHELL_PKCS11_MODULE")
   }
 
   package init(module: String, token: String, objects: [String]) throws(SeshellError) {

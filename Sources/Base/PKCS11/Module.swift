@@ -1,5 +1,5 @@
 import CPKCS11
-import Glibc
+import Platform
 import Support
 
 /// A vendor's PKCS#11 library. It stays loaded until the process ends, as many cannot be unloaded safely.
@@ -33,13 +33,16 @@ struct Module: @unchecked Sendable {
 
   private init(_ path: String, on thread: ModuleThread) throws(SeshellError) {
     let advice = "Name the token's library with --module or SESHELL_PKCS11_MODULE."
-    guard let library = dlopen(path, RTLD_NOW | RTLD_LOCAL) else {
-      let cause = dlerror().map { String(cString: $0) } ?? path
-      throw SeshellError(.invalidFile, "Cannot load the PKCS#11 module: \(cause). \(advice)")
+    let library: DynamicLibrary
+    do {
+      library = try DynamicLibrary(path)
+    } catch {
+      throw SeshellError(.invalidFile, "Cannot load the PKCS#11 module: \(error). \(advice)")
     }
     var list: UnsafeMutablePointer<CK_FUNCTION_LIST>?
-    let entry = dlsym(library, "C_GetFunctionList").map { unsafeBitCast($0, to: CK_C_GetFunctionList.self) }
-    guard entry?(&list) == CKR_OK, let list else {
+    guard let getFunctionList = library.function("C_GetFunctionList", as: CK_C_GetFunctionList.self),
+      getFunctionList(&list) == CKR_OK, let list
+    else {
       throw SeshellError(.invalidFile, "\(path) is not a PKCS#11 module. \(advice)")
     }
     functions = list.pointee

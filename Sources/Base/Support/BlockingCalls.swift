@@ -17,11 +17,7 @@ package struct BlockingCalls: Sendable {
   package func perform<Value: Sendable>(
     within seconds: Double, secondsWhenEnding: Double? = nil, _ call: @escaping @Sendable () -> Value
   ) -> Value? {
-    let outcome = Outcome<Value>()
-    queue.async {
-      outcome.value = call()
-      outcome.isReady.signal()
-    }
+    let outcome = start(call)
     var deadline = DispatchTime.now() + seconds
     while outcome.isReady.wait(timeout: min(deadline, .now() + Self.slice)) == .timedOut {
       if DispatchTime.now() >= deadline { return nil }
@@ -32,6 +28,29 @@ package struct BlockingCalls: Sendable {
       }
     }
     return outcome.value
+  }
+
+  /// Runs `call` after the earlier ones. `nil` once `keepsWaiting`, which is asked after each slice, says no.
+  package func perform<Value: Sendable>(
+    while keepsWaiting: () -> Bool, _ call: @escaping @Sendable () -> Value
+  ) -> Value? {
+    let outcome = start(call)
+    while outcome.isReady.wait(timeout: .now() + Self.slice) == .timedOut {
+      guard keepsWaiting() else { return nil }
+    }
+    return outcome.value
+  }
+
+  /// Runs `call` after the earlier ones, and does not wait for it.
+  package func enqueue(_ call: @escaping @Sendable () -> Void) { queue.async(execute: call) }
+
+  private func start<Value: Sendable>(_ call: @escaping @Sendable () -> Value) -> Outcome<Value> {
+    let outcome = Outcome<Value>()
+    enqueue {
+      outcome.value = call()
+      outcome.isReady.signal()
+    }
+    return outcome
   }
 }
 

@@ -1,20 +1,14 @@
-import CPlatform
-import Glibc
-
-/// `wcwidth` knows Unicode only in such a locale, whatever the user's own is.
-private nonisolated(unsafe) let unicodeLocale = newlocale(1 << LC_CTYPE, "C.UTF-8", nil)
+import Platform
 
 extension String {
   /// The columns that a terminal gives the text.
   package var displayWidth: Int {
     if utf8.allSatisfy({ $0 < 0x80 }) { return count }
-    let previous = uselocale(unicodeLocale)
-    defer { uselocale(previous) }
     var total = 0
     for character in self {
-      let widths = character.unicodeScalars.map { Int(wcwidth(wchar_t($0.value))) }
-      // Joined emoji are drawn as one, and a character that the library does not know takes a column too.
-      total += Swift.min(Swift.max(widths.filter { $0 > 0 }.reduce(0, +), 1), 2)
+      let columns = character.unicodeScalars.map(SystemText.columns(of:)).reduce(0, +)
+      // Joined emoji are drawn as one, and a character that the system does not know takes a column too.
+      total += columns >= 2 ? 2 : 1
     }
     return total
   }

@@ -39,8 +39,12 @@ extension [UInt8] {
     for (offset, scalar) in text.unicodeScalars.enumerated() {
       defer { previous = scalar }
       if let digit = hexDigit(scalar) {
-        if let first = high { append(first << 4 | digit) }
-        high = high == nil ? digit : nil
+        if let first = high {
+          append(first << 4 | digit)
+          high = nil
+        } else {
+          high = digit
+        }
       } else if scalar == "x" || scalar == "X", high == 0, previous == "0" {
         high = nil
       } else if !(scalar.isSpace || scalar == ":" || scalar == ",") {
@@ -57,7 +61,9 @@ extension [UInt8] {
 }
 
 private func hexText(_ bytes: UnsafeBufferPointer<UInt8>) -> String {
-  func digit(_ nibble: UInt8) -> UInt8 { nibble < 10 ? 0x30 + nibble : 0x37 + nibble }
+  func digit(_ nibble: UInt8) -> UInt8 {
+    nibble < 10 ? UInt8(ascii: "0") + nibble : UInt8(ascii: "A") + (nibble - 10)
+  }
   return String(unsafeUninitializedCapacity: bytes.count * 2) { text in
     for (index, byte) in bytes.enumerated() {
       text[2 * index] = digit(byte >> 4)
@@ -68,18 +74,18 @@ private func hexText(_ bytes: UnsafeBufferPointer<UInt8>) -> String {
 }
 
 private func lowBytes(of value: UInt64, count: Int) -> Bytes {
-  (0..<count).reversed().map { UInt8(truncatingIfNeeded: value >> ($0 * 8)) }
+  (0..<count).reversed().map { position in UInt8(truncatingIfNeeded: value >> (position * 8)) }
 }
 
 private func value(of bytes: UnsafeBufferPointer<UInt8>) -> UInt64 {
-  bytes.reduce(0) { $0 << 8 | UInt64($1) }
+  bytes.reduce(0) { value, byte in value << 8 | UInt64(byte) }
 }
 
 private func hexDigit(_ scalar: Unicode.Scalar) -> UInt8? {
-  switch scalar.value {
-  case 0x30...0x39: UInt8(scalar.value - 0x30)
-  case 0x41...0x46: UInt8(scalar.value - 0x37)
-  case 0x61...0x66: UInt8(scalar.value - 0x57)
+  switch scalar {
+  case "0"..."9": UInt8(ascii: scalar) - UInt8(ascii: "0")
+  case "A"..."F": UInt8(ascii: scalar) - UInt8(ascii: "A") + 10
+  case "a"..."f": UInt8(ascii: scalar) - UInt8(ascii: "a") + 10
   default: nil
   }
 }

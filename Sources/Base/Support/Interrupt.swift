@@ -1,4 +1,4 @@
-import Glibc
+import Platform
 import Synchronization
 
 /// Turns Ctrl-C, SIGTERM and SIGHUP into flags that running code polls, so that it can stop in good order.
@@ -8,17 +8,18 @@ package enum Interrupt {
   /// Set for good by the signals that ask the program to end.
   private static let isEnding = Atomic(false)
   private static let isDraining = Atomic(false)
-  private static let signals = [SIGINT, SIGTERM, SIGHUP]
+  private static let signals: [Signal] = [.interrupt, .terminate, .hangUp]
 
-  /// Runs `body` with the signals caught. A blocking system call in it fails with `EINTR` when one arrives.
+  /// Runs `body` with the signals caught. A blocking system call in it is interrupted when one arrives.
   package static func catching<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure)
     -> Result
   {
     defer { isUnhandled.store(false, ordering: .relaxed) }
-    return try handling(flags: 0, body) { number in
-      if number != SIGINT { Interrupt.isEnding.store(true, ordering: .relaxed) }
+    let handler: Signal.Handler = { number in
+      if number != Signal.interrupt.number { Interrupt.isEnding.store(true, ordering: .relaxed) }
       Interrupt.isUnhandled.store(true, ordering: .relaxed)
     }
+    return try handlingSignals(with: .call(handler, interruptingCalls: true), body)
   }
 
   /// Runs `body` so that a signal cancels nothing: it only makes the function that `body` is given return true.
@@ -27,22 +28,22 @@ package enum Interrupt {
     -> Result
   {
     isDraining.store(false, ordering: .relaxed)
-    let flags = SA_RESTART | Int32(truncatingIfNeeded: SA_RESETHAND)
-    return handling(flags: flags, { body { isDraining.load(ordering: .relaxed) } }) { number in
-      if number != SIGINT { Interrupt.isEnding.store(true, ordering: .relaxed) }
+    let handler: Signal.Handler = { number in
+      if number != Signal.interrupt.number { Interrupt.isEnding.store(true, ordering: .relaxed) }
       Interrupt.isDraining.store(true, ordering: .relaxed)
+    }
+    return handlingSignals(with: .call(handler, once: true)) {
+      body { isDraining.load(ordering: .relaxed) }
     }
   }
 
-  private static func handling<Result, Failure>(
-    flags: Int32, _ body: () throws(Failure) -> Result, with handler: @convention(c) (Int32) -> Void
+  private static func handlingSignals<Result, Failure>(
+    with action: Signal.Action, _ body: () throws(Failure) -> Result
   ) throws(Failure) -> Result {
-    var action = sigaction()
-    action.__sigaction_handler.sa_handler = handler
-    action.sa_flags = flags
-    var previous = signals.map { _ in sigaction() }
-    for (index, number) in signals.enumerated() { sigaction(number, &action, &previous[index]) }
-    defer { for (index, number) in signals.enumerated() { sigaction(number, &previous[index], nil) } }
+    let previousActions = signals.map { $0.setAction(action) }
+    defer {
+      for (signal, previous) in zip(signals, previousActions) { signal.setAction(previous) }
+    }
     return try body()
   }
 

@@ -87,6 +87,13 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
     return copy
   }
 
+  /// A failure of another kind with the same message and remedies, and nothing else of this one.
+  package func recoded(as code: ErrorCode) -> SeshellError {
+    var copy = SeshellError(code, "")
+    copy.parts = parts
+    return copy
+  }
+
   /// The message, with each remedy in a front's own words.
   package func message(wording: (any Remedy) -> String) -> String {
     let sentences = parts.map { part in

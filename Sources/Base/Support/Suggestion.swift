@@ -2,12 +2,13 @@ extension Sequence<String> {
   /// ` Did you mean …?` for the word here that `typed` is most likely a slip for, or nothing if none is close.
   package func suggestion(for typed: String, prefix: String = "") -> String {
     let letters = Array(typed.lowercased().prefix(64))
-    let scored = map { (word: $0, distance: editDistance(letters, Array($0.lowercased()))) }
-    let close = scored.filter { $0.distance <= Swift.max(1, letters.count / 3) }.min {
-      $0.distance < $1.distance
-    }
-    let completed = letters.count >= 3 ? scored.first { $0.word.lowercased().starts(with: letters) } : nil
-    return (close ?? completed).map { " Did you mean `\(prefix)\($0.word)`?" } ?? ""
+    let scored = map { word in (word: word, distance: editDistance(letters, Array(word.lowercased()))) }
+    let tolerance = Swift.max(1, letters.count / 3)
+    var best = scored.filter { $0.distance <= tolerance }.min { $0.distance < $1.distance }
+    // Failing that, it may be the start of a word.
+    if best == nil, letters.count >= 3 { best = scored.first { $0.word.lowercased().starts(with: letters) } }
+    guard let best else { return "" }
+    return " Did you mean `\(prefix)\(best.word)`?"
   }
 }
 

@@ -1,4 +1,4 @@
-import Glibc
+import Platform
 import Synchronization
 
 /// Lets code that has changed the terminal's mode give it back for Ctrl-Z, and take it again after `fg`.
@@ -13,14 +13,16 @@ package enum Suspension {
   package static func catching<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure)
     -> Result
   {
-    var onStop = setAction(for: SIGTSTP) { _ in Suspension.isAskedFor.store(true, ordering: .relaxed) }
+    let onStop = Signal.suspend.setAction(
+      .call { _ in Suspension.isAskedFor.store(true, ordering: .relaxed) })
     // A shell has Ctrl-Z ignored where it could not continue the process, as inside `$(…)`.
-    if isIgnoring(onStop) { sigaction(SIGTSTP, &onStop, nil) }
-    var onContinue = setAction(for: SIGCONT) { _ in Suspension.hasContinued.store(true, ordering: .relaxed) }
+    if onStop.isIgnoring { Signal.suspend.setAction(onStop) }
+    let onContinue = Signal.resume.setAction(
+      .call { _ in Suspension.hasContinued.store(true, ordering: .relaxed) })
     defer {
-      sigaction(SIGTSTP, &onStop, nil)
-      sigaction(SIGCONT, &onContinue, nil)
-      if isAskedFor.exchange(false, ordering: .relaxed) { raise(SIGTSTP) }
+      Signal.suspend.setAction(onStop)
+      Signal.resume.setAction(onContinue)
+      if isAskedFor.exchange(false, ordering: .relaxed) { Signal.suspend.raise() }
     }
     return try body()
   }
@@ -33,29 +35,14 @@ package enum Suspension {
     guard mustStop || hasContinued.load(ordering: .relaxed) else { return false }
     releaseTerminal()
     if mustStop {
-      var caught = setAction(for: SIGTSTP, SIG_DFL)
-      raise(SIGTSTP)
-      sigaction(SIGTSTP, &caught, nil)
+      let caught = Signal.suspend.setAction(.standard)
+      Signal.suspend.raise()
+      Signal.suspend.setAction(caught)
     }
     // After `bg` the terminal has the shell's settings, which the caller must not take for the user's.
-    // In the background, this call stops the program until it is in the foreground again.
-    tcdrain(STDIN_FILENO)
+    FileDescriptor.standardInput.waitForForeground()
     hasContinued.store(false, ordering: .relaxed)
     return true
   }
 
-  /// Returns the action that the signal had.
-  private static func setAction(for number: Int32, _ handler: (@convention(c) (Int32) -> Void)?) -> sigaction
-  {
-    var action = sigaction()
-    action.__sigaction_handler.sa_handler = handler
-    action.sa_flags = SA_RESTART
-    var previous = sigaction()
-    sigaction(number, &action, &previous)
-    return previous
-  }
-
-  private static func isIgnoring(_ action: sigaction) -> Bool {
-    unsafeBitCast(action.__sigaction_handler.sa_handler, to: Int.self) == unsafeBitCast(SIG_IGN, to: Int.self)
-  }
 }

@@ -9,7 +9,9 @@ extension String {
     if bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF]) {
       decoded = TextEncoding.utf16.decode(bytes)
     } else if bytes.count >= 2, (bytes[0] == 0) != (bytes[1] == 0) {
-      decoded = (bytes[0] == 0 ? TextEncoding.utf16BigEndian : .utf16LittleEndian).decode(bytes)
+      // UTF-16 without a mark, in which the first character's high byte is zero.
+      let encoding: TextEncoding = bytes[0] == 0 ? .utf16BigEndian : .utf16LittleEndian
+      decoded = encoding.decode(bytes)
     } else {
       let markSize = bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0
       decoded = String(validating: bytes.dropFirst(markSize), as: UTF8.self)
@@ -17,15 +19,24 @@ extension String {
     guard let decoded, !decoded.utf8.contains(0) else {
       throw SeshellError(.invalidFile, "\(name) is not UTF-8 or UTF-16 text. Save it as UTF-8.")
     }
-    self = decoded
-    guard decoded.utf8.contains(0x0D) else { return }
+    self = decoded.withUnixLineEndings
+  }
+
+  private var withUnixLineEndings: String {
+    let carriageReturn = UInt8(ascii: "\r")
+    let lineFeed = UInt8(ascii: "\n")
+    guard utf8.contains(carriageReturn) else { return self }
     var unified = Bytes()
     var previous: UInt8 = 0
-    for byte in decoded.utf8 {
-      if byte != 0x0A || previous != 0x0D { unified.append(byte == 0x0D ? 0x0A : byte) }
+    for byte in utf8 {
+      if byte == carriageReturn {
+        unified.append(lineFeed)
+      } else if byte != lineFeed || previous != carriageReturn {
+        unified.append(byte)
+      }
       previous = byte
     }
-    self.init(decoding: unified, as: UTF8.self)
+    return String(decoding: unified, as: UTF8.self)
   }
 
   /// Like `init(textFile:limit:)`, but takes what is not UTF-8 as Latin-1. It is for other tools' logs and
@@ -62,16 +73,18 @@ extension StringProtocol {
   /// The text with such characters spelled out, so that a card or a file cannot drive the terminal.
   package var printable: String {
     guard hasControlCharacters else { return String(self) }
-    return unicodeScalars.map {
-      $0.isTerminalControl ? "\\u{\(String($0.value, radix: 16, uppercase: true))}" : String($0)
-    }.joined()
+    let pieces = unicodeScalars.map { scalar in
+      guard scalar.isTerminalControl else { return String(scalar) }
+      return "\\u{\(String(scalar.value, radix: 16, uppercase: true))}"
+    }
+    return pieces.joined()
   }
 }
 
 /// Not generic, since every line of output passes through it.
 private func holdsControl(_ text: String) -> Bool {
   var text = text
-  let isPlainASCII = text.withUTF8 { $0.allSatisfy { (0x20..<0x7F).contains($0) } }
+  let isPlainASCII = text.withUTF8 { bytes in bytes.allSatisfy { (0x20..<0x7F).contains($0) } }
   return !isPlainASCII && text.unicodeScalars.contains { $0.isTerminalControl }
 }
 

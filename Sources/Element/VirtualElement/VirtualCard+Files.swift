@@ -1,5 +1,5 @@
 import Cryptography
-import Glibc
+import Platform
 import Support
 
 // Deleting a card, and copying one to and from a snapshot. A snapshot is a card's file like any other.
@@ -17,7 +17,7 @@ extension VirtualCard {
     let lock = try CardLock(path: path, name: "the snapshot", wait: 10)
     try Self.replace(lock) { draft in
       // An empty file keeps its mode, where SQLite would make one that others can read.
-      guard mknod(draft, S_IFREG | 0o600, 0) == 0 else { throw Self.storageFailure("create", draft) }
+      try Self.attempt("create", draft) { try FileSystem.createFile(draft, mode: 0o600) }
       _ = try perform { _, store in try store.database.run("VACUUM INTO ?", .text(draft)) }
     }
   }
@@ -40,10 +40,10 @@ extension VirtualCard {
     let contents = try Files.read(snapshot, limit: snapshotLimit)
     do {
       try replace(lock) { draft in
-        let descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
-        defer { close(descriptor) }
-        guard descriptor >= 0, Files.write(contents, toDescriptor: descriptor) else {
-          throw storageFailure("write", draft)
+        try attempt("write", draft) {
+          let file = try FileDescriptor.open(draft, .writeOnly, .create(mode: 0o600), .exclusive)
+          defer { file.close() }
+          try Files.write(contents, to: file)
         }
       }
     } catch ErrorCode.invalidFile {
@@ -67,37 +67,38 @@ extension VirtualCard {
         try store.write(writesUntilCut: nil)
       }
     }
-    guard flush(draft) else { throw storageFailure("write", draft) }
+    try attempt("write", draft) { try FileSystem.flush(draft) }
     // Opening and closing folds a killed process's log into the old file, which is then whole without it.
     if Files.exists(path + "-wal") { _ = try? CardStore(path: path) }
     try removeLog(of: path)
-    guard rename(draft, path) == 0 else { throw storageFailure("replace", path) }
+    try attempt("replace", path) { try FileSystem.rename(draft, to: path) }
     // The new name survives a power cut only once its folder is written. Not every file system can be asked to.
-    _ = flush(Files.parent(of: path))
-  }
-
-  /// Waits until the disk has a folder, or a file that no database has open. False if it failed.
-  private static func flush(_ path: String) -> Bool {
-    let descriptor = open(path, O_RDONLY | O_CLOEXEC)
-    guard descriptor >= 0 else { return false }
-    defer { close(descriptor) }
-    return fsync(descriptor) == 0
+    try? FileSystem.flush(Files.parent(of: path))
   }
 
   /// The log goes first: left behind, it would be replayed into the next card of this name.
   private static func remove(_ path: String) throws {
     try removeLog(of: path)
-    if unlink(path) != 0 && errno != ENOENT { throw storageFailure("delete", path) }
+    try removeIfPresent(path)
   }
 
   private static func removeLog(of path: String) throws {
-    for file in ["-wal", "-shm", "-journal"].map({ path + $0 }) where unlink(file) != 0 && errno != ENOENT {
-      throw storageFailure("delete", file)
+    for suffix in ["-wal", "-shm", "-journal"] { try removeIfPresent(path + suffix) }
+  }
+
+  private static func removeIfPresent(_ path: String) throws {
+    try attempt("delete", path) {
+      do { try FileSystem.removeFile(path) } catch let error as SystemError where error == .noSuchFile {}
     }
   }
 
-  private static func storageFailure(_ action: String, _ path: String) -> SeshellError {
-    SeshellError(
-      .storageFailure, "Cannot \(action) \(path): \(Files.lastError). Check permissions and free space.")
+  /// Reports a system call's failure in `body` as one to do `action` to the file.
+  private static func attempt(_ action: String, _ path: String, _ body: () throws -> Void) throws {
+    do {
+      try body()
+    } catch let cause as SystemError {
+      throw SeshellError(
+        .storageFailure, "Cannot \(action) \(path): \(cause). Check permissions and free space.")
+    }
   }
 }

@@ -1,5 +1,5 @@
 import CReadline
-import Glibc
+import Platform
 import Support
 
 /// Readline's history, and the private file that keeps it between runs.
@@ -26,10 +26,13 @@ final class History {
   /// Appends at once, so that two shells do not overwrite each other and a crash loses nothing.
   func save(_ text: String) {
     try? Files.makeFolder(Files.parent(of: path))
-    let file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0o600)
-    defer { if file >= 0 { close(file) } }
-    if file >= 0, Files.write(Bytes((text + "\n").utf8), toDescriptor: file) { return }
-    warn?("The history is not being saved to \(path): \(Files.lastError).")
-    warn = nil
+    do {
+      let file = try FileDescriptor.open(path, .writeOnly, .append, .create(mode: 0o600))
+      defer { file.close() }
+      try Files.write(Bytes((text + "\n").utf8), to: file)
+    } catch {
+      warn?("The history is not being saved to \(path): \(error).")
+      warn = nil
+    }
   }
 }

@@ -1,5 +1,5 @@
 import CReadline
-import Glibc
+import Platform
 import Support
 
 /// The one user of GNU readline's line editing. Readline is global, so there is one editor, on one thread.
@@ -22,10 +22,13 @@ final class LineEditor {
 
   init(complete: @escaping Completer) {
     Self.complete = complete
-    setlocale(LC_CTYPE, "")
+    CurrentProcess.adoptUserEncoding()
     // Readline keeps these strings for the life of the process.
+    let name = CString.copy("seshell")
+    let wordBreaks = CString.copy(" \t\n;")
+    let quotes = CString.copy("\"'")
     shim_configure(
-      strdup("seshell"), { LineEditor.completions(of: $0, at: $1, $2) }, strdup(" \t\n;"), strdup("\"'"))
+      name, { text, start, _ in LineEditor.completions(of: text, at: start) }, wordBreaks, quotes)
   }
 
   /// Uses readline's callback interface, in which a signal is noticed between keys and needs no jump.
@@ -44,8 +47,12 @@ final class LineEditor {
     var shown = prompt()
     rl_callback_handler_install(shown) { line in
       rl_callback_handler_remove()
-      LineEditor.finished = line.map { .success(String(cString: $0)) } ?? .failure(.end)
-      free(line)
+      if let line {
+        LineEditor.finished = .success(String(cString: line))
+      } else {
+        LineEditor.finished = .failure(.end)
+      }
+      CString.release(line)
     }
     while true {
       if Interrupt.isPending {
@@ -58,7 +65,7 @@ final class LineEditor {
       // Readline handles Ctrl-Z only while it is reading a key, which is hardly ever.
       if Suspension.stopIfAsked(releaseTerminal: rl_deprep_terminal) { shim_resume() }
       // The timeout catches a signal that arrives just before the wait begins.
-      if Self.waitForInput(milliseconds: 250) {
+      if FileDescriptor.standardInput.waitUntilReadable(timeout: .milliseconds(250)) {
         rl_callback_read_char()
         continue
       }
@@ -71,31 +78,34 @@ final class LineEditor {
   }
 
   /// Whether more has been typed or pasted already.
-  var hasWaitingInput: Bool { Self.waitForInput(milliseconds: 5) }
+  var hasWaitingInput: Bool { FileDescriptor.standardInput.waitUntilReadable(timeout: .milliseconds(5)) }
 
-  private static func waitForInput(milliseconds: Int32) -> Bool {
-    var request = pollfd(fd: STDIN_FILENO, events: Int16(POLLIN), revents: 0)
-    return poll(&request, 1, milliseconds) > 0
-  }
-
-  private static func completions(of text: UnsafePointer<CChar>?, at start: Int32, _: Int32)
+  private static func completions(of text: UnsafePointer<CChar>?, at start: Int32)
     -> UnsafeMutablePointer<UnsafeMutablePointer<CChar>?>?
   {
     guard let text, let line = shim_line() else { return nil }
     let before = String(decoding: UnsafeRawBufferPointer(start: line, count: Int(start)), as: UTF8.self)
     let command = before.split(separator: ";", omittingEmptySubsequences: false).last ?? ""
-    let words = command.split(whereSeparator: \.isWhitespace).map(String.init).filter {
-      $0 != "\"" && $0 != "'"
-    }
-    guard let found = complete(words, String(cString: text)) else { return nil }
+    let words = command.split(whereSeparator: \.isWhitespace).filter { word in word != "\"" && word != "'" }
+    guard let found = complete(words.map(String.init), String(cString: text)) else { return nil }
     shim_skip_file_completion(found.allSatisfy { $0.hasSuffix("=") })
     matches = found.map { quoted($0, inside: shim_open_quote()) }
-    return rl_completion_matches(text) { _, _ in LineEditor.matches.popLast().flatMap { strdup($0) } }
+    return rl_completion_matches(text) { _, _ in LineEditor.matches.popLast().flatMap(CString.copy) }
   }
 
   /// Protects the characters that the script syntax would act on, as they stand bare or inside a quote.
   private static func quoted(_ word: String, inside quote: Int32) -> String {
-    let special = quote == 0 ? " ;\"'$\\#}" : quote == UInt8(ascii: "\"") ? "\"$\\" : ""
-    return word.map { special.contains($0) ? "\\\($0)" : "\($0)" }.joined()
+    let special: String
+    switch quote {
+    case 0: special = " ;\"'$\\#}"
+    case Int32(UInt8(ascii: "\"")): special = "\"$\\"
+    default: special = ""
+    }
+    var escaped = ""
+    for character in word {
+      if special.contains(character) { escaped.append("\\") }
+      escaped.append(character)
+    }
+    return escaped
   }
 }

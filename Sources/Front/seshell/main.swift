@@ -1,6 +1,7 @@
 import Commands
 import Console
-import Glibc
+import Platform
 
-// Every file is closed and nothing is buffered by now; `exit` would only spend time on OpenSSL's clean-up.
-_exit(Program.main(arguments: Array(CommandLine.arguments.dropFirst()), shell: Shell.run))
+let code = Program.main(arguments: Array(CommandLine.arguments.dropFirst()), shell: Shell.run)
+// Every file is closed and nothing is buffered by now; the usual exit would only spend time on OpenSSL's clean-up.
+CurrentProcess.exitImmediately(code: code)

@@ -1,5 +1,5 @@
 import CPCSC
-import Glibc
+import Platform
 import Support
 
 /// A result of a PC/SC call. Swift does not import pcsc-lite's constants, which are casts.
@@ -71,9 +71,16 @@ struct PCSCStatus: Equatable {
   }
 
   static var socket: String {
-    getenv("PCSCLITE_CSOCK_NAME").map { String(cString: $0) } ?? "/run/pcscd/pcscd.comm"
+    EnvironmentVariables.value(of: "PCSCLITE_CSOCK_NAME") ?? "/run/pcscd/pcscd.comm"
   }
 
   /// libpcsclite reports a socket that it may not open as a daemon that is not running.
-  private static var isSocketForbidden: Bool { access(socket, W_OK) != 0 && errno == EACCES }
+  private static var isSocketForbidden: Bool {
+    do {
+      try FileSystem.requireWritable(socket)
+      return false
+    } catch {
+      return error == .permissionDenied
+    }
+  }
 }

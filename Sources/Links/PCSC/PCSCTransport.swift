@@ -1,5 +1,5 @@
-import Glibc
 import ISO7816
+import Platform
 import Support
 
 /// A card in a PC/SC reader.
@@ -12,7 +12,7 @@ package final class PCSCTransport: CardTransport {
   /// How long another program's transaction is waited for.
   static let busyWait: Double = 5
   private static let settlingTries = 10
-  private static let settlingMicroseconds: UInt32 = 100_000
+  private static let settlingTime = Duration.milliseconds(100)
 
   package let name: String
   package private(set) var atr = ATR([])
@@ -77,7 +77,7 @@ package final class PCSCTransport: CardTransport {
     for _ in 0..<Self.settlingTries {
       lastFailure = nil
       do { return try attempt() } catch  where [.protocolMismatch, .resetCard].contains(lastFailure) {
-        usleep(Self.settlingMicroseconds)
+        CurrentThread.sleep(for: Self.settlingTime)
       }
     }
     try attempt()

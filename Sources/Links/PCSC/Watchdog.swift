@@ -1,5 +1,5 @@
 import Dispatch
-import Glibc
+import Platform
 import Support
 import Synchronization
 
@@ -13,7 +13,7 @@ final class Watchdog: Sendable {
     var hasFired = false
   }
 
-  private let socket: Int32
+  private let socket: FileDescriptor
   private let watch = Mutex<Watch?>(nil)
   private nonisolated(unsafe) let timer = DispatchSource.makeTimerSource()
 
@@ -40,14 +40,15 @@ final class Watchdog: Sendable {
   func guarding<Value>(within seconds: Double, _ call: () -> Value) -> Value? {
     watch.withLock { $0 = Watch(deadline: .now() + seconds) }
     let value = call()
-    return watch.withLock { $0.take() }?.hasFired == true ? nil : value
+    if let ended = watch.withLock({ $0.take() }), ended.hasFired { return nil }
+    return value
   }
 
   private func look() {
     watch.withLock { watch in
       guard let current = watch else { return }
       if current.isLastSlice || DispatchTime.now() >= current.deadline {
-        shutdown(socket, Int32(SHUT_RDWR))
+        socket.shutDown()
         watch?.hasFired = true
       }
       watch?.isLastSlice = Interrupt.isFresh
@@ -55,21 +56,11 @@ final class Watchdog: Sendable {
   }
 
   /// By inode, because another thread may close a descriptor whose number is then used again.
-  private static func daemonSockets() -> [ino_t: Int32] {
-    let name = Bytes(PCSCStatus.socket.utf8.reversed().prefix { $0 != UInt8(ascii: "/") }.reversed())
-    var sockets: [ino_t: Int32] = [:]
-    for descriptor in Files.names(in: "/proc/self/fd").compactMap({ Int32($0) }) {
-      var peer = sockaddr_un()
-      var size = socklen_t(MemoryLayout<sockaddr_un>.size)
-      var status = stat()
-      let result = withUnsafeMutablePointer(to: &peer) {
-        $0.withMemoryRebound(to: sockaddr.self, capacity: 1) { getpeername(descriptor, $0, &size) }
-      }
-      guard result == 0, peer.sun_family == AF_UNIX,
-        withUnsafeBytes(of: peer.sun_path, { $0.contains(name) }),
-        fstat(descriptor, &status) == 0
-      else { continue }
-      sockets[status.st_ino] = descriptor
+  private static func daemonSockets() -> [UInt64: FileDescriptor] {
+    let name = PCSCStatus.socket.split(separator: "/").last ?? ""
+    var sockets: [UInt64: FileDescriptor] = [:]
+    for socket in FileDescriptor.localSockets(toPeerNamed: String(name)) {
+      if let status = try? socket.status() { sockets[status.inode] = socket }
     }
     return sockets
   }

@@ -1,13 +1,14 @@
-import Glibc
+import FoundationEssentials
 import ISO7816
 import Masking
+import Platform
 import Support
 import Synchronization
 
 /// Writes a recording line by line, so that it survives a crash. The file is made when there is a first line.
 package final class Recorder: Tape {
   private struct State {
-    var descriptor: Int32?
+    var file: FileDescriptor?
     var reader: String?
     var holdsSecrets = false
   }
@@ -28,10 +29,10 @@ package final class Recorder: Tape {
     self.path = path
     self.keepsCardNumbers = keepsCardNumbers
     self.notice = notice
-    if Files.exists(path) { close(try openFile()) }
+    if Files.exists(path) { try openFile().close() }
   }
 
-  deinit { if let descriptor = state.withLock({ $0.descriptor }) { close(descriptor) } }
+  deinit { state.withLock { $0.file?.close() } }
 
   /// `card`, with all that passes over it recorded. A recording is of one reader, the first to be opened.
   package func record(_ card: any CardTransport, in reader: String, isField: Bool) throws -> any CardTransport
@@ -46,7 +47,10 @@ package final class Recorder: Tape {
     }
     let prefix = isField ? "field " : ""
     try write("\(prefix)# card \(card.transmissionProtocol.rawValue) \(card.atr)")
-    if !isField { try write("# host time \(time(nil))\n# host revision \(revision.rawValue)") }
+    if !isField {
+      let seconds = Int(Date().timeIntervalSince1970)
+      try write("# host time \(seconds)\n# host revision \(revision.rawValue)")
+    }
     return RecordingTransport(card: card, prefix: prefix, recorder: self)
   }
 
@@ -72,51 +76,64 @@ package final class Recorder: Tape {
 
   fileprivate func write(_ line: String, isSecret: Bool = false) throws {
     try state.withLock { state in
-      let descriptor = try state.descriptor ?? begin()
-      state.descriptor = descriptor
-      if isSecret, !state.holdsSecrets {
-        guard pwrite(descriptor, "yes", 3, off_t(Self.start.utf8.count)) == 3 else { throw unwritable }
-        state.holdsSecrets = true
-        notice(
-          "The recording \(path) holds secrets, such as a PIN or encrypted keys or data. Share it with care.")
+      let file = try state.file ?? begin()
+      state.file = file
+      do throws(SystemError) {
+        if isSecret, !state.holdsSecrets {
+          try file.overwrite(Bytes("yes".utf8), at: Self.start.utf8.count)
+          state.holdsSecrets = true
+          notice(
+            "The recording \(path) holds secrets, such as a PIN or encrypted keys or data. Share it with care."
+          )
+        }
+        try Files.write(Bytes("\(line)\n".utf8), to: file)
+      } catch {
+        throw unwritable(because: error)
       }
-      guard Files.write(Bytes("\(line)\n".utf8), toDescriptor: descriptor) else { throw unwritable }
     }
   }
 
-  private func begin() throws -> Int32 {
-    let descriptor = try openFile()
-    // The space after "no" leaves room for "yes".
-    guard fchmod(descriptor, 0o600) == 0, ftruncate(descriptor, 0) == 0, lseek(descriptor, 0, SEEK_SET) == 0,
-      Files.write(Bytes("\(Self.start)no \n".utf8), toDescriptor: descriptor)
-    else {
-      defer { close(descriptor) }
-      throw unwritable
+  private func begin() throws -> FileDescriptor {
+    let file = try openFile()
+    do {
+      try file.setMode(0o600)
+      try file.removeContents()
+      // The space after "no" leaves room for "yes".
+      try Files.write(Bytes("\(Self.start)no \n".utf8), to: file)
+    } catch {
+      file.close()
+      throw unwritable(because: error)
     }
-    return descriptor
+    return file
   }
 
   /// Opens a new file, an empty one or an earlier recording, and changes nothing in it.
-  private func openFile() throws(SeshellError) -> Int32 {
-    let descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0o600)
-    guard descriptor >= 0 else { throw unwritable }
-    var status = stat()
-    var head = Bytes(repeating: 0, count: TraceFile.signature.utf8.count)
-    guard fstat(descriptor, &status) == 0, status.st_mode & S_IFMT == S_IFREG,
-      read(descriptor, &head, head.count) == 0 || head.elementsEqual(TraceFile.signature.utf8)
-    else {
-      close(descriptor)
-      throw SeshellError(
-        .invalidFile,
-        "\(path) exists and is not a recording, so it was left alone. Give --record another name.")
+  private func openFile() throws(SeshellError) -> FileDescriptor {
+    let file: FileDescriptor
+    do {
+      file = try FileDescriptor.open(path, .readWrite, .create(mode: 0o600), .nonBlocking)
+    } catch {
+      throw unwritable(because: error)
     }
-    return descriptor
+    guard Self.isEmptyOrRecording(file) else {
+      file.close()
+      throw SeshellError(.invalidFile, "\(path) exists and is not a recording, so it was left alone.")
+        .advising(TraceRemedy.recordElsewhere)
+    }
+    return file
   }
 
-  private var unwritable: SeshellError {
+  private static func isEmptyOrRecording(_ file: FileDescriptor) -> Bool {
+    let signature = Bytes(TraceFile.signature.utf8)
+    guard let status = try? file.status(), status.isRegularFile,
+      let head = try? file.read(upTo: signature.count)
+    else { return false }
+    return head.isEmpty || head == signature
+  }
+
+  private func unwritable(because cause: SystemError) -> SeshellError {
     SeshellError(
-      .storageFailure,
-      "Cannot write the recording \(path): \(Files.lastError). Check its folder and the free space.")
+      .storageFailure, "Cannot write the recording \(path): \(cause). Check its folder and the free space.")
   }
 }
 

@@ -1,8 +1,8 @@
 import CAPFile
 import Cryptography
 import FoundationEssentials
-import Glibc
 import ISO7816
+import Platform
 import Scripting
 import Support
 
@@ -88,8 +88,8 @@ package struct BundleDraft {
       try manager.createDirectory(atPath: folder, withIntermediateDirectories: true)
       for (name, contents) in files { try Data(contents).write(to: URL(filePath: "\(folder)/\(name)")) }
     } catch {
-      for (name, _) in files { unlink("\(folder)/\(name)") }
-      if !existed { rmdir(folder) }
+      for (name, _) in files { try? FileSystem.removeFile("\(folder)/\(name)") }
+      if !existed { try? FileSystem.removeEmptyFolder(folder) }
       throw SeshellError(
         .storageFailure, "Cannot write the bundle to \(folder). Check permissions and free space.")
     }

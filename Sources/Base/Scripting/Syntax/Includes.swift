@@ -1,4 +1,4 @@
-import Glibc
+import Platform
 import Support
 
 /// Finds and parses the files that one script includes.
@@ -19,16 +19,18 @@ final class Includes {
   /// With no `name`, includes are relative to the working folder.
   init(startingAt name: String? = nil, inBundle bundle: String? = nil) {
     self.bundle = bundle
-    open = [(name ?? "", name.flatMap { Self.identity(of: path(of: $0)) })]
+    let identity = name.flatMap { name in FileSystem.resolvedPath(of: path(of: name)) }
+    open = [(name ?? "", identity)]
   }
 
   func script(_ written: String) throws(SeshellError) -> Script {
     let name = try resolve(written)
-    let identity = Self.identity(of: path(of: name))
-    if let bundle, let identity, !identity.hasPrefix((Self.identity(of: bundle) ?? bundle) + "/") {
-      throw Self.leavesBundle(written)
+    let identity = FileSystem.resolvedPath(of: path(of: name))
+    if let bundle, let identity {
+      let bundleFolder = FileSystem.resolvedPath(of: bundle) ?? bundle
+      guard identity.hasPrefix(bundleFolder + "/") else { throw Self.leavesBundle(written) }
     }
-    guard identity == nil || !open.contains(where: { $0.identity == identity }) else {
+    if let identity, open.contains(where: { $0.identity == identity }) {
       throw SeshellError(.invalidInput, "\(name) includes itself. Remove one `include` of the cycle.")
     }
     guard open.count <= Self.depthLimit else {
@@ -36,8 +38,8 @@ final class Includes {
         .invalidInput, "Includes nest at most \(Self.depthLimit) deep. Include the files side by side.")
     }
     let source = try String(textFile: path(of: name), limit: Script.sizeLimit)
-    count = count + 1
-    size = size + source.utf8.count
+    count += 1
+    size += source.utf8.count
     guard count <= Self.countLimit, size <= Script.sizeLimit else {
       throw SeshellError(
         .invalidInput,
@@ -66,12 +68,9 @@ final class Includes {
     return parts.joined(separator: "/")
   }
 
-  private func path(of name: String) -> String { bundle.map { "\($0)/\(name)" } ?? name }
-
-  private static func identity(of path: String) -> String? {
-    guard let resolved = realpath(path, nil) else { return nil }
-    defer { free(resolved) }
-    return String(cString: resolved)
+  private func path(of name: String) -> String {
+    guard let bundle else { return name }
+    return "\(bundle)/\(name)"
   }
 
   private static func leavesBundle(_ name: String) -> SeshellError {

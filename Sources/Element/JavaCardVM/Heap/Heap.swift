@@ -1,4 +1,4 @@
-import Glibc
+import Platform
 import Support
 
 /// Every object on the card: a table of headers over one flat run of bytes.
@@ -36,16 +36,14 @@ final class Heap {
     let tableSize = Self.handleLimit * MemoryLayout<ObjectHeader>.stride
     let byteCount = capacity.persistent + capacity.transient + Self.systemBytes
     blockSize = tableSize + byteCount
-    guard let block = mmap(nil, blockSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-      block != MAP_FAILED
-    else {
+    guard let block = RawMemory.mapZeros(count: blockSize) else {
       throw SeshellError(.internalError, "There is no memory for the virtual card. Close other programs.")
     }
     headers = block.bindMemory(to: ObjectHeader.self, capacity: Self.handleLimit)
     bytes = (block + tableSize).bindMemory(to: UInt8.self, capacity: byteCount)
   }
 
-  deinit { munmap(headers, blockSize) }
+  deinit { RawMemory.unmap(headers, count: blockSize) }
 
   private func updateWatch() { isWatchingWrites = transaction != nil || writesUntilCut != nil }
 
@@ -95,7 +93,7 @@ final class Heap {
     for handle in liveHandles.sorted(by: { self[$0].address < self[$1].address }) {
       let header = self[handle]
       if handle < Self.firstStoredHandle || survivors.contains(handle) {
-        memmove(bytes + byteEnd, bytes + header.address, header.size)
+        (bytes + byteEnd).update(from: bytes + header.address, count: header.size)
         headers[Int(handle)].address = byteEnd
         byteEnd += header.size
       } else {
@@ -158,7 +156,7 @@ final class Heap {
         markDirty(handle)
       }
       if isAtomic { try prepareWrite(handle, address: start, count: data.count) } else { try countWrite() }
-      if memcmp(bytes + start, data, data.count) != 0 { markDirty(handle) }
+      if !RawMemory.areEqual(bytes + start, data, count: data.count) { markDirty(handle) }
     }
     (bytes + start).update(from: data, count: data.count)
   }

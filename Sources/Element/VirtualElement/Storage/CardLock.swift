@@ -1,4 +1,4 @@
-import Glibc
+import Platform
 import Support
 
 /// Keeps a virtual card to one user at a time, as a reader does. The system lets go if the process dies.
@@ -9,56 +9,61 @@ final class CardLock {
   /// The card's file, behind any symbolic link.
   let cardPath: String
   private let lockPath: String
-  private let descriptor: Int32
+  private let file: FileDescriptor
 
   init(path: String, name: String, wait: Double) throws {
     try Files.makeFolder(Files.parent(of: path))
-    let resolved = realpath(path, nil)
-    defer { free(resolved) }
-    let cardPath = resolved.map { String(cString: $0) } ?? path
+    let cardPath = FileSystem.resolvedPath(of: path) ?? path
     let lockPath = cardPath + ".lock"
     let start = ContinuousClock.now
-    var taken = try Self.take(lockPath)
-    while taken < 0 {
+    while true {
+      if let file = try Self.take(lockPath) {
+        self.cardPath = cardPath
+        self.lockPath = lockPath
+        self.file = file
+        return
+      }
       guard (ContinuousClock.now - start) / .seconds(1) < wait, !Interrupt.isPending else {
         throw SeshellError(
           .resourceUnavailable,
           "Another program is using \(name). Wait for it to end, or stop the `virtual serve` that holds the card."
         )
       }
-      usleep(5000)
-      taken = try Self.take(lockPath)
+      CurrentThread.sleep(for: .milliseconds(5))
     }
-    self.cardPath = cardPath
-    self.lockPath = lockPath
-    descriptor = taken
   }
 
   deinit {
-    unlink(lockPath)
-    close(descriptor)
+    try? FileSystem.removeFile(lockPath)
+    file.close()
   }
 
-  /// The locked file's descriptor, or -1 if another has the lock.
-  private static func take(_ path: String) throws -> Int32 {
+  /// The locked file, or `nil` if another has the lock.
+  private static func take(_ path: String) throws -> FileDescriptor? {
     while true {
-      let descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0o600)
-      guard descriptor >= 0 else {
-        throw SeshellError(
-          .storageFailure, "Cannot open \(path): \(Files.lastError). Choose a writable folder with --home.")
-      }
-      guard flock(descriptor, LOCK_EX | LOCK_NB) == 0 else {
-        let isHeld = errno == EWOULDBLOCK || errno == EINTR
-        let cause = Files.lastError
-        close(descriptor)
-        if isHeld { return -1 }
-        throw SeshellError(
-          .storageFailure, "Cannot lock \(path): \(cause). Choose a local folder with --home.")
+      let file = try open(path)
+      do {
+        guard try file.tryToLock() else {
+          file.close()
+          return nil
+        }
+      } catch {
+        file.close()
+        throw SeshellError(.storageFailure, "Cannot lock \(path): \(error).").advising(
+          StorageRemedy.chooseLocalFolder)
       }
       // The last holder may have removed the file since it was opened here, and a lock on that keeps nobody out.
-      var status = stat()
-      if fstat(descriptor, &status) != 0 || status.st_nlink > 0 { return descriptor }
-      close(descriptor)
+      guard let status = try? file.status(), status.isDeleted else { return file }
+      file.close()
+    }
+  }
+
+  private static func open(_ path: String) throws -> FileDescriptor {
+    do {
+      return try FileDescriptor.open(path, .readWrite, .create(mode: 0o600))
+    } catch {
+      throw SeshellError(.storageFailure, "Cannot open \(path): \(error).").advising(
+        StorageRemedy.chooseWritableFolder)
     }
   }
 }

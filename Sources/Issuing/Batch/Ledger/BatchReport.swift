@@ -1,5 +1,5 @@
 import FoundationEssentials
-import Glibc
+import Platform
 import Scripting
 import Support
 
@@ -12,24 +12,25 @@ package struct BatchReport {
   /// Refuses now, rather than after the last card, a path that cannot be written or holds something else.
   package init(path: String) throws {
     self.path = path
-    let descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-    if descriptor >= 0 {
-      defer { close(descriptor) }
-      var start = Bytes(repeating: 0, count: 32)
-      var status = stat()
-      fstat(descriptor, &status)
-      let count = status.st_mode & S_IFMT == S_IFREG ? read(descriptor, &start, start.count) : -1
-      guard
-        count == 0 || ["row,card,reader,", "{\"batch\":"].contains(where: { start.starts(with: $0.utf8) })
-      else {
+    if let file = try? FileDescriptor.open(path, .readOnly, .nonBlocking) {
+      defer { file.close() }
+      guard Self.isEmptyOrReport(file) else {
         throw SeshellError(
           .invalidFile, "\(path) is not an earlier report, so it was left alone. Name a new file.")
       }
     }
-    guard access(Files.parent(of: path), W_OK) == 0 else {
-      throw SeshellError(
-        .storageFailure, "Cannot write \(path): \(Files.lastError). Choose a writable folder.")
+    do {
+      try FileSystem.requireWritable(Files.parent(of: path))
+    } catch {
+      throw SeshellError(.storageFailure, "Cannot write \(path): \(error). Choose a writable folder.")
     }
+  }
+
+  private static func isEmptyOrReport(_ file: FileDescriptor) -> Bool {
+    guard let status = try? file.status(), status.isRegularFile, let head = try? file.read(upTo: 32) else {
+      return false
+    }
+    return head.isEmpty || head.starts(with: "row,card,reader,".utf8) || head.starts(with: "{\"batch\":".utf8)
   }
 
   /// Throws if the file is there and tells of cards that this batch has not had.

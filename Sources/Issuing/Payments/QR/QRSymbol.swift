@@ -1,5 +1,5 @@
 import CQR
-import Glibc
+import Platform
 import Support
 
 /// A QR code in byte mode, by libqrencode and libpng. Each is loaded on first use, so no other command pays for it.
@@ -17,7 +17,7 @@ package struct QRSymbol {
     let encode: shim_QRcode_encodeData = try library.function("QRcode_encodeData")
     let release: shim_QRcode_free = try library.function("QRcode_free")
     guard let code = encode(Int32(clamping: text.utf8.count), Bytes(text.utf8), 0, QR_ECLEVEL_L) else {
-      throw SeshellError(.internalError, "libqrencode cannot encode the payload: \(Files.lastError).")
+      throw SeshellError(.internalError, "libqrencode cannot encode the payload: \(SystemError.last).")
     }
     defer { release(code) }
     let width = Int(code.pointee.width)
