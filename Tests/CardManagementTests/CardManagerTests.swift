@@ -57,7 +57,7 @@ private struct NoCredentials: CredentialDirectory {
     let keystore = Keystore(path: folder.path + "/keystore.db") { _ in Secret("unused".utf8) }
     access = CardAccess(
       channel: CardChannel(card.wired), registry: Registry(path: folder.path + "/registry.db") { Date() },
-      keystore: keystore, directory: NoCredentials(), tape: nil, isInReader: false, notice: { _ in })
+      keystore: keystore, directory: NoCredentials(), recording: nil, isInReader: false, notice: { _ in })
     echo = try CAPFile(path: Fixtures.root + "/Tests/Applets/Echo/Echo.cap")
   }
 

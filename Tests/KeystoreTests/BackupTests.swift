@@ -60,7 +60,7 @@ import Testing
     let key = try random(.ec)
     for name in ["a", "b"] { try open(name).add(key, label: "ca") }
     let without = try open("a").backup(passphrase: nil).contents
-    let certificate = try Issuer(keystore: open("a"), now: Date.init, notice: { _ in }).authority("ca")
+    let certificate = try IssuerKeys(keystore: open("a"), now: Date.init, notice: { _ in }).authority("ca")
     #expect(try restore(open("a").backup(passphrase: nil).contents, into: open("b")) == [.certificateAdded])
     #expect(try restore(without, into: open("b")) == [.unchanged])
     #expect(try open("b").certificate("ca").der() == certificate.der())

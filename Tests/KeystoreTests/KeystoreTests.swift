@@ -21,8 +21,8 @@ import Testing
     }
   }
 
-  private func issuer(_ keystore: Keystore, notice: @escaping (String) -> Void = { _ in }) -> Issuer {
-    Issuer(keystore: keystore, now: { Date(timeIntervalSince1970: 1_800_000_000) }, notice: notice)
+  private func issuer(_ keystore: Keystore, notice: @escaping (String) -> Void = { _ in }) -> IssuerKeys {
+    IssuerKeys(keystore: keystore, now: { Date(timeIntervalSince1970: 1_800_000_000) }, notice: notice)
   }
 
   @Test(arguments: [KeyKind.aes, .des, .scp, .ec, .rsa]) func eachKindComesBackAsItWentIn(kind: KeyKind)

@@ -11,21 +11,21 @@ extension FunctionTable {
   /// `notice` is told when an issuer key was generated. `lookups` are a higher module's functions.
   package init(
     keystore: Keystore, randomness: Randomness, now: @escaping () -> Date, notice: @escaping (String) -> Void,
-    tape: (any Tape)? = nil, lookups: [Function] = []
+    recording: (any Recording)? = nil, lookups: [Function] = []
   ) {
-    let issuer = Issuer(keystore: keystore, now: now, notice: notice)
+    let issuer = IssuerKeys(keystore: keystore, now: now, notice: notice)
     self.init(
       randomness: randomness,
       adding: KeyFunctions.symmetric + KeyFunctions.asymmetric + EMVFunctions.all(now: now),
       stored: KeyFunctions.stored(in: keystore, issuer: issuer, now: now) + lookups,
-      recorder: tape.map(TapeRecorder.init))
+      recorder: recording.map(RecordedKeyUses.init))
   }
 }
 
-private struct TapeRecorder: KeyUseRecorder {
-  let tape: any Tape
+private struct RecordedKeyUses: KeyUseRecorder {
+  let recording: any Recording
 
   func result(of name: String, _ arguments: [Value], live: () throws -> Value) throws -> Value {
-    try RecordedCall(name: name, arguments: arguments).result(on: tape, live: live)
+    try RecordedCall(name: name, arguments: arguments).result(on: recording, live: live)
   }
 }

@@ -6,7 +6,7 @@ import Support
 
 /// Cryptography on key handles. None of these returns a key's material.
 enum KeyFunctions {
-  static func stored(in keystore: Keystore, issuer: Issuer, now: @escaping () -> Date) -> [Function] {
+  static func stored(in keystore: Keystore, issuer: IssuerKeys, now: @escaping () -> Date) -> [Function] {
     [
       Function("key", ["LABEL"], "A handle on a key in the keystore") {
         .key(try keystore.key($0[0].asText()))

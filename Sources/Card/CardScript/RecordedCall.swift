@@ -9,10 +9,10 @@ struct RecordedCall {
   let name: String
   let arguments: [Value]
 
-  func result(on tape: any Tape, live: () throws -> Value) throws -> Value {
+  func result(on recording: any Recording, live: () throws -> Value) throws -> Value {
     let check = try argumentCheck()
     var outcome: Result<Value, any Error>?
-    let line = try tape.value("call", isSecret: handlesSecretData) {
+    let line = try recording.value("call", isSecret: handlesSecretData) {
       let result = Result(catching: live)
       outcome = result
       return "\(name) \(check) \(Self.text(of: result))"
@@ -21,7 +21,7 @@ struct RecordedCall {
     let words = line.split(separator: " ").map(String.init)
     guard words.count >= 3, words[0] == name, words[1] == check else {
       let expected = words.first.map { $0 == name ? "other arguments to \(name)()" : "\($0.prefix(32))()" }
-      throw tape.differs("expected \(expected ?? "no further use of a key"), actual \(name)()")
+      throw recording.differs("expected \(expected ?? "no further use of a key"), actual \(name)()")
     }
     return try Self.value(type: words[2], text: words.dropFirst(3).first ?? "")
   }

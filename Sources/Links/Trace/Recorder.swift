@@ -6,7 +6,7 @@ import Support
 import Synchronization
 
 /// Writes a recording line by line, so that it survives a crash. The file is made when there is a first line.
-package final class Recorder: Tape {
+package final class Recorder: Recording {
   private struct State {
     var file: FileDescriptor?
     var reader: String?

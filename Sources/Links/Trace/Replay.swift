@@ -4,7 +4,7 @@ import Support
 import Synchronization
 
 /// Plays a trace back as a card. After the first difference it answers nothing more.
-package final class Replay: Tape {
+package final class Replay: Recording {
   private struct State {
     var steps: ArraySlice<TraceFile.Step>
     var values: [String: ArraySlice<String>]

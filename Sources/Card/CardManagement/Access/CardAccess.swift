@@ -21,24 +21,24 @@ package final class CardAccess {
   package let ring: KeyRing
   package let notice: (String) -> Void
   package private(set) var lastCard: String?
-  private let tape: (any Tape)?
+  private let recording: (any Recording)?
   private let isInReader: Bool
-  private var cardsOnTape: Set<String> = []
+  private var recordedCards: Set<String> = []
   private var warnings: Set<String> = []
 
   /// - Parameters:
-  ///   - tape: The recording that is being made or replayed.
+  ///   - recording: The recording that is being made or replayed.
   ///   - isInReader: Whether other programs, such as a token's module, reach the card through pcscd too.
   package init(
     channel: CardChannel, registry: Registry, keystore: Keystore, directory: any CredentialDirectory,
-    tape: (any Tape)?, isInReader: Bool, notice: @escaping (String) -> Void
+    recording: (any Recording)?, isInReader: Bool, notice: @escaping (String) -> Void
   ) {
     self.channel = channel
     self.registry = registry
     ring = KeyRing(keystore: keystore)
     self.directory = directory
-    self.tape = tape
-    self.isInReader = isInReader && tape?.isReplaying != true
+    self.recording = recording
+    self.isInReader = isInReader && recording?.isReplaying != true
     self.notice = notice
   }
 
@@ -81,8 +81,8 @@ package final class CardAccess {
     let domain = try SecurityDomain(on: channel, aid: options.domain)
     let identity = try options.assumedIdentity.map(CardIdentity.init) ?? domain.identity()
     lastCard = identity.text
-    if let tape, cardsOnTape.insert(identity.text).inserted {
-      try registry.share(card: identity.text, through: tape)
+    if let recording, recordedCards.insert(identity.text).inserted {
+      try registry.share(card: identity.text, through: recording)
     }
     if domain.isCardLocked {
       warnOnce("The card is locked, so no applet works. Its issuer's `gp life-cycle secured` unlocks it.")

@@ -12,16 +12,16 @@ extension Registry {
 
   /// Puts what is known of one card on a recording, or takes it from a replay, whose registry starts empty.
   /// These are names, AIDs and key labels, which decide what the host sends.
-  func share(card: String, through tape: any Tape) throws {
+  func share(card: String, through recording: any Recording) throws {
     for (table, list) in Self.recordedTables.sorted(by: { $0.key < $1.key }) {
       let columns = list.split(separator: ",").map(\.trimmed)
-      let rows = try tape.value("registry-\(table)", isSecret: false) {
+      let rows = try recording.value("registry-\(table)", isSecret: false) {
         let sql = """
           SELECT json_group_array(json_array(\(list))) FROM (SELECT * FROM \(table) WHERE card = ? ORDER BY rowid)
           """
         return Bytes((try existing()?.run(sql, .text(card)).first?.text(0) ?? "[]").utf8).hex
       }
-      guard tape.isReplaying, !rows.isEmpty else { continue }
+      guard recording.isReplaying, !rows.isEmpty else { continue }
       let values = columns.indices.map { "json_extract(value, '$[\($0)]')" }.joined(separator: ", ")
       let database = try file()
       do {

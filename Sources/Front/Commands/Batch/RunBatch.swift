@@ -78,7 +78,7 @@ struct RunBatch: Command {
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    guard workspace.user.settings.tape == nil else {
+    guard workspace.user.settings.recording == nil else {
       throw SeshellError(
         .invalidInput, "A batch is neither recorded nor replayed. Use `run` on one card for that.")
     }

@@ -64,11 +64,11 @@ enum ReaderChoice: Equatable, Sendable {
     let settings = user.settings
     func traced(_ transport: any CardTransport, isField: Bool = false) throws -> any CardTransport {
       Self.traced(
-        try (settings.tape as? Recorder)?.record(transport, in: name, isField: isField) ?? transport,
+        try (settings.recording as? Recorder)?.record(transport, in: name, isField: isField) ?? transport,
         for: user, isField: isField)
     }
     // Recorded challenges and verdicts must never meet a real card.
-    if let replay = settings.tape as? Replay {
+    if let replay = settings.recording as? Replay {
       guard name == settings.reader else {
         throw SeshellError(.invalidInput, "A replay cannot reach \(name). Run that without replay:FILE.")
       }

@@ -25,7 +25,7 @@ struct Settings: Sendable {
   var traceFilter: @Sendable (String) -> String = { $0 }
   var recordingPath: String?
   /// What `--record` or `replay:FILE` opened.
-  var tape: (any Tape)?
+  var recording: (any Recording)?
   var consents = false
   var irreversibleCard: String?
 

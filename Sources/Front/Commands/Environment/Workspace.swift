@@ -34,10 +34,11 @@ final class Workspace {
   init(user: User) throws {
     self.user = user
     home = try Home(user.settings.home)
-    let tape = try Self.openTape(for: user.settings)
-    user.settings.tape = tape
-    manualClock = user.settings.isClockManual ? ManualClock(startingAt: Self.clock(for: tape).date()) : nil
-    scratch = tape is Replay ? try ScratchHome(copying: home) : nil
+    let recording = try Self.openRecording(for: user.settings)
+    user.settings.recording = recording
+    manualClock =
+      user.settings.isClockManual ? ManualClock(startingAt: Self.clock(for: recording).date()) : nil
+    scratch = recording is Replay ? try ScratchHome(copying: home) : nil
     keystore = Keystore(path: (scratch?.home ?? home).keystore, passphrase: user.passphrase)
   }
 
@@ -56,7 +57,7 @@ final class Workspace {
     self.notice = notice
   }
 
-  private static func openTape(for settings: Settings) throws -> (any Tape)? {
+  private static func openRecording(for settings: Settings) throws -> (any Recording)? {
     guard let replayed = ReaderChoice.replayPath(in: settings.reader) else {
       return try settings.recordingPath.map {
         try Recorder(path: $0, keepsCardNumbers: settings.showsSecrets, notice: Output.notice)
@@ -71,15 +72,15 @@ final class Workspace {
   private var registryPath: String { (scratch?.home ?? home).registry }
 
   private var randomness: Randomness {
-    guard let tape = user.settings.tape else { return .system }
-    return Randomness { count in try tape.randomBytes(count) { try Randomness.system.bytes(count) } }
+    guard let recording = user.settings.recording else { return .system }
+    return Randomness { count in try recording.randomBytes(count) { try Randomness.system.bytes(count) } }
   }
 
-  var clock: SessionClock { manualClock.map(SessionClock.init) ?? Self.clock(for: user.settings.tape) }
+  var clock: SessionClock { manualClock.map(SessionClock.init) ?? Self.clock(for: user.settings.recording) }
 
   /// A replay takes place at the time of its recording.
-  private static func clock(for tape: (any Tape)?) -> SessionClock {
-    guard let time = (tape as? Replay)?.time else { return .system }
+  private static func clock(for recording: (any Recording)?) -> SessionClock {
+    guard let time = (recording as? Replay)?.time else { return .system }
     return SessionClock(
       date: { Date(timeIntervalSince1970: Double(time)) }, instant: SessionClock.system.instant)
   }
@@ -95,7 +96,7 @@ final class Workspace {
   var functions: FunctionTable {
     FunctionTable(
       keystore: keystore, randomness: randomness, now: clock.date, notice: notice,
-      tape: user.settings.tape, lookups: registry.functions)
+      recording: user.settings.recording, lookups: registry.functions)
   }
 
   var bundleRunner: BundleRunner { BundleRunner(functions: functions, confirm: user.requireConsent) }
@@ -133,7 +134,7 @@ final class Workspace {
   /// - Parameter hasFailed: Whether the run has reported a failure already.
   func close(hasFailed: Bool) throws {
     defer { scratch?.remove() }
-    guard let replay = user.settings.tape as? Replay else { return try endSession() }
+    guard let replay = user.settings.recording as? Replay else { return try endSession() }
     let isReported = replay.difference != nil && (hasFailed || user.source == .prompt)
     do { try endSession() } catch ErrorCode.replayMismatch {}
     // Cleaning up ignores a card's failures, so a difference may have gone unseen.
@@ -164,7 +165,7 @@ final class Workspace {
       catalog: catalog, keystore: keystore, registryPath: registryPath)
     configuration.randomness = randomness
     configuration.clock = clock
-    configuration.tape = user.settings.tape
+    configuration.recording = user.settings.recording
     configuration.policy = user.settings.policy
     configuration.observe = { [events, now = clock.date] in events.add($0, at: now()) }
     configuration.access = user.settings.access

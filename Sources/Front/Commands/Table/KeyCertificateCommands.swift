@@ -187,7 +187,7 @@ struct CertifyKey: Command {
     let keystore = workspace.keystore
     let user = workspace.user
     let signer = authority ?? "issuer-ca"
-    let issuer = Issuer(keystore: keystore, now: SessionClock.system.date, notice: Output.notice)
+    let issuer = IssuerKeys(keystore: keystore, now: SessionClock.system.date, notice: Output.notice)
     let certificate: Certificate
     var stored: String?
     switch subject {

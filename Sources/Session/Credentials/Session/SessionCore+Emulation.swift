@@ -99,13 +99,15 @@ extension SessionCore {
       throw SeshellError(.userCanceledAuthorization, "Presenting \(credential.name) was declined.")
     }
     // A replay presents nothing to anyone.
-    if configuration.tape?.isReplaying != true { try configuration.keystore.authenticateUser() }
+    if configuration.recording?.isReplaying != true { try configuration.keystore.authenticateUser() }
   }
 
   /// Whether the user's passphrase was checked since this was last asked. A replay gives the recorded answer.
   private func takeUserVerification() throws -> Bool {
-    guard let tape = configuration.tape else { return configuration.keystore.takeUserVerification() }
-    let recorded = try tape.value("verified", isSecret: false) {
+    guard let recording = configuration.recording else {
+      return configuration.keystore.takeUserVerification()
+    }
+    let recorded = try recording.value("verified", isSecret: false) {
       String(configuration.keystore.takeUserVerification())
     }
     return recorded == "true"

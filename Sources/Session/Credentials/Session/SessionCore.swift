@@ -90,21 +90,21 @@ package final class SessionCore {
     let interfaces = try element.open()
     let channel = CardChannel(
       interfaces.wire, randomness: configuration.randomness,
-      revision: configuration.tape?.revision ?? .current)
+      revision: configuration.recording?.revision ?? .current)
     channel.onLoadProgress = configuration.progress
     let registry = Registry(
       path: configuration.registryPath, now: configuration.clock.date,
       isInBatch: configuration.access.isInBatch)
     let access = CardAccess(
       channel: channel, registry: registry, keystore: configuration.keystore,
-      directory: CatalogDirectory(catalog: configuration.catalog), tape: configuration.tape,
+      directory: CatalogDirectory(catalog: configuration.catalog), recording: configuration.recording,
       isInReader: interfaces.field == nil, notice: configuration.notice)
     return (access, interfaces.field)
   }
 
   /// Lets go of the card in management, until it is next needed. A recording needs one unbroken connection.
   func closeIdleCard() {
-    if case .management = mode, configuration.tape == nil { opened = nil }
+    if case .management = mode, configuration.recording == nil { opened = nil }
   }
 
   /// The card's own contactless interface, if it has one.
@@ -114,7 +114,7 @@ package final class SessionCore {
     BundleRunner(
       functions: FunctionTable(
         keystore: configuration.keystore, randomness: configuration.randomness, now: configuration.clock.date,
-        notice: configuration.notice, tape: configuration.tape,
+        notice: configuration.notice, recording: configuration.recording,
         lookups: Registry(path: configuration.registryPath, now: configuration.clock.date).functions),
       confirm: configuration.confirm)
   }

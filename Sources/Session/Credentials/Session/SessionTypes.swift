@@ -109,7 +109,7 @@ extension CredentialSession {
     package var observe: @Sendable (Event) -> Void = { _ in }
     package var randomness = Randomness.system
     /// The recording that is being made or replayed.
-    package var tape: (any Tape)?
+    package var recording: (any Recording)?
 
     /// `registry` is the file for credentials' names and unfinished writes; it is made on the first write.
     public init(catalog: Catalog, keystore: Keystore, registry: URL) {

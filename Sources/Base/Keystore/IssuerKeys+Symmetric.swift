@@ -1,7 +1,7 @@
 import Cryptography
 import Support
 
-extension Issuer {
+extension IssuerKeys {
   /// The AES or 3DES master key with `label`; one of 128 bits is generated if there is none.
   package func symmetricKey(_ label: String, _ algorithm: SymmetricKey.Algorithm) throws -> SymmetricKey {
     let kind: KeyKind = algorithm == .aes ? .aes : .des

@@ -2,7 +2,7 @@ import ISO7816
 import Support
 
 /// Keeps, or gives back, what made the host's commands what they were.
-package protocol Tape: AnyObject, Sendable {
+package protocol Recording: AnyObject, Sendable {
   var isReplaying: Bool { get }
   /// The revision of the host that makes, or made, the recording.
   var revision: HostRevision { get }

@@ -5,7 +5,7 @@ import Support
 /// An issuer's long-lived keys in a keystore: static EC keys and a small certificate authority.
 ///
 /// A missing one is generated on first use. Two processes that race end up with the same key.
-package struct Issuer {
+package struct IssuerKeys {
   let keystore: Keystore
   private let now: () -> Date
   private let notice: (String) -> Void
