@@ -103,7 +103,7 @@ private struct NoCredentials: CredentialDirectory {
       { try $0.setLifeCycle(.terminated) },
       { _ = try $0.deleteKeys(version: KeyVersion.factory, id: nil) },
       { try $0.createDomain(domain, privileges: .mandatedDAP, parameters: nil) },
-      { try $0.confirmKeyChange(to: "site", adding: false, algorithm: .des) },
+      { _ = try $0.putKeys("site", adding: false, algorithm: .des) },
     ]
     for step in steps { #expect(errorCode { try managing(step) } == .accessDenied) }
     let identity = try managing { $0.card.identity.text }

@@ -29,8 +29,8 @@ import VirtualElement
 
     let keys = try [first, second].map { credential in
       try session.perform { core in
-        try core.enterWiredMode(credential)
-        return try core.scriptCard().openSecureChannel(level: nil).symmetric?.keys.keys
+        try core.wired.enter(credential)
+        return try core.wired.scriptCard().openSecureChannel(level: nil).symmetric?.keys.keys
       }
     }
     #expect(keys[0] != keys[1])

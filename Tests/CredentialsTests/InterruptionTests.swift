@@ -83,7 +83,7 @@ import VirtualElement
       try await session.enterWiredMode(using: credential)
     } operation: {
       _ = try session.perform {
-        try $0.run(script, fields: script == .personalize ? ["holder": "New", "number": "2"] : [:])
+        try $0.wired.run(script, fields: script == .personalize ? ["holder": "New", "number": "2"] : [:])
       }
     } check: { error in
       #expect(error.isOutcomeUnknown)
@@ -104,8 +104,9 @@ import VirtualElement
       try rig.keystore().add(StoredKey(generating: .scp, bits: 128, randomness: .system), label: "k\(label)")
     } operation: {
       _ = try session.perform { core in
-        try core.access().asOwner {
-          try core.access().putKeys("k\(label)", on: $0, version: changesVersion ? UInt8(label) : nil)
+        try core.access().asOwner { card in
+          let manager = CardManager(card: card, access: try core.access(), consent: ImplicitConsent())
+          return try manager.putKeys("k\(label)", version: changesVersion ? UInt8(label) : nil)
         }
       }
     } check: { _ in
@@ -145,7 +146,7 @@ import VirtualElement
     let session = try await rig.session()
     let credential = try await session.issue("A")
     try await cuttingEverywhere(rig) {
-      try session.perform { try $0.emulate(credential, detaching: true) }
+      try session.perform { try $0.emulation.begin(credential, detaching: true) }
     } check: { error in
       let wasSent = try rig.field("00A4040007F053455348010100")[0].hasSuffix("039000")
       #expect(error.isOutcomeUnknown || !wasSent)

@@ -184,7 +184,7 @@ import VirtualElement
     try rig.card.wired.reset()
     #expect(failure(session.tap)?.message.contains("not armed") == true)
     try await session.endCardEmulation()
-    try session.perform { try $0.emulate(credential, detaching: true) }
+    try session.perform { try $0.emulation.begin(credential, detaching: true) }
     #expect(await session.state == .management)
     try rig.card.wired.reset()
     #expect(try session.tap() == Self.opened)

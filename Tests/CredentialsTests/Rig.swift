@@ -132,7 +132,7 @@ extension CredentialSession {
 
   /// The built-in terminal's line.
   nonisolated func tap() throws -> String {
-    try perform { try $0.tap(bundle: nil, fields: [:]).lines.joined() }
+    try perform { try $0.emulation.tap(bundle: nil, fields: [:]).lines.joined() }
   }
 
   /// The AIDs that start with `F0`, which leaves out what a card is made with.

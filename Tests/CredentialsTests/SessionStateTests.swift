@@ -84,7 +84,7 @@ import Testing
       "0070000001", "00",
     ]
     let answers = try session.perform { core in
-      try commands.map { try core.emulatedCard().transmit(Bytes(hex: $0)).hex }
+      try commands.map { try core.emulation.card().transmit(Bytes(hex: $0)).hex }
     }
     #expect(answers == ["6999", "6A82", "6A82", "6881", "6700"])
   }

@@ -37,7 +37,7 @@ struct IssuerHostTests {
   @Test func aRefusalRecordsNothing() throws {
     let rig = try PaymentRig()
     let card = try rig.issue("Card", ["expiry": "01/26"])
-    try rig { try $0.enterWiredMode(card, authorizing: true) }
+    try rig { try $0.wired.enter(card, authorizing: true) }
     let payment = try Bytes(hex: rig.send("807A02000C 000000000522 0978 260115 41 00"))
     #expect(failure { try rig.authorize(payment, token: "B") }?.message.contains("token") == true)
     let firstOfFebruary = Date(timeIntervalSince1970: 1_769_904_000)

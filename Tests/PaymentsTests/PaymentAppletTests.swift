@@ -38,12 +38,12 @@ struct PaymentAppletTests {
     let cards = try ["A", "B"].map { try rig.issue($0) }
     #expect(try listed(rig) == nil)
     for card in cards {
-      try rig { try $0.emulate(card, detaching: false) }
+      try rig { try $0.emulation.begin(card, detaching: false) }
       #expect(try listed(rig) == card.instances[0].instanceAID.hex)
       try rig { try $0.returnToManagement() }
       #expect(try listed(rig) == nil)
     }
-    try rig { try $0.enterWiredMode(cards[0], authorizing: true) }
+    try rig { try $0.wired.enter(cards[0], authorizing: true) }
     try rig { try $0.returnToManagement() }
     #expect(
       try rig.field(PaymentRig.selectPayment, PaymentRig.initiate, "00B2010C00").dropFirst() == [
@@ -52,13 +52,15 @@ struct PaymentAppletTests {
 
     let plastic = try rig.issue("C", ["activation": "always"])
     #expect(try listed(rig) == plastic.instances[0].instanceAID.hex)
-    try rig { try $0.emulate(cards[1], detaching: false) }
+    try rig { try $0.emulation.begin(cards[1], detaching: false) }
     #expect(
-      try rig { try $0.tap(bundle: nil, fields: ["amount": "1", "currency": "EUR"]) }["outcome"] == "approved"
+      try rig { try $0.emulation.tap(bundle: nil, fields: ["amount": "1", "currency": "EUR"]) }["outcome"]
+        == "approved"
     )
     #expect(try listed(rig) == nil)
     #expect(
-      failure { try rig { try $0.tap(bundle: nil, fields: ["amount": "1", "currency": "EUR"]) } }?.message
+      failure { try rig { try $0.emulation.tap(bundle: nil, fields: ["amount": "1", "currency": "EUR"]) } }?
+        .message
         .contains("not armed") == true)
     try rig { try $0.returnToManagement() }
     #expect(try listed(rig) == plastic.instances[0].instanceAID.hex)
@@ -67,31 +69,31 @@ struct PaymentAppletTests {
   @Test func theDirectoryComesWithTheFirstCardAndGoesWithTheLast() throws {
     let rig = try PaymentRig()
     let cards = try ["A", "B"].map { try rig.issue($0) }
-    try rig { try $0.emulate(cards[0], detaching: true) }
-    try rig { try $0.delete(cards[0]) }
+    try rig { try $0.emulation.begin(cards[0], detaching: true) }
+    try rig { try $0.credentials.delete(cards[0]) }
     #expect(try rig.field(PaymentRig.selectDirectory)[0].hasSuffix("9000") && listed(rig) == nil)
     #expect(try rig.tap(cards[1], "1")["outcome"] == "approved")
-    try rig { try $0.delete(cards[1]) }
+    try rig { try $0.credentials.delete(cards[1]) }
     #expect(try !rig.field(PaymentRig.selectDirectory)[0].hasSuffix("9000"))
   }
 
   @Test func anInterruptedFirstProvisioningLeavesNoDirectoryBehind() throws {
     let rig = try PaymentRig()
     func provision() throws -> Credential {
-      try rig { try $0.provision(PaymentRig.configuration, name: "Card") }
+      try rig { try $0.credentials.provision(PaymentRig.configuration, name: "Card") }
     }
     rig.cutPower(after: 1000)
     let whole = try provision()
     let total = 1000 - rig.commandsLeft
-    try rig { try $0.delete(whole) }
+    try rig { try $0.credentials.delete(whole) }
     var outcomes = Set<Bool>()
     for count in (total - 5)..<total {
       rig.cutPower(after: count)
       #expect(errorCode(provision) == .acquiredResourceRelinquished)
       rig.cutPower(after: nil)
-      let isKept = try rig { try $0.recover() }[0].isInstalled
+      let isKept = try rig { try $0.credentials.recover() }[0].isInstalled
       #expect(try rig.field(PaymentRig.selectDirectory)[0].hasSuffix("9000") == isKept)
-      for card in try rig({ try $0.list() }) { try rig { try $0.delete(card) } }
+      for card in try rig({ try $0.credentials.list() }) { try rig { try $0.credentials.delete(card) } }
       outcomes.insert(isKept)
     }
     #expect(outcomes == [true, false])
@@ -102,11 +104,13 @@ struct PaymentAppletTests {
     let first = try rig.issue("First")
     for count in 1... {
       rig.cutPower(after: count)
-      let isDone = errorCode { try rig { try $0.provision(PaymentRig.configuration, name: "Second") } } == nil
+      let isDone =
+        errorCode { try rig { try $0.credentials.provision(PaymentRig.configuration, name: "Second") } }
+        == nil
       rig.cutPower(after: nil)
-      _ = try rig { try $0.recover() }
-      for other in try rig({ try $0.list() }) where other.identifier != first.identifier {
-        try rig { try $0.delete(other) }
+      _ = try rig { try $0.credentials.recover() }
+      for other in try rig({ try $0.credentials.list() }) where other.identifier != first.identifier {
+        try rig { try $0.credentials.delete(other) }
       }
       #expect(try rig.field(PaymentRig.selectDirectory)[0].hasSuffix("9000"))
       if isDone { break }
@@ -131,7 +135,7 @@ struct PaymentAppletTests {
     let rig = try PaymentRig()
     let card = try rig.issue("Card", ["counter": "32766"])
     var counters = [try CardTransaction(rig.qr(card, "1").payload.bytes).counter]
-    try rig { try $0.enterWiredMode(card, authorizing: true) }
+    try rig { try $0.wired.enter(card, authorizing: true) }
     _ = try rig.send(PaymentRig.initiate)
     rig.cutPower(after: 1)
     #expect(errorCode { try rig.send(PaymentRig.generate(100)) } == .acquiredResourceRelinquished)
@@ -149,7 +153,7 @@ struct PaymentAppletTests {
   @Test func aDetachedArmingIsGoodForOnePaymentThroughAReset() throws {
     let rig = try PaymentRig()
     let card = try rig.issue()
-    try rig { try $0.emulate(card, detaching: true) }
+    try rig { try $0.emulation.begin(card, detaching: true) }
     try rig.card.wired.reset()
     let answers = try rig.field(
       PaymentRig.selectPayment, PaymentRig.initiate, PaymentRig.generate(100), PaymentRig.initiate)
@@ -191,7 +195,7 @@ struct PaymentAppletTests {
   @Test func anArmingProofCannotBeUpgradedOrUsedTwice() throws {
     let rig = try PaymentRig()
     let card = try rig.issue()
-    try rig { try $0.enterWiredMode(card) }
+    try rig { try $0.wired.enter(card) }
     guard case .symmetric(let master) = try rig.keystore.key("payment-device") else {
       throw CancellationError()
     }
@@ -211,7 +215,7 @@ struct PaymentAppletTests {
   func approvesOnlyWithTheIssuersAnswer(arpc: String, status: String, cid: String) throws {
     let rig = try PaymentRig()
     let card = try rig.issue()
-    try rig { try $0.enterWiredMode(card, authorizing: true) }
+    try rig { try $0.wired.enter(card, authorizing: true) }
     var answer = try rig.authorize(Bytes(hex: rig.send("807A02000C000000000522097826011541 00")))
       .authenticationData
     if arpc == "wrong" { answer[0] ^= 1 }
@@ -223,7 +227,7 @@ struct PaymentAppletTests {
   @Test func refusesCommandsThatAreOutOfTurnOrMalformed() throws {
     let rig = try PaymentRig()
     let card = try rig.issue()
-    try rig { try $0.enterWiredMode(card, authorizing: true) }
+    try rig { try $0.wired.enter(card, authorizing: true) }
     let script = [
       (PaymentRig.generate(1), "6985"), ("00820000080000000000800000", "6985"), ("80A80000028301", "6700"),
       ("00B2020C00", "6A83"), ("00B2011400", "6A82"), ("80E28800037FFF00", "6982"), ("80CA9F1700", "6A88"),
@@ -247,9 +251,9 @@ struct PaymentAppletTests {
     let rig = try PaymentRig()
     let card = try rig.issue()
     let error = try rig { core in
-      try core.enterWiredMode(card)
+      try core.wired.enter(card)
       let interpreter = Interpreter(
-        table: StatementTable(CardStatements { try $0(core.scriptCard()) }.all),
+        table: StatementTable(CardStatements { try $0(core.wired.scriptCard()) }.all),
         functions: FunctionTable(
           keystore: rig.keystore, randomness: .system, now: { PaymentRig.date }, notice: { _ in }))
       return failure { try interpreter.run(Script("secure open; " + source)) }

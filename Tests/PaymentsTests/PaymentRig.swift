@@ -59,7 +59,7 @@ final class PaymentRig: Sendable {
 
   @discardableResult
   func issue(_ name: String = "Card", _ fields: [String: String] = [:]) throws -> Credential {
-    let credential = try self { try $0.provision(Self.configuration, name: name) }
+    let credential = try self { try $0.credentials.provision(Self.configuration, name: name) }
     try run(.personalize, on: credential, Self.account.merging(fields) { $1 })
     return credential
   }
@@ -69,8 +69,8 @@ final class PaymentRig: Sendable {
     -> Report
   {
     try self { core in
-      try core.enterWiredMode(credential)
-      let report = try core.run(script, fields: fields)
+      try core.wired.enter(credential)
+      let report = try core.wired.run(script, fields: fields)
       try core.returnToManagement()
       return report
     }
@@ -79,15 +79,16 @@ final class PaymentRig: Sendable {
   /// Emulates the credential for one visit of the built-in terminal.
   func tap(_ credential: Credential, _ amount: String, currency: String = "EUR") throws -> Report {
     try self { core in
-      try core.emulate(credential, detaching: false)
+      try core.emulation.begin(credential, detaching: false)
       defer { try? core.returnToManagement() }
-      return try core.tap(bundle: nil, fields: ["amount": amount, "currency": currency])
+      return try core.emulation.tap(bundle: nil, fields: ["amount": amount, "currency": currency])
     }
   }
 
   func qr(_ credential: Credential, _ amount: String, _ fields: [String: String] = [:]) throws -> QRPayment {
     try self {
-      try $0.payByQR(with: credential, fields: ["amount": amount, "currency": "EUR"].merging(fields) { $1 })
+      try QRPayer(on: $0).pay(
+        with: credential, fields: ["amount": amount, "currency": "EUR"].merging(fields) { $1 })
     }
   }
 
@@ -99,7 +100,7 @@ final class PaymentRig: Sendable {
 
   /// An APDU in wired mode, and its answer with the status word.
   func send(_ command: String) throws -> String {
-    try self { try $0.scriptCard().transmit(CommandAPDU(bytes: Bytes(hex: command))).bytes.hex }
+    try self { try $0.wired.scriptCard().transmit(CommandAPDU(bytes: Bytes(hex: command))).bytes.hex }
   }
 
   func authorize(_ payment: Bytes, token: String? = nil, at date: Date = PaymentRig.date) throws

@@ -22,7 +22,7 @@ struct QRPaymentTests {
     #expect(error?.code == .qrPaymentFailed && error?.statusWord == status)
     // The refusal leaves nothing armed, and uses no counter value.
     #expect(try rig { $0.state } == .management)
-    try rig { try $0.enterWiredMode(credential) }
+    try rig { try $0.wired.enter(credential) }
     #expect(try rig.send("80CADF0100").hasPrefix("DF012702" + (card["counter"] == nil ? "0000" : "FFFF")))
   }
 
@@ -46,7 +46,7 @@ struct QRPaymentTests {
     #expect(try rig.qr(rig.issue("Phone"), "60").outputs[1].value == [0x81])
     #expect(try rig.qr(rig.issue("No method", ["cvm": "none"]), "50").outputs[1].value == [0x80])
     let plastic = try rig.issue("Plastic", ["activation": "always"])
-    try rig { try $0.enterWiredMode(plastic) }
+    try rig { try $0.wired.enter(plastic) }
     let answer = try rig.send("807A010011 000000006000 0978 260115 050000000000 00")
     #expect(answer.hasPrefix("9F270182"))
     let error = failure {
@@ -66,12 +66,13 @@ struct QRPaymentTests {
     }
     let other = try #require(PaymentRig.catalog.bundles.first { !$0.has(.qr) }).manifest.configuration
     #expect(
-      errorCode { try rig.qr(rig { try $0.provision(other, name: "Other") }, "1") } == .unsupportedPaymentType
+      errorCode { try rig.qr(rig { try $0.credentials.provision(other, name: "Other") }, "1") }
+        == .unsupportedPaymentType
     )
-    try rig { try $0.emulate(card, detaching: false) }
+    try rig { try $0.emulation.begin(card, detaching: false) }
     #expect(errorCode { try rig.qr(card, "1") } == .sessionInProgress)
 
-    try rig { try $0.enterWiredMode(card) }
+    try rig { try $0.wired.enter(card) }
     _ = try rig.qr(card, "1")
     #expect(try rig.send(PaymentRig.initiate) == "6985")
 

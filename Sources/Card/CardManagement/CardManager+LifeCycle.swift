@@ -14,6 +14,9 @@ extension CardManager {
     try domain.set(application, locked: locked, withAssociated: withAssociated)
   }
 
+  /// Moves a supplementary domain that has been given its keys to PERSONALIZED.
+  package func setDomainPersonalized() throws { try domain.setPersonalized() }
+
   /// Moves the card to `state`, unless it is there. Only locking can be undone.
   package func setLifeCycle(_ state: CardLifeCycle) throws {
     let current = try domain.status(of: .issuerDomain).entries.first?.lifeCycle

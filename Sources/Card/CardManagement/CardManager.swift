@@ -10,6 +10,18 @@ package protocol Consent {
   func requireIdentity(of card: String, because warning: String) throws
 }
 
+/// For a caller whose request is itself the consent, such as one that deletes a credential by its name.
+/// It agrees to nothing that cannot be undone.
+package struct ImplicitConsent: Consent {
+  package init() {}
+
+  package func requireConsent(to action: String) {}
+
+  package func requireIdentity(of card: String, because warning: String) throws {
+    throw SeshellError(.conditionsNotSatisfied, "\(warning) That takes consent which names the card \(card).")
+  }
+}
+
 /// The operations that change a card, each with its safeguards and its record. Every front calls these.
 ///
 /// It works inside a secure channel to the card's domain, which `CardAccess.asOwner` opens.
@@ -27,6 +39,12 @@ package struct CardManager {
   }
 
   package var domain: SecurityDomain { card.domain }
+
+  /// The manager of another domain on the same card, which needs a secure channel of its own.
+  package func managing(_ other: SecurityDomain) -> CardManager {
+    CardManager(
+      card: IdentifiedCard(domain: other, identity: card.identity), access: access, consent: consent)
+  }
 
   func requireIdentity(because warning: String) throws {
     try consent.requireIdentity(of: card.identity.text, because: warning)

@@ -30,7 +30,7 @@ struct CommandTable {
       effects.placeInBatch = .nowhere(advice: "Run it by itself.")
     }
     let takingCardData: Signature.Declaration = { effects, _ in effects.hexUse = .cardData }
-    let card = CardStatements { body in try workspace().withSession { try body($0.scriptCard()) } }
+    let card = CardStatements { body in try workspace().withSession { try body($0.wired.scriptCard()) } }
     groups = [
       ("Readers and cards", bound(ListReaders.self, ShowInfo.self, ShowStatus.self, ResetCard.self)),
       (

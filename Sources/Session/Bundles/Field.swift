@@ -111,6 +111,11 @@ package struct Field: Sendable {
 }
 
 extension Manifest {
+  /// Whether a script can run with these fields.
+  package func accepts(_ given: [String: String], for script: BundleScript) -> Bool {
+    (try? values(for: script, from: given)) != nil
+  }
+
   /// The variables for one script's fields, from what the user gave. Dashes and underscores in a name are alike.
   package func values(for script: BundleScript, from given: [String: String]) throws(SeshellError) -> [String:
     Value]

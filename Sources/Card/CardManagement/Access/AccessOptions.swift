@@ -1,5 +1,6 @@
 import GlobalPlatform
 import ISO7816
+import Support
 
 /// Overrides for what is otherwise detected or remembered.
 package struct AccessOptions: Sendable {
@@ -23,6 +24,8 @@ package struct AccessOptions: Sendable {
   /// Takes the place of an identity that the card lacks or shares.
   package var assumedIdentity: String?
   package var isInBatch = false
+  /// Words a remedy for a notice, which reaches the front as text.
+  package var wording: @Sendable (any Remedy) -> String = { remedy in remedy.advice }
 
   package init() {}
 }

@@ -12,7 +12,7 @@ extension CardAccess {
   ///   - version: By default the replaced set's, or else the lowest free one.
   ///   - adding: Keeps the set in use beside the new one.
   ///   - algorithm: By default the secure channel's, whatever the card's key template claims.
-  package func putKeys(
+  func putKeys(
     _ name: String, on card: IdentifiedCard, version: UInt8? = nil, adding: Bool = false,
     algorithm: SymmetricKey.Algorithm? = nil
   ) throws -> UInt8 {
@@ -110,12 +110,12 @@ extension CardAccess {
   }
 
   /// Notes that a key version of the domain, other than a key set, depends on the stored key `label`.
-  package func noteUse(of label: String, version: UInt8, on card: IdentifiedCard) throws {
+  func noteUse(of label: String, version: UInt8, on card: IdentifiedCard) throws {
     try registry.noteUse(of: label, card: card.identity.text, by: "\(card.domain.aid)/\(version.hex)")
   }
 
   /// Forgets the keys of a domain, or of an application, that has been deleted.
-  package func forgetDomain(_ aid: AID, on card: IdentifiedCard) throws {
+  func forgetDomain(_ aid: AID, on card: IdentifiedCard) throws {
     guard !card.identity.isAnonymous else { return }
     try registry.forgetUses(by: "\(aid)/", card: card.identity.text)
     if try !registry.keys(card: card.identity.text, domain: aid).isEmpty {
@@ -124,7 +124,7 @@ extension CardAccess {
   }
 
   /// Carries the remembered keys over if the card's identity has changed, as storing an IIN or CIN can make it.
-  package func followIdentity(of card: IdentifiedCard) throws {
+  func followIdentity(of card: IdentifiedCard) throws {
     guard card.identity.text.contains("-") else { return }
     let old = card.identity.text
     let new = try identify().identity.text

@@ -21,14 +21,14 @@ package final class CardAccess {
   package let ring: KeyRing
   package let notice: (String) -> Void
   package private(set) var lastCard: String?
+  /// Whether the card is in a reader. Then other programs, such as a token's module, reach it through pcscd
+  /// too, and it has no field but the one that is relayed over the wire.
+  package let isInReader: Bool
   private let recording: (any Recording)?
-  private let isInReader: Bool
   private var recordedCards: Set<String> = []
   private var warnings: Set<String> = []
 
-  /// - Parameters:
-  ///   - recording: The recording that is being made or replayed.
-  ///   - isInReader: Whether other programs, such as a token's module, reach the card through pcscd too.
+  /// - Parameter recording: The recording that is being made or replayed.
   package init(
     channel: CardChannel, registry: Registry, keystore: Keystore, directory: any CredentialDirectory,
     recording: (any Recording)?, isInReader: Bool, notice: @escaping (String) -> Void
@@ -38,18 +38,14 @@ package final class CardAccess {
     ring = KeyRing(keystore: keystore)
     self.directory = directory
     self.recording = recording
-    self.isInReader = isInReader && recording?.isReplaying != true
+    self.isInReader = isInReader
     self.notice = notice
   }
 
   /// Runs `body` with the card to itself. The card is identified anew each time, as it may have been swapped.
   package func withCard<Result>(_ body: (IdentifiedCard) throws -> Result) throws -> Result {
     try channel.link.exclusively {
-      defer {
-        // At level 00 the channel would stay open to the next program. The result matters more than this.
-        if channel.secureChannel?.level.contains(.commandMAC) == false { try? channel.closeSecureChannel() }
-        channel.dropSecureChannel()
-      }
+      defer { endSecureChannel() }
       return try body(identify())
     }
   }
@@ -63,10 +59,31 @@ package final class CardAccess {
     }
   }
 
+  /// Like `asOwner`, inside a secure channel to `application`, or with `nil` to the domain.
+  package func withSecureChannel<Result>(to application: AID?, _ body: (IdentifiedCard) throws -> Result)
+    throws -> Result
+  {
+    try openTokensOfCardKeys()
+    return try withCard { card in
+      if let application { try channel.select(application.bytes).accepted("to select \(application)") }
+      _ = try openSecureChannel(keysOf: card)
+      return try body(card)
+    }
+  }
+
+  /// Call it before letting go of the card.
+  package func endSecureChannel() {
+    // At level 00 the channel would stay open to the next program. The work's result matters more than this.
+    if let secure = channel.secureChannel, !secure.level.contains(.commandMAC) {
+      try? channel.closeSecureChannel()
+    }
+    channel.dropSecureChannel()
+  }
+
   /// Call it before taking the card for work that may use stored keys. A token that is itself a smart card
   /// looks at every reader when it is opened, and would wait for this one for as long as it is held.
   package func openTokens(holding kind: KeyKind? = nil) throws {
-    if isInReader, !channel.link.isHeld { try ring.keystore.openTokens(holding: kind) }
+    if canTokensScanReaders { try ring.keystore.openTokens(holding: kind) }
   }
 
   /// Like `openTokens`, for work that uses no keys but those of a secure channel.
@@ -74,7 +91,7 @@ package final class CardAccess {
 
   /// Lets the tokens that could not be opened be tried again, once the card is no longer held.
   package func retryTokensIfIdle() {
-    if isInReader, !channel.link.isHeld { ring.keystore.forgetTokenFailures() }
+    if canTokensScanReaders { ring.keystore.forgetTokenFailures() }
   }
 
   package func identify() throws -> IdentifiedCard {
@@ -99,7 +116,18 @@ package final class CardAccess {
     return IdentifiedCard(domain: domain, identity: identity)
   }
 
+  /// Tells the user of a failure that the work goes on after.
+  package func warn(_ text: String, _ cause: any Error) {
+    notice("\(text) \(SeshellError(cause).message(wording: options.wording))")
+  }
+
   package func warnOnce(_ warning: String) {
     if warnings.insert(warning).inserted { notice(warning) }
+  }
+
+  /// Whether the card is in a real reader that this session does not hold now.
+  private var canTokensScanReaders: Bool {
+    let isReplaying = recording?.isReplaying ?? false
+    return isInReader && !isReplaying && !channel.link.isHeld
   }
 }

@@ -22,6 +22,21 @@ package struct KeyRing {
     return method.map { stored.diversifying(KeySet.Diversification(rawValue: $0)) } ?? stored
   }
 
+  /// The label under which the keystore holds `keys`, which it is given if it has not got them yet.
+  func store(_ keys: KeySet, labelPrefix: String) throws -> String {
+    let stem = try labelPrefix + SymmetricKey(.aes, keys.enc).checkValue().hex
+    let taken = Set(try keystore.records().map(\.label))
+    var label = stem
+    var number = 1
+    while taken.contains(label) {
+      if case .keySet(let stored) = try keystore.key(label), stored == keys { return label }
+      number += 1
+      label = "\(stem)-\(number)"
+    }
+    try keystore.add(.keySet(keys), label: label)
+    return label
+  }
+
   /// The sets that are still in the keystore. It throws only if none is.
   func candidates(_ known: [KnownKeys]) throws -> [CandidateKeys] {
     var found = [CandidateKeys]()

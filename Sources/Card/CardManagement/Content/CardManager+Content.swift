@@ -42,6 +42,35 @@ extension CardManager {
     try carryOut(Deletion(of: target, scope: isSigned ? .cascadeAsSigned : scope, on: card, access: access))
   }
 
+  /// Like `delete`, for a script that clears the way for an install. Returns false if `target` is not there.
+  /// - Parameter scope: It applies only if `target` is a load file.
+  package func deleteIfPresent(_ target: AID, scope: DeletionScope) throws -> Bool {
+    var isLoadFile = false
+    if let files = try? domain.status(of: .loadFile), let applications = try? domain.status(of: .application)
+    {
+      isLoadFile = files.contains(target)
+      let isListed = isLoadFile || applications.contains(target)
+      // Many cards end the session when they refuse a DELETE, so it is better not sent.
+      if !isListed, files.isComplete, applications.isComplete { return false }
+    }
+    do {
+      try delete(target, scope: isLoadFile ? scope : .targetOnly)
+      return true
+    } catch let error as SeshellError where error.statusWord == StatusWord.referencedDataNotFound.value {
+      return false
+    }
+  }
+
+  /// Sends one DELETE and forgets `target`. It reads nothing and asks nothing: it is a step for a caller that
+  /// knows what depends on `target`, has the consent, and keeps the credentials' records itself.
+  package func remove(_ target: AID, withDependants: Bool = false) throws {
+    try delegation.send(.delete(target, withDependants: withDependants), to: domain)
+    try forget(target)
+  }
+
+  /// Drops the keys and the imports that are on record for something that has left the card.
+  package func forget(_ aid: AID) throws { try access.forgetContent(aid, on: card) }
+
   /// Installs a supplementary domain; see `SecurityDomain.installation` for the usual `parameters`.
   package func createDomain(_ aid: AID, privileges: Privileges, parameters: Bytes?) throws {
     try confirmGrant(of: privileges)

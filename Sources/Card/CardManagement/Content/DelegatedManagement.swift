@@ -34,7 +34,7 @@ package final class DelegatedManagement {
     receipts.append(receipt)
   }
 
-  package func send(_ request: ContentRequest, to domain: SecurityDomain) throws {
+  func send(_ request: ContentRequest, to domain: SecurityDomain) throws {
     let token = try givenTokens.popFirst() ?? ownToken(for: request)
     let answer = try domain.perform(request, token: token)
     guard verifiesReceipts else {

@@ -16,9 +16,9 @@ package enum DeletionScope: Sendable {
 
 /// The deletion of an application, a domain or a load file: what would go with it, and carrying it out.
 /// It needs a secure channel to the card.
-package struct Deletion {
+struct Deletion {
   /// Sends a request, with a token if the domain needs one.
-  package typealias Sender = (ContentRequest) throws -> Void
+  typealias Sender = (ContentRequest) throws -> Void
 
   let target: AID
   /// The applications that the card lists as coming from the load file, or as being in the domain.
@@ -105,12 +105,11 @@ package struct Deletion {
 
   /// Returns the names of the credentials that were lost.
   private func recordLoss(of deleted: [AID]) throws -> [String] {
-    let registry = access.registry
-    for aid in deleted {
-      try access.forgetDomain(aid, on: card)
-      try registry.forgetImports(of: aid, card: card.identity.text)
+    for aid in deleted { try access.forgetContent(aid, on: card) }
+    let lost = try credentials.filter { credential in
+      try credential.recordLoss(of: deleted, in: access.registry)
     }
-    return try credentials.filter { try $0.recordLoss(of: deleted, in: registry) }.map(\.name)
+    return lost.map(\.name)
   }
 }
 
@@ -120,9 +119,15 @@ extension CardAccess {
     .wrongParameters, .wrongP1P2, .functionNotSupported, .wrongData,
   ]
 
+  /// Drops what is on record for a domain, an application or a load file that has been deleted.
+  func forgetContent(_ aid: AID, on card: IdentifiedCard) throws {
+    try forgetDomain(aid, on: card)
+    try registry.forgetImports(of: aid, card: card.identity.text)
+  }
+
   /// Sends the DELETE commands for `target`. Open Platform 2.0.1 (9.2.2) has no cascade, so there a load
   /// file's `applications` are deleted one by one.
-  package func delete(
+  func delete(
     _ target: AID, scope: DeletionScope, on card: IdentifiedCard, applications: () throws -> [AID],
     send: Deletion.Sender
   ) throws {

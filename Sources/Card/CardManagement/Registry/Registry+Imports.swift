@@ -6,7 +6,7 @@ import Support
 /// What the load files that this home put on cards import. No card tells that, and it shows which packages a
 /// card has built in.
 extension Registry {
-  package func noteImports(of cap: CAPFile, card: String) throws {
+  func noteImports(of cap: CAPFile, card: String) throws {
     let list = cap.imports.map { "\($0.aid)/\($0.version.major)/\($0.version.minor)" }.joined(separator: " ")
     try file().run(
       "INSERT OR REPLACE INTO imports VALUES (?, ?, ?)", .text(card), .text(cap.packageAID.description),

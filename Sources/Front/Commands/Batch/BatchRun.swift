@@ -76,7 +76,7 @@ struct BatchRun {
     defer { scratch.remove() }
     var settings = user.settings
     // The throw-away cards have the test key, whatever the real ones have.
-    settings.access = AccessOptions()
+    settings.access = .forCommandLine
     settings.access.otherKeys = job.script.keySets + [KeyRing.testName]
     settings.consents = true
     let hasKeystore = Files.exists(scratch.home.keystore)

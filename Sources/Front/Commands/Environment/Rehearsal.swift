@@ -71,27 +71,28 @@ final class Rehearsal {
     }
     let configuration = bundle.manifest.configuration
     var credential: Credential?
-    try step("provision") { credential = try $0.provision(configuration, name: nil) }
+    try step("provision") { credential = try $0.credentials.provision(configuration, name: nil) }
     guard let credential else { throw SeshellError(.internalError, "The rehearsal has no credential.") }
-    try step("wired") { try $0.enterWiredMode(credential) }
+    try step("wired") { try $0.wired.enter(credential) }
     for script in [BundleScript.exchangeKeys, .personalize, .maintain] where bundle.has(script) {
-      try step(script.rawValue, of: script) { core, fields in _ = try core.run(script, fields: fields) }
+      try step(script.rawValue, of: script) { core, fields in _ = try core.wired.run(script, fields: fields) }
     }
     if bundle.has(.authorize) {
       try step("wired --authorize", of: .authorize) { core, _ in
-        try core.enterWiredMode(credential, authorizing: true)
+        try core.wired.enter(credential, authorizing: true)
       }
     }
     try session.perform { try $0.returnToManagement() }
     if bundle.canBePresented {
-      try step("emulate", of: .authorize) { core, _ in try core.emulate(credential, detaching: false) }
+      try step("emulate", of: .authorize) { core, _ in try core.emulation.begin(credential, detaching: false)
+      }
       if bundle.has(.tap) {
-        try step("tap", of: .tap) { core, fields in _ = try core.tap(bundle: nil, fields: fields) }
+        try step("tap", of: .tap) { core, fields in _ = try core.emulation.tap(bundle: nil, fields: fields) }
       }
     }
     try step("end") { try $0.returnToManagement() }
     let usage = try card.memoryUsage()
-    try step("delete") { try $0.delete(credential) }
+    try step("delete") { try $0.credentials.delete(credential) }
     return (
       steps,
       MemorySize(

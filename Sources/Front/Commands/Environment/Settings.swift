@@ -18,7 +18,7 @@ struct Settings: Sendable {
   var timeout = PCSCTransport.defaultTimeout
   var policy = CredentialSession.Policy.standard
   var isClockManual = false
-  var access = AccessOptions()
+  var access = AccessOptions.forCommandLine
   var printsJSON = false
   var traces = false
   var showsSecrets = false

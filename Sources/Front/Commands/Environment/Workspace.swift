@@ -127,7 +127,7 @@ final class Workspace {
 
   /// The credential that a command's argument names. A start of it is enough only at the prompt.
   func credential(_ name: String, in core: SessionCore, by interpreter: Interpreter) throws -> Credential {
-    try core.credential(named: name, acceptingPrefix: interpreter.isAtPrompt)
+    try core.credentials.find(named: name, acceptingPrefix: interpreter.isAtPrompt)
   }
 
   /// Ends the session, which disarms whatever is still presented.

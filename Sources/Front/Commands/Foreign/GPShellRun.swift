@@ -95,9 +95,7 @@ final class GPShellRun {
 
   func disconnect() -> Report {
     guard let channel = connection?.channel else { return Report() }
-    // At level 00 the channel would stay open to the next program. The script's result matters more than this.
-    if channel.secureChannel?.level.contains(.commandMAC) == false { try? channel.closeSecureChannel() }
-    channel.dropSecureChannel()
+    connection?.endSecureChannel()
     channel.link.release()
     connection = nil
     card = nil
@@ -176,18 +174,9 @@ final class GPShellRun {
   /// Scripts delete what may be there before they install, so an absent AID is no failure.
   /// - Parameter cascade: How a load file's applications go with it.
   func delete(_ aid: AID, cascade: DeletionScope) throws -> Report {
-    let manager = try self.manager()
-    let listings = try? [RegistryEntry.Kind.loadFile, .application].map(manager.domain.status)
-    let isAbsent = listings?.allSatisfy { $0.isComplete && !$0.contains(aid) } == true
-    let absent = Report(
-      ["aid": .text(aid.description), "deleted": .bool(false)], lines: ["\(aid) is not on the card."])
-    // Many cards end the session when they refuse a DELETE, so it is better not sent.
-    if isAbsent { return absent }
-    let isLoadFile = listings?.first?.contains(aid) == true
-    do {
-      try manager.delete(aid, scope: isLoadFile ? cascade : .targetOnly)
-    } catch let error as SeshellError where error.statusWord == StatusWord.referencedDataNotFound.value {
-      return absent
+    guard try manager().deleteIfPresent(aid, scope: cascade) else {
+      return Report(
+        ["aid": .text(aid.description), "deleted": .bool(false)], lines: ["\(aid) is not on the card."])
     }
     return Report(["aid": .text(aid.description), "deleted": .bool(true)], lines: ["Deleted \(aid)."])
   }
@@ -210,38 +199,11 @@ final class GPShellRun {
   {
     let manager = try self.manager()
     let card = manager.card.identity.text
-    let inUse = manager.access.channel.secureChannel?.keyVersion ?? 0
-    // A factory set goes when any other arrives, whatever version the script believes it to have.
-    guard old == nil || old == inUse || KeyVersion.isFactory(inUse) else {
-      throw SeshellError(
-        .conditionsNotSatisfied,
-        "Only the key set in use, version \(inUse), can be replaced. Change -keyver here or in `open_sc`.")
-    }
-    try workspace.user.requireConsent(
-      to: old == nil
-        ? "add the script's key set to card \(card)" : "replace the keys of card \(card) with the script's")
-    let label = try store(keys)
-    workspace.retiredKeys = workspace.user.settings.access.keys ?? workspace.retiredKeys
-    let placed = try manager.access.putKeys(
-      label, on: manager.card, version: version, adding: old == nil, algorithm: algorithm)
+    let (label, placed) = try manager.putKeys(
+      ofScript: keys, labelPrefix: "gpshell-", replacing: old, version: version, algorithm: algorithm
+    ) { workspace.retiredKeys = workspace.user.settings.access.keys ?? workspace.retiredKeys }
     return Report(
       ["card": .text(card), "label": .text(label), "keyVersion": .text(placed.hex)],
       lines: ["Card \(card) now has the key set \(label) from the keystore, as version \(placed.hex)."])
-  }
-
-  /// The label under which the keystore holds `keys`, which it is given if it has not got them yet.
-  private func store(_ keys: KeySet) throws -> String {
-    let keystore = workspace.keystore
-    let stem = "gpshell-" + (try SymmetricKey(.aes, keys.enc).checkValue().hex)
-    let taken = Set(try keystore.records().map(\.label))
-    var label = stem
-    var number = 1
-    while taken.contains(label) {
-      if case .keySet(let stored) = try keystore.key(label), stored == keys { return label }
-      number += 1
-      label = "\(stem)-\(number)"
-    }
-    try keystore.add(.keySet(keys), label: label)
-    return label
   }
 }

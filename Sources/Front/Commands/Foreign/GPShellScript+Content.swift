@@ -96,8 +96,8 @@ extension GPShellScript {
     }
     let wantsAnswer = try line.choice("responseDataExpected", ["0": false, "1": true]) ?? false
     return { run in
-      let answer = try run.manager().access.channel.storeData(
-        data, format: format, name: "the script's data", isEncrypted: isEncrypted, wantsAnswer: wantsAnswer)
+      let stored = DataToStore(data, format: format, isEncrypted: isEncrypted, wantsAnswer: wantsAnswer)
+      let answer = try run.manager().storeInSelection(stored, name: "the script's data")
       return Report(
         ["data": .text(answer.hex)],
         lines: ["Stored \(data.count) bytes."] + (answer.isEmpty ? [] : [answer.hex]))

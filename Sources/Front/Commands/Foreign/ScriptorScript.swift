@@ -67,7 +67,7 @@ struct ScriptorScript {
     try workspace.withSession { core in
       let channel =
         core.isRaw
-        ? try core.scriptCard().channel : try core.managementAccess(for: "A scriptor script").channel
+        ? try core.wired.scriptCard().channel : try core.managementAccess(for: "A scriptor script").channel
       // The script's bytes pass the channel by, so what it knows of selections and sessions is void.
       channel.forget()
       var first = SeshellError?.none

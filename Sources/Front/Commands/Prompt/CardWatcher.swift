@@ -30,7 +30,7 @@ struct CardWatcher {
       return "A card is in \(reader)."
     }
     do {
-      try core.enterWiredMode(credential)
+      try core.wired.enter(credential)
       return "The card is back and \(credential.name) is selected again, with no secure channel."
     } catch {
       return "A card is in \(reader). \(SeshellError(error))"

@@ -63,11 +63,11 @@ extension Workspace {
 
   private func values(for placeholder: String) -> [String]? {
     switch placeholder {
-    case "CRED": (try? withSession { try $0.credentialNames() }) ?? []
+    case "CRED": (try? withSession { try $0.credentials.knownNames() }) ?? []
     case "UUID": catalog.bundles.map(\.manifest.configuration.text)
     case "LABEL": (try? keystore.records().map(\.label)) ?? []
     case "AID", "DOMAIN", "LOADFILE", "MODULE", "INSTANCE":
-      ([SecurityDomain.usualAID] + ((try? withSession { try $0.knownAIDs() }) ?? [])).map(
+      ([SecurityDomain.usualAID] + ((try? withSession { try $0.inspector.knownAIDs() }) ?? [])).map(
         \.description)
     case "READER", "R":
       ((try? Reader.all().map(\.name)) ?? []) + ["virtual"] + home.virtualCards.map { "virtual:" + $0 }

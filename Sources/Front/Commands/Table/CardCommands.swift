@@ -48,7 +48,7 @@ struct ShowInfo: PlainCommand {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     try workspace.withSession { core in
       let transport = try core.access().channel.link.transport
-      let outcome = Result { try core.secureElementInfo() }
+      let outcome = Result { try core.inspector.info() }
       let reader = try workspace.reader().name
       var rows = [
         ["Reader", reader], ["ATR", "\(transport.atr) (\(transport.transmissionProtocol.rawValue))"],
@@ -89,7 +89,7 @@ struct ShowStatus: PlainCommand {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let reader = try workspace.reader().name
     return try workspace.withSession { core in
-      let channel = (try? core.connectedCard())?.channel.secureChannel.map {
+      let channel = (try? core.wired.connectedCard())?.channel.secureChannel.map {
         "\($0.protocolName) level \($0.level)"
       }
       var report = Report([

@@ -7,7 +7,7 @@ extension Workspace {
   fileprivate func changingChannel(_ body: (CardChannel) throws -> Void) throws -> Report {
     try withSession { core in
       guard core.isRaw else { throw SeshellError(.invalidSessionState, "Logical channels need `raw` first.") }
-      let channel = try core.scriptCard().channel
+      let channel = try core.wired.scriptCard().channel
       try body(channel)
       return Report(
         ["channel": .number(channel.current)],

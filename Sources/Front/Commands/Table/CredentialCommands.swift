@@ -10,7 +10,7 @@ struct ListCredentials: PlainCommand {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     // First, so that the manifests are read while OpenSSL starts.
     workspace.warnOfUnusableBundles()
-    let credentials = try workspace.withSession { try $0.list() }.sorted { $0.name < $1.name }
+    let credentials = try workspace.withSession { try $0.credentials.list() }.sorted { $0.name < $1.name }
     for credential in credentials {
       guard let work = credential.unfinished else { continue }
       Output.notice(
@@ -53,11 +53,11 @@ struct Provision: Command {
   init(_ invocation: Invocation) throws {
     configuration = try UUID(configuration: invocation[0])
     name = invocation.options["name"]
-    try name.map(SessionCore.validate(name:))
+    try name.map(Credential.validate(name:))
   }
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let credential = try workspace.withSession { try $0.provision(configuration, name: name) }
+    let credential = try workspace.withSession { try $0.credentials.provision(configuration, name: name) }
     var report = credential.report
     report.lines = ["Provisioned \(credential.name), \(credential.identifier.text)."]
     report.events = try credential.instances.map { .installed(application: try AID(Bytes($0.instanceAID))) }
@@ -82,10 +82,10 @@ struct DeleteCredential: Command {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let credential = try workspace.withSession { core in
       _ = try core.managementAccess(for: "Deleting")
-      let credential = try core.credential(
+      let credential = try core.credentials.find(
         named: name, acceptingPrefix: interpreter.isAtPrompt, hasKeys: true)
       try workspace.user.requireConsent(to: "delete \(credential.name) and its keys from the card")
-      try core.delete(credential)
+      try core.credentials.delete(credential)
       return credential
     }
     return Report(
@@ -99,7 +99,7 @@ struct Recover: PlainCommand {
     "recover", summary: "Settle an interrupted provision or delete by asking the card")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let settled = try workspace.withSession { try $0.recover() }.map {
+    let settled = try workspace.withSession { try $0.credentials.recover() }.map {
       ($0, $0.isInstalled ? "installed" : "removed")
     }
     let items = settled.map {
@@ -116,7 +116,9 @@ struct ShowLog: PlainCommand {
     "log", summary: "Show what was done to this card's credentials from this home")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    let events = try workspace.withSession { try $0.history() }.map { ($0.time.ISO8601Format(), $0) }
+    let events = try workspace.withSession { try $0.credentials.history() }.map {
+      ($0.time.ISO8601Format(), $0)
+    }
     let items = events.map {
       JSON.object([
         "time": .text($0), "identifier": .text($1.identifier), "name": .text($1.name),

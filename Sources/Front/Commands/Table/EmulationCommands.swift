@@ -35,7 +35,7 @@ struct Emulate: Command {
     try workspace.withSession { core in
       let credential = try name.map { try workspace.credential($0, in: core, by: interpreter) }
       let presented = (credential ?? core.currentCredential)?.name ?? ""
-      try core.emulate(credential, detaching: detaches)
+      try core.emulation.begin(credential, detaching: detaches)
       guard let endpoint else {
         var report = core.stateReport
         report.lines = [
@@ -43,10 +43,10 @@ struct Emulate: Command {
             ? "\(presented) is armed for one tap, on any reader."
             : "\(presented) is armed for one tap within 60 seconds."
         ]
-        if let notice = core.presentmentNotice {
+        if let notice = core.emulation.notice {
           report.merge(Report(["notice": .text(notice)], lines: [notice]))
         }
-        if core.isInReader, !detaches {
+        if try core.access().isInReader, !detaches {
           report.lines.append(
             "`tap` is the terminal here. For a tap on another reader, use `end` and then `emulate --detach`.")
         }
@@ -62,11 +62,11 @@ struct Emulate: Command {
   }
 
   private func serve(_ core: SessionCore, at endpoint: Endpoint) throws -> Int {
-    let card = try core.emulatedCard()
+    let card = try core.emulation.card()
     let link = try VPCDLink(connectingTo: endpoint)
     return try Interrupt.catching {
       Output.notice("Presenting at \(endpoint). Ctrl-C ends it.")
-      core.presentmentNotice.map(Output.notice)
+      core.emulation.notice.map(Output.notice)
       return try link.serve(card, powerCycle: card.reset) {
         core.applyDeadlines()
         return Interrupt.isPending || !card.isPresent
@@ -100,7 +100,7 @@ struct Tap: Command {
     let bundle = try configuration.map(workspace.catalog.bundle)
     // The session may hold its own card exclusively, so that card is reached through the session.
     guard let other = try reader.map({ try ReaderChoice($0) }), other != (try? workspace.reader()) else {
-      return try workspace.withSession { try $0.tap(bundle: bundle, fields: values) }
+      return try workspace.withSession { try $0.emulation.tap(bundle: bundle, fields: values) }
     }
     if case .virtual(let name) = other { _ = try workspace.existingVirtualCard(name) }
     let presented = try workspace.withSession { $0.currentCredential }.flatMap {

@@ -15,9 +15,9 @@ struct CheckEligibility: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let objection = try workspace.withSession { core in
-      try core.objection(toPresenting: nil)
+      try core.presentment.objection(toPresenting: nil)
         ?? name.flatMap {
-          try core.objection(toPresenting: workspace.credential($0, in: core, by: interpreter))
+          try core.presentment.objection(toPresenting: workspace.credential($0, in: core, by: interpreter))
         }
     }
     return Report(
@@ -42,9 +42,9 @@ struct ChooseDefault: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let chosen = try workspace.withSession { core in
-      guard clears || name != nil else { return try core.defaultCredential() }
+      guard clears || name != nil else { return try core.presentment.defaultCredential() }
       let credential = try name.map { try workspace.credential($0, in: core, by: interpreter) }
-      try core.setDefaultCredential(credential)
+      try core.presentment.setDefaultCredential(credential)
       return credential
     }
     return Report(
@@ -58,7 +58,7 @@ struct AcquireAssertion: PlainCommand {
     "assertion acquire", summary: "Keep this home's other sessions from presenting, for up to 15 seconds")
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
-    workspace.assertion = try workspace.withSession { try $0.acquireAssertion() }
+    workspace.assertion = try workspace.withSession { try $0.presentment.acquireAssertion() }
     return workspace.assertionReport
   }
 }
@@ -85,7 +85,7 @@ struct ShowAssertion: PlainCommand {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let (isTransacting, isSuppressed) = try workspace.withSession {
-      ($0.isInTransaction, try $0.isSuppressed())
+      ($0.presentment.isInTransaction, try $0.presentment.isSuppressed())
     }
     var report = workspace.assertionReport
     if isTransacting { report.lines = ["This session's transaction holds an internal assertion."] }

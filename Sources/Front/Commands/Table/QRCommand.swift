@@ -46,8 +46,9 @@ struct PayByQR: Command {
       }
     }
     let payment = try workspace.withSession { core in
-      try core.requireFreeForQR()
-      return try core.payByQR(with: credential(in: core, of: workspace, by: interpreter), fields: values)
+      try QRPayer(on: core).requireFreeSession()
+      return try QRPayer(on: core).pay(
+        with: credential(in: core, of: workspace, by: interpreter), fields: values)
     }
     let payload = payment.payload.base64
     if let variable { interpreter.variables[variable] = .text(payload) }
@@ -67,7 +68,7 @@ struct PayByQR: Command {
   private func check(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     try workspace.withSession { core in
       let credential = try credential(in: core, of: workspace, by: interpreter)
-      let isSupported = core.supportsQR(credential)
+      let isSupported = QRPayer(on: core).supports(credential)
       return Report(
         ["name": .text(credential.name), "supported": .bool(isSupported)],
         lines: ["\(credential.name) makes \(isSupported ? "" : "no ")QR payments."])
@@ -79,9 +80,11 @@ struct PayByQR: Command {
     -> Credential
   {
     if let name { return try workspace.credential(name, in: core, by: interpreter) }
-    if let chosen = try core.currentCredential ?? core.defaultCredential() { return chosen }
-    let able = try Set(core.credentialNames()).map { try core.credential(named: $0, acceptingPrefix: false) }
-      .filter(core.supportsQR)
+    if let chosen = try core.currentCredential ?? core.presentment.defaultCredential() { return chosen }
+    let able = try Set(core.credentials.knownNames()).map {
+      try core.credentials.find(named: $0, acceptingPrefix: false)
+    }
+    .filter(QRPayer(on: core).supports)
     guard able.count == 1 else {
       throw SeshellError(
         .conditionsNotSatisfied,

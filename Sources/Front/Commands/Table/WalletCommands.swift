@@ -68,7 +68,7 @@ struct WalletAdd: Command {
     path = invocation[0]
     name = invocation.options["name"]
     onlyChecks = invocation.has("check")
-    try name.map(SessionCore.validate(name:))
+    try name.map(Credential.validate(name:))
     guard try invocation.assignments(from: 1).allSatisfy({ $0.name == "code" }) else {
       throw Self.signature.misuse("Its only field is code.")
     }

@@ -23,7 +23,7 @@ struct EnterWired: Command {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     try workspace.withSession { core in
-      try core.enterWiredMode(workspace.credential(name, in: core, by: interpreter), authorizing: authorizes)
+      try core.wired.enter(workspace.credential(name, in: core, by: interpreter), authorizing: authorizes)
       var report = core.stateReport
       if let wired = core.currentCredential { report.events = [.reached(credential: wired.identifier)] }
       return report
@@ -37,7 +37,7 @@ struct EnterRaw: PlainCommand {
 
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     try workspace.withSession { core in
-      try core.enterRawMode()
+      try core.wired.enterRaw()
       return core.stateReport
     }
   }
@@ -84,13 +84,13 @@ extension BundleScriptCommand {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let fields = try arguments.fields.read(from: workspace.user)
     return try workspace.withSession { core in
-      guard let name = arguments.credential else { return try core.run(Self.script, fields: fields) }
+      guard let name = arguments.credential else { return try core.wired.run(Self.script, fields: fields) }
       let credential = try workspace.credential(name, in: core, by: interpreter)
       if case .wired(let current) = core.state, current.identifier == credential.identifier {
-        return try core.run(Self.script, fields: fields)
+        return try core.wired.run(Self.script, fields: fields)
       }
       _ = try core.managementAccess(for: "--credential")
-      return try core.whileWired(to: credential) { try core.run(Self.script, fields: fields) }
+      return try core.wired.visit(credential) { try core.wired.run(Self.script, fields: fields) }
     }
   }
 }

@@ -36,7 +36,7 @@ extension Worker {
     -> Report
   {
     if let name = invocation.options["credential"] {
-      let credential = try bench.withSession { try $0.credential(named: name, acceptingPrefix: false) }
+      let credential = try bench.withSession { try $0.credentials.find(named: name, acceptingPrefix: false) }
       try note(credential: credential.identifier)
     }
     for label in invocation.keysPutOnCard { try line.keys.checkPutting(label) }
@@ -68,7 +68,7 @@ extension Worker {
     }
     // What the script puts in the place of something that it deleted is its own, and an undo must take it off.
     if try outcome.entry?.baseline != nil {
-      let contents = try bench.withSession { try $0.contents() }
+      let contents = try bench.withSession { try $0.inspector.contents() }
       try store { details in
         details.applicationsBefore?.removeAll { !contents.applications.map(\.description).contains($0) }
         details.loadFilesBefore?.removeAll { !contents.loadFiles.map(\.description).contains($0) }
@@ -86,7 +86,8 @@ extension Worker {
   private func noteCredential(toDelete name: String, on bench: any Bench) throws {
     do {
       try note(
-        credential: bench.withSession { try $0.credential(named: name, acceptingPrefix: false) }.identifier)
+        credential: bench.withSession { try $0.credentials.find(named: name, acceptingPrefix: false) }
+          .identifier)
     } catch ErrorCode.credentialDoesNotExist {
       // The deletion itself decides whether that is a failure.
     }

@@ -96,7 +96,8 @@ final class Worker {
     }
     if let known, known.state == .issued {
       let applications = try known.details.applications.map(AID.init(hex:))
-      guard try applications.isEmpty || bench.withSession({ try $0.holdsAny(of: applications) }) else {
+      guard try applications.isEmpty || bench.withSession({ try $0.inspector.holdsAny(of: applications) })
+      else {
         throw CardIdentification.twin(card, of: "the card of row \(known.number), but not its contents")
       }
       outcome.result = .finished
@@ -104,7 +105,8 @@ final class Worker {
       return nil
     }
     // Reading this proves the keys too, so a wrong key binds no row.
-    let baseline = known == nil && job.script.addsContent ? try bench.withSession { try $0.contents() } : nil
+    let baseline =
+      known == nil && job.script.addsContent ? try bench.withSession { try $0.inspector.contents() } : nil
     let entry = try line.reserving {
       try known.map { try claims.takeUp($0, reader: fed.reader, at: line.now()) }
         ?? claims.bind(card: card, reader: fed.reader, baseline: baseline, at: line.now())
@@ -120,7 +122,8 @@ final class Worker {
     bench.filterTrace(with: scrubber.message)
     if entry.attempt > 1, let baseline = try entry.baseline {
       try bench.withSession {
-        try $0.restore(baseline, undoing: entry.details.credentials, of: job.script.configurations)
+        try $0.credentials.restore(
+          baseline, undoing: entry.details.credentials, of: job.script.configurations)
       }
     }
     let variables = job.variables(of: entry.number, card: entry.card).merging(variables) { $1 }

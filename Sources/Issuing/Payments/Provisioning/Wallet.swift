@@ -56,7 +56,7 @@ package struct Wallet {
 
   /// What a wallet hands the issuer's app. The first time, it installs the device applet.
   package func challenge() throws -> Challenge {
-    let credentials = try core.list()
+    let credentials = try core.credentials.list()
     let chain = try keys.chain()
     let device = try WalletDevice(on: core, among: credentials) ?? WalletDevice(installingOn: core)
     let nonce = try core.configuration.randomness.bytes(16)
@@ -77,7 +77,7 @@ package struct Wallet {
 
   /// The credential on this element that stands for the account.
   package func credential(for account: String) throws -> Credential? {
-    try credential(for: account, among: core.list())
+    try credential(for: account, among: core.credentials.list())
   }
 
   /// Checks an issuer's answer and provisions its card under a device number. A refusal provisions nothing.
@@ -88,7 +88,7 @@ package struct Wallet {
       ? ActivationData(answer.base64("activationData"), for: payload.network, source: "activationData") : nil
     let store = try WalletStore(path: storePath)
     let card = try cardIdentity()
-    let credentials = try core.list()
+    let credentials = try core.credentials.list()
     _ = try freshNonce(payload.nonce.bytes, for: card, in: store)
     try checkSignature(in: payload, among: credentials)
     let account = try account(of: payload.card, in: store)
@@ -116,7 +116,9 @@ package struct Wallet {
     let (path, sentCode) = try verdict.get()
     if let sentCode { return .codeSent(sentCode, path) }
 
-    let credential = try core.issue(.paymentBundle, name: name, fields: fields) { try store.save(before) }
+    let credential = try core.credentials.issue(.paymentBundle, name: name, fields: fields) {
+      try store.save(before)
+    }
     let linked = LinkedAccount(
       identifier: account.identifier, suffix: account.suffix, deviceSuffix: deviceNumber.lastFour)
     try registry.link(credential.identifier, to: linked)

@@ -27,15 +27,15 @@ struct WalletDevice {
 
   init(installingOn core: SessionCore) throws {
     self.core = core
-    credential = try core.provision(Self.configuration, name: nil)
+    credential = try core.credentials.provision(Self.configuration, name: nil)
   }
 
   /// Has the applet make its key first, if it has none, and checks the result as the server will.
   func sign(_ nonce: Bytes, authority: Certificate, at date: Date) throws -> Bytes {
-    try core.whileWired(to: credential) {
-      if try certificate() == nil { _ = try core.run(.exchangeKeys, fields: [:]) }
+    try core.wired.visit(credential) {
+      if try certificate() == nil { _ = try core.wired.run(.exchangeKeys, fields: [:]) }
       _ = try certifiedKey(by: authority, at: date)
-      return try core.scriptCard().transmit(
+      return try core.wired.scriptCard().transmit(
         CommandAPDU(cla: 0x80, ins: 0x88, data: nonce, expectedLength: 256)
       )
       .accepted("to sign the nonce")
@@ -44,7 +44,7 @@ struct WalletDevice {
 
   func hasSigned(_ nonce: Bytes, with signature: Bytes, authority: Certificate, at date: Date) throws -> Bool
   {
-    try core.whileWired(to: credential) { try certifiedKey(by: authority, at: date) }
+    try core.wired.visit(credential) { try certifiedKey(by: authority, at: date) }
       .verify(signature, of: Self.context + nonce)
   }
 
@@ -66,7 +66,7 @@ struct WalletDevice {
     var der = Bytes()
     for _ in 0..<4 {
       let offset = der.count.bigEndianBytes(2)
-      let answer = try core.scriptCard().transmit(
+      let answer = try core.wired.scriptCard().transmit(
         CommandAPDU(cla: 0x00, ins: 0xB0, p1: offset[0], p2: offset[1], expectedLength: 256))
       if answer.status == .conditionsNotSatisfied { return nil }
       der += try answer.accepted("to read the device's certificate")

@@ -1,4 +1,3 @@
-import Credentials
 import ISO7816
 import Scripting
 import Support
@@ -55,56 +54,5 @@ package struct QRPayment {
     }
     outputs = Self.outputNames.map { ($0, output($0)) }
     holderVerification = cid & 0x01 != 0 ? .device : cid & 0x02 != 0 ? .required : .none
-  }
-}
-
-extension SessionCore {
-  package func supportsQR(_ credential: Credential) -> Bool {
-    configuration.catalog.find(credential.configuration)?.has(.qr) == true
-  }
-
-  /// Throws `sessionInProgress` where a QR payment would end what the session is doing.
-  package func requireFreeForQR() throws {
-    guard case .cardEmulation(let credential) = state else {
-      if isRaw { throw SeshellError(.sessionInProgress, "The session is in raw mode. Use `end` first.") }
-      return
-    }
-    throw SeshellError(
-      .sessionInProgress, "\(credential.name) is being presented to a terminal. Use `end` first.")
-  }
-
-  /// Authenticates the user and has the credential sign. The session ends up where it was, with nothing armed.
-  package func payByQR(with credential: Credential, fields given: [String: String]) throws -> QRPayment {
-    try requireFreeForQR()
-    guard supportsQR(credential) else {
-      throw SeshellError(
-        .unsupportedPaymentType,
-        "\(credential.name) makes no QR payments: its bundle has no qr.sesh. Name another.")
-    }
-    var fields = given
-    if fields["currency"] == nil { fields["currency"] = fields.removeValue(forKey: "currencyCode") }
-    let manifest = try configuration.catalog.bundle(credential.configuration).manifest
-    do { _ = try manifest.values(for: .qr, from: fields) } catch {
-      throw SeshellError(.invalidQRInputData, error.message)
-    }
-
-    let before = state
-    let outcome = Result {
-      do {
-        try enterWiredMode(credential, authorizing: true)
-      } catch let error as SeshellError where error.code == .wrongKey || error.code == .keyNotFound {
-        throw SeshellError(.authenticationKeyInvalidated, error.message)
-      }
-      return try run(.qr, fields: fields)
-    }
-    // A lost card must be the error that the caller sees, and nothing more can be sent to it.
-    if case .failure(let error) = outcome, SeshellError(error).isCardLost { throw error }
-    let leaving = Result {
-      try returnToManagement()
-      if case .wired(let previous) = before { try enterWiredMode(previous) }
-    }
-    let report = try outcome.get()
-    try leaving.get()
-    return try QRPayment(report, preferring: fields["aid"].flatMap { try? Bytes(hex: $0) })
   }
 }

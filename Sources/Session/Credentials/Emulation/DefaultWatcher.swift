@@ -33,9 +33,9 @@ package final class DefaultWatcher {
     self.report = report
     try enter { core in
       guard core.state == .management, !core.isRaw else {
-        throw core.wrongState("Watching works only in management. Use `end` first.")
+        throw core.wrongState("Watching works only in management.", advising: .endMode)
       }
-      if try !core.isSuppressed() { _ = try core.requireDefaultCredential() }
+      if try !core.presentment.isSuppressed() { _ = try core.presentment.requireDefaultCredential() }
       core.closeIdleCard()
     }
   }
@@ -57,7 +57,7 @@ package final class DefaultWatcher {
         try enter { core in
           hasEnded = core.state == .invalid
           core.closeIdleCard()
-          if isReaderTurnedAway, try !core.isSuppressed() {
+          if isReaderTurnedAway, try !core.presentment.isSuppressed() {
             isReaderTurnedAway = false
             relay.offerAgain()
           }
@@ -65,7 +65,7 @@ package final class DefaultWatcher {
         return try hasEnded || shouldStop()
       }
     }
-    try enter { if $0.field != nil { try $0.returnToManagement() } }
+    try enter { if $0.emulation.field != nil { try $0.returnToManagement() } }
     _ = try served.get()
   }
 
@@ -74,8 +74,8 @@ package final class DefaultWatcher {
     let outcome: Outcome
     willAsk()
     do {
-      let credential = try core.presentDefault(inField: trigger == .field)
-      outcome = credential.map { .presented($0, notice: core.presentmentNotice ?? "") } ?? .suppressed
+      let credential = try core.presentment.presentDefault(inField: trigger == .field)
+      outcome = credential.map { .presented($0, notice: core.emulation.notice ?? "") } ?? .suppressed
     } catch let error as SeshellError where passing.contains(error.code) {
       outcome = .failed(error)
     }

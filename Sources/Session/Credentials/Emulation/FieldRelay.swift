@@ -37,21 +37,21 @@ package final class FieldRelay: CardTransport {
     try enter { core in
       if let onReader {
         // PC/SC keeps the power on between programs, so a SELECT after a transaction is the next reader.
-        if isSelect, core.field?.hasTransacted == true { try endPresentation(core) }
+        if isSelect, core.emulation.field?.hasTransacted == true { try endPresentation(core) }
         if core.state == .management, !wasRefused {
           try onReader(core)
-          followsField = core.field != nil
-          wasRefused = core.field == nil
+          followsField = core.emulation.field != nil
+          wasRefused = core.emulation.field == nil
         }
       }
-      if let field = core.field { answer = try field.transmit(command) }
+      if let field = core.emulation.field { answer = try field.transmit(command) }
     }
     return answer
   }
 
   package func reset() throws {
     try enter { core in
-      guard let field = core.field else { return }
+      guard let field = core.emulation.field else { return }
       try field.reset()
       if onReader != nil, followsField || field.hasTransacted { try endPresentation(core) }
     }

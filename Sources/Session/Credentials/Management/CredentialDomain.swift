@@ -32,25 +32,26 @@ struct CredentialDomain {
   func takeOver(_ instances: [AID]) throws {
     let card = try access.identify()
     defer { access.channel.dropSecureChannel() }
-    let own = try SecurityDomain(on: access.channel, aid: aid)
+    let issuer = CardManager(card: card, access: access, consent: ImplicitConsent())
+    let own = issuer.managing(try SecurityDomain(on: access.channel, aid: aid))
     let derived = try keys(on: card)
     let secure = try access.openSecureChannel(keysOf: card, preferring: derived)
     let hadKeys = derived != nil && secure.symmetric?.keys.name == derived?.name
     if !hadKeys {
       let set = try (derived ?? generateMaster(for: card)).keys
-      try own.putKeySet(set.keys(secure.algorithm), at: KeyPlacement(version: 1, replacing: nil))
+      try own.putDerivedKeys(set, algorithm: secure.algorithm)
     }
 
     var entries = try applications(of: card)
     if entries.contains(where: { $0.aid == aid && $0.lifeCycle == 0x07 }) {
       _ = try SecurityDomain(on: access.channel, aid: aid)
       _ = try access.openSecureChannel(keysOf: card, preferring: keys(on: card))
-      try own.setPersonalized()
+      try own.setDomainPersonalized()
       entries = try applications(of: card)
     }
     for entry in entries where instances.contains(entry.aid) && entry.domain != aid {
       do {
-        try card.domain.perform(.extradite(entry.aid, from: card.domain.aid, to: aid))
+        try issuer.perform(.extradite(entry.aid, from: card.domain.aid, to: aid))
       } catch let error as SeshellError where error.isRefusalByCard && entry.domain == nil && hadKeys {
         // A legacy registry does not show an application's domain, and refuses to move one that is there.
       }

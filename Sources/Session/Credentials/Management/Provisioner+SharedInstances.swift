@@ -1,5 +1,6 @@
 import Bundles
 import CAPFile
+import CardManagement
 import GlobalPlatform
 import ISO7816
 import Support
@@ -23,7 +24,7 @@ extension Provisioner {
     of record: CredentialRecord, from bundle: AppletBundle, files: [CAPFile], inventory: Inventory
   ) throws {
     for plan in record.shared where !inventory.contains(plan.aid) {
-      try card.domain.perform(
+      try manager.perform(
         .install(
           plan.aid, module: plan.module, loadFile: plan.package,
           from: bundle.loadFile(holding: plan.module, among: files)))
@@ -41,7 +42,7 @@ extension Provisioner {
       let isOurs =
         entry.loadFile.map { $0 == plan.package }
         ?? record.loadFiles.contains { $0.aid == plan.package && !$0.wasPresent }
-      if isOurs { try card.domain.perform(.delete(plan.aid)) }
+      if isOurs { try manager.remove(plan.aid) }
     }
   }
 }

@@ -22,11 +22,17 @@ public struct Recovery: Hashable, Sendable {
 /// Each write is recorded before it is sent and cleared after. What is left recorded is settled by asking
 /// the card, never by sending the write again.
 struct Provisioner {
-  let access: CardAccess
-  let card: IdentifiedCard
+  /// Sends every write.
+  let manager: CardManager
   let catalog: Catalog
-  let notice: (String) -> Void
 
+  init(card: IdentifiedCard, access: CardAccess, catalog: Catalog) {
+    manager = CardManager(card: card, access: access, consent: ImplicitConsent())
+    self.catalog = catalog
+  }
+
+  var access: CardAccess { manager.access }
+  var card: IdentifiedCard { manager.card }
   private var registry: Registry { access.registry }
   private var domain: SecurityDomain { card.domain }
 
@@ -54,12 +60,12 @@ struct Provisioner {
     let installed: Credential
     do {
       for file in files where !loaded.contains(file.packageAID) {
-        try domain.perform(.load(Loading(file), into: domain.aid))
+        try manager.perform(.load(Loading(file), into: domain.aid))
       }
       // Before the credential's own instances, so that a credential which is complete has them.
       try installSharedInstances(of: record, from: bundle, files: files, inventory: before)
       if let own = record.domain {
-        try domain.perform(
+        try manager.perform(
           domain.installation(
             ofDomain: own, loadFiles: loaded, parameters: bundle.manifest.domain?.parameters))
       }
@@ -67,7 +73,7 @@ struct Provisioner {
         let isContactless =
           startsDeactivated && (bundle.manifest.isContactless(plan.aid) || plan.type != .standalone)
         let file = try bundle.loadFile(holding: plan.module, among: files)
-        try domain.perform(
+        try manager.perform(
           .install(
             plan.aid, module: plan.module, loadFile: plan.package, from: file,
             privileges: instance.privileges,
@@ -131,7 +137,7 @@ struct Provisioner {
         }
         recoveries.append(Recovery(identifier: record.identifier, name: record.name, isInstalled: keeps))
       } catch let error as SeshellError where tolerant && error.isRefusalByCard {
-        notice("\(record.name) is still incomplete. \(error)")
+        access.warn("\(record.name) is still incomplete.", error)
       }
     }
     return recoveries
@@ -139,8 +145,8 @@ struct Provisioner {
 
   private func settledInventory() throws -> Inventory {
     for recovery in try recover(tolerant: true) {
-      notice(
-        "Settled the unfinished \(recovery.name): it is \(recovery.isInstalled ? "installed" : "removed").")
+      let outcome = recovery.isInstalled ? "installed" : "removed"
+      access.notice("Settled the unfinished \(recovery.name): it is \(outcome).")
     }
     let inventory = try inventory()
     // Cards with no identity share their records, and the others are not in the reader.
@@ -155,13 +161,13 @@ struct Provisioner {
     var gone: [AID] = []
     for aid in record.applications.reversed() where inventory.contains(aid) && !gone.contains(aid) {
       do {
-        try domain.perform(.delete(aid))
+        try manager.remove(aid)
       } catch let error as SeshellError where error.statusWord == StatusWord.conditionsNotSatisfied.value {
         // An applet whose objects a static field holds goes only with its package (Java Card runtime
         // specification, 11.3.4).
         guard let package = inventory.exclusivePackage(of: aid, in: record) else { throw error }
         try access.authenticateAgain(to: card)
-        try domain.perform(.delete(package, withDependants: true))
+        try manager.remove(package, withDependants: true)
         gone += record.instances.filter { $0.package == package }.map(\.aid) + [package]
       }
     }
@@ -170,16 +176,19 @@ struct Provisioner {
       \.aid)
     for file in record.loadFiles.reversed() where !file.wasPresent && !(others + gone).contains(file.aid) {
       do {
-        try domain.perform(.delete(file.aid))
+        try manager.remove(file.aid)
       } catch let error as SeshellError where error.isRefusalByCard {
         // Without the cascade flag, the card itself refuses while any other application needs the file.
         let files = try domain.status(of: .loadFile)
         if files.contains(file.aid) || !files.isComplete {
-          notice("The load file \(file.aid) stays on the card; something else may use it. \(error)")
+          access.warn("The load file \(file.aid) stays on the card; something else may use it.", error)
         }
       }
     }
-    for aid in record.applications { try access.forgetDomain(aid, on: card) }
+    // These got no DELETE of their own.
+    for aid in record.applications where !inventory.contains(aid) || gone.contains(aid) {
+      try manager.forget(aid)
+    }
     try registry.remove(record, action: action)
   }
 

@@ -35,12 +35,37 @@ public struct Credential: Identifiable, Hashable, Sendable {
     if case .installed(let instances) = state { instances } else { [] }
   }
 
+  /// The AID of its first instance, or `wanted` if that is one of its own. Throws unless it is installed.
+  func instanceAID(_ wanted: AID? = nil) throws(SeshellError) -> AID {
+    let aids = instances.map(\.plan.aid)
+    guard let first = aids.first else {
+      throw SeshellError(.invalidCredentialState, "\(name) is not installed.")
+        .advising(CredentialRemedy.recoverOrDelete)
+    }
+    guard let wanted else { return first }
+    guard aids.contains(wanted) else {
+      throw SeshellError(.instanceDoesNotExist, "\(wanted) is not an instance of \(name).")
+        .advising(CredentialRemedy.list)
+    }
+    return wanted
+  }
+
   /// A version 8 UUID (RFC 9562) from SHA-256. Users store these, so the derivation never changes.
   static func identifier(card: String, instance: AID) throws -> UUID {
     var bytes = try Digest.sha256.hash(Bytes("seshell credential \(card) \(instance)".utf8))
     bytes[6] = bytes[6] & 0x0F | 0x80
     bytes[8] = bytes[8] & 0x3F | 0x80
     return UUID(uuid: bytes.withUnsafeBytes { $0.loadUnaligned(as: uuid_t.self) })
+  }
+
+  /// Throws unless a credential can be given this name.
+  package static func validate(name: String) throws(SeshellError) {
+    let isPrintable = name == name.trimmed && !name.hasControlCharacters
+    guard (1...64).contains(name.count), isPrintable, UUID(uuidString: name) == nil else {
+      throw SeshellError(
+        .invalidInput,
+        "A credential's name is 1 to 64 printable characters, with no space at either end, and not a UUID.")
+    }
   }
 
   /// The name of a credential that was given none.

@@ -8,7 +8,7 @@ extension CredentialSession {
   /// Whether the card is eligible, and the credential is on it with an instance that a terminal may reach.
   /// It works in management, and needs neither keys nor the user.
   public func isEligible(toPresent credential: Credential) throws -> Bool {
-    try core.call { try core.objection(toPresenting: credential) == nil }
+    try core.call { try core.presentment.objection(toPresenting: credential) == nil }
   }
 
   /// Keeps the other sessions of this registry from presenting, for as long as the result is kept and holds.
@@ -16,33 +16,33 @@ extension CredentialSession {
   /// Throws `resourceUnavailable` while another session holds one or is in a transaction, and
   /// `systemNotAvailable` during the cooldown or beyond the quota. The state stays as it is.
   public func acquirePresentmentAssertion() throws -> PresentmentIntentAssertion {
-    try core.call(core.acquireAssertion)
+    try core.call(core.presentment.acquireAssertion)
   }
 
   /// The credential that a reader or a double click presents. The registry keeps one for each card.
   public var defaultCredential: Credential? {
-    get throws { try core.call(core.defaultCredential) }
+    get throws { try core.call(core.presentment.defaultCredential) }
   }
 
   /// Chooses the default credential, or with `nil` none, in management. It must be eligible.
   public func setDefaultCredential(_ credential: Credential?) throws {
-    try core.call { try core.setDefaultCredential(credential) }
+    try core.call { try core.presentment.setDefaultCredential(credential) }
   }
 
   /// The double click: authenticates the user and presents the default credential, from management.
   /// Returns `nil`, having asked nothing, while another session holds an assertion.
   @discardableResult
   public func presentDefaultCredential() throws -> Credential? {
-    try core.call { try core.presentDefault(inField: false) }
+    try core.call { try core.presentment.presentDefault(inField: false) }
   }
 
   /// Puts the presented credential in the vpcd reader at `address`, which is `HOST:PORT`. Returns when the
   /// emulation ends, the link closes or the task is cancelled; only the first changes the state.
   public nonisolated func serveField(vpcd address: String) async throws {
     try await Self.onOwnThread { isCancelled in
-      try self.perform { _ = try $0.emulatedCard() }
+      try self.perform { _ = try $0.emulation.card() }
       _ = try FieldRelay(enter: self.perform).serve(VPCDLink(connectingTo: Endpoint(address))) {
-        try isCancelled() || self.perform { $0.field == nil }
+        try isCancelled() || self.perform { $0.emulation.field == nil }
       }
     }
   }

@@ -64,17 +64,17 @@ public actor CredentialSession {
 
   /// What the card says about itself. It needs no keys.
   public var secureElementInfo: SecureElementInfo {
-    get throws { try core.call(core.secureElementInfo) }
+    get throws { try core.call(core.inspector.info) }
   }
 
   // MARK: Management
 
   /// Reads the credentials from the card, in no set order. It needs the card's keys and changes nothing.
-  public func listCredentials() throws -> [Credential] { try core.call(core.list) }
+  public func listCredentials() throws -> [Credential] { try core.call(core.credentials.list) }
 
   /// The credential with this name or identifier. One that the registry knows is found without the card's keys.
   public func credential(named name: String) throws -> Credential {
-    try core.call { try core.credential(named: name, acceptingPrefix: false) }
+    try core.call { try core.credentials.find(named: name, acceptingPrefix: false) }
   }
 
   /// Installs a new credential from the catalog, and returns once it is installed.
@@ -82,82 +82,82 @@ public actor CredentialSession {
   /// If the card refuses, what was written is removed. If the link fails, the error's `isOutcomeUnknown`
   /// is set and the credential is listed as pending until ``recover()`` or the next write.
   public func provisionCredential(configurationUUID: UUID, name: String) throws -> Credential {
-    try core.call { try core.provision(configurationUUID, name: name) }
+    try core.call { try core.credentials.provision(configurationUUID, name: name) }
   }
 
   /// Deletes the credential's instances, and its load files if no other credential uses them.
   public func deleteCredential(_ credential: Credential) throws {
-    try core.call { try core.delete(credential) }
+    try core.call { try core.credentials.delete(credential) }
   }
 
   /// Settles every interrupted provisioning and deletion on this card.
   @discardableResult
-  public func recover() throws -> [Recovery] { try core.call(core.recover) }
+  public func recover() throws -> [Recovery] { try core.call(core.credentials.recover) }
 
   /// Reads the sequence counter of the instance's security domain, in management.
   /// Throws `featureUnavailable` if the domain keeps none.
   public func securityDomainCounter(of instance: InstanceInfo) throws -> Int {
-    try core.call { try core.securityDomainCounter(of: instance) }
+    try core.call { try core.inspector.securityDomainCounter(of: instance) }
   }
 
   // MARK: Wired mode
 
   /// Selects the credential's first instance, from any state. It needs neither keys nor the user.
   public func enterWiredMode(using credential: Credential) throws {
-    try core.call { try core.enterWiredMode(credential) }
+    try core.call { try core.wired.enter(credential) }
   }
 
   /// Authenticates the user, and enters wired mode with the instance authorized for one transaction.
   public func performWiredTransaction(using credential: Credential, instanceAID: Data) throws {
     try core.call {
-      try core.enterWiredMode(credential, instance: AID(Bytes(instanceAID)), authorizing: true)
+      try core.wired.enter(credential, instance: AID(Bytes(instanceAID)), authorizing: true)
     }
   }
 
   /// Sends an APDU to the wired credential, and returns the answer with its status word, whatever that is.
   /// Throws `commandNotSupported` for one that would leave the credential.
   public func transceive(_ command: Data) throws -> Data {
-    try core.call { Data(try core.scriptCard().transmit(CommandAPDU(bytes: Bytes(command))).bytes) }
+    try core.call { Data(try core.wired.scriptCard().transmit(CommandAPDU(bytes: Bytes(command))).bytes) }
   }
 
   /// The same, with parsed values.
   public func transceive(_ command: CommandAPDU) throws -> ResponseAPDU {
-    try core.call { try core.scriptCard().transmit(command) }
+    try core.call { try core.wired.scriptCard().transmit(command) }
   }
 
   /// Runs the wired credential's `exchange-keys.sesh`.
-  public func exchangeKeys() throws { _ = try core.call { try core.run(.exchangeKeys, fields: [:]) } }
+  public func exchangeKeys() throws { _ = try core.call { try core.wired.run(.exchangeKeys, fields: [:]) } }
 
   /// Runs the wired credential's `personalize.sesh` with the fields that its manifest declares.
   public func personalize(_ fields: [String: String]) throws {
-    _ = try core.call { try core.run(.personalize, fields: fields) }
+    _ = try core.call { try core.wired.run(.personalize, fields: fields) }
   }
 
   /// Runs the wired credential's `maintain.sesh`. Its first transaction does so too, with the default fields.
   public func maintain(_ fields: [String: String] = [:]) throws {
-    _ = try core.call { try core.run(.maintain, fields: fields) }
+    _ = try core.call { try core.wired.run(.maintain, fields: fields) }
   }
 
   /// Returns from wired mode to management, and takes back an unused authorization.
-  public func endWiredMode() throws { try core.call(core.endWiredMode) }
+  public func endWiredMode() throws { try core.call(core.wired.end) }
 
   // MARK: Card emulation
 
   /// Authenticates the user and presents the credential for one transaction, from management or wired mode.
   public func performTransaction(using credential: Credential, options: CardEmulationOptions = .init()) throws
   {
-    try core.call { try core.emulate(credential, detaching: options.detaches) }
+    try core.call { try core.emulation.begin(credential, detaching: options.detaches) }
   }
 
   /// The same for the wired credential. The card is not reset, so its clear-on-reset memory survives.
   public func performCardEmulationTransactionWithCurrentCredential(options: CardEmulationOptions = .init())
     throws
   {
-    try core.call { try core.emulate(nil, detaching: options.detaches) }
+    try core.call { try core.emulation.begin(nil, detaching: options.detaches) }
   }
 
   /// Returns from card emulation to management, and disarms the credential.
-  public func endCardEmulation() throws { try core.call(core.endCardEmulation) }
+  public func endCardEmulation() throws { try core.call(core.emulation.end) }
 
   /// Ends the session from any state, and closes the card. Releasing the session does the same.
   public func invalidate() throws { try core.invalidate() }
@@ -171,7 +171,7 @@ public actor CredentialSession {
   private func start() throws {
     do {
       try core.access().withCard { try EligibilityProbe.require($0.domain) }
-      _ = try core.secureElementInfo()
+      _ = try core.inspector.info()
     } catch {
       try core.invalidate()
       throw error

@@ -14,18 +14,27 @@ final class WiredConnection: ScriptedCredential {
   let card: IdentifiedCard
   /// The instance that scripts start on.
   let instance: AID
-  private let access: CardAccess
+  let access: CardAccess
   /// Set while the credential is activated only so that a contactless-only reader can reach it.
   private var isActivatedForAccess = false
 
+  /// Selects an installed credential on `card`, which must be the one that it was listed on.
   init(
-    _ credential: Credential, bundle: AppletBundle?, card: IdentifiedCard, instance: AID, access: CardAccess
-  ) {
+    selecting credential: Credential, instance: AID, on card: IdentifiedCard, access: CardAccess,
+    catalog: Catalog
+  ) throws {
+    let first = try credential.instanceAID()
+    try EligibilityProbe.require(card.domain)
+    guard try Credential.identifier(card: card.identity.text, instance: first) == credential.identifier else {
+      throw SeshellError(.credentialDoesNotExist, "\(credential.name) is not on the card in the reader.")
+        .advising(CredentialRemedy.list)
+    }
     self.credential = credential
-    self.bundle = bundle
+    bundle = catalog.find(credential.configuration)
     self.card = card
     self.instance = instance
     self.access = access
+    try select()
   }
 
   var channel: CardChannel { access.channel }

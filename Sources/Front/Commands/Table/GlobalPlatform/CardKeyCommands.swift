@@ -44,11 +44,10 @@ struct PutKeys: Command {
     _ = try KeyRing(keystore: workspace.keystore).keySet(name)
     let settings = workspace.user.settings.access
     let (card, newVersion) = try workspace.managingCard { manager in
-      try manager.confirmKeyChange(to: name, adding: adds, algorithm: algorithm)
-      // From here on, what --keys named may be gone, and the registry knows better.
-      if settings.scp11 == nil, let named = settings.keys { workspace.retiredKeys = named }
-      let placed = try manager.access.putKeys(
-        name, on: manager.card, version: version, adding: adds, algorithm: algorithm)
+      let placed = try manager.putKeys(name, version: version, adding: adds, algorithm: algorithm) {
+        // From here on, what --keys named may be gone, and the registry knows better.
+        if settings.scp11 == nil, let named = settings.keys { workspace.retiredKeys = named }
+      }
       return (manager.card.identity.text, placed)
     }
     return Report(
@@ -90,7 +89,7 @@ struct PutKey: Command {
     id = try invocation.byte("id", in: 0x00...0x7F) ?? 0x01
     isPrivate = invocation.has("private")
     placement = KeyPlacement(version: version, replacing: invocation.has("replace") ? version : nil)
-    guard id > KeyVersion.lastIDOfKeySet || !KeyVersion.ofKeySets.contains(version) else {
+    guard !CardManager.isOfKeySet(id: id, version: version) else {
       throw Self.signature.misuse(
         "That place is a secure channel's, whose keys only `gp put-keys` changes, so that they are remembered."
       )
@@ -133,7 +132,7 @@ struct PutCertificates: Command {
   func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report {
     let certificates = try labels.map { try workspace.keystore.certificate($0).der() }
     try workspace.managingCard {
-      try $0.access.channel.storeCertificates(certificates, keyID: id, version: version)
+      try $0.putCertificates(certificates, keyID: id, version: version)
     }
     return Report(
       ["id": .text(id.hex), "keyVersion": .text(version.hex)],

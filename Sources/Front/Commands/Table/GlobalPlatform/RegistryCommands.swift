@@ -190,20 +190,10 @@ struct StoreRawData: Command {
     }
     let answer = try workspace.withSession { core in
       let access = try core.managementAccess(for: "`gp`")
-      try access.openTokensOfCardKeys()
-      return try access.withCard { card in
-        if let target, isDirect { try access.channel.select(target.bytes).accepted("to select \(target)") }
-        _ = try access.openSecureChannel(keysOf: card)
-        if let target, !isDirect { try card.domain.perform(.personalize(target)) }
-        do {
-          let answer = try access.channel.storeData(
-            data, format: format, name: (target ?? card.domain.aid).description, isEncrypted: isEncrypted,
-            wantsAnswer: wantsAnswer)
-          if target == nil { try access.followIdentity(of: card) }
-          return answer
-        } catch let error as SeshellError where error.isRefusalByCard && format == .none {
-          throw error.adding("Some cards and applets need --format dgi or --format tlv.")
-        }
+      let stored = DataToStore(data, format: format, isEncrypted: isEncrypted, wantsAnswer: wantsAnswer)
+      return try access.withSecureChannel(to: isDirect ? target : nil) { card in
+        let manager = CardManager(card: card, access: access, consent: workspace.user)
+        return try manager.store(stored, in: target, isSelected: isDirect)
       }
     }
     return Report(

@@ -1,9 +1,18 @@
+import Bundles
+import CardManagement
 import ISO7816
+import Keystore
 import Presentment
 import Support
+import Trace
 
-extension SessionCore {
-  var arbiter: PresentmentArbiter {
+/// Whether a session may present, and what: eligibility, assertions and the default credential.
+package struct PresentmentControl {
+  let core: SessionCore
+
+  private var configuration: CredentialSession.Configuration { core.configuration }
+
+  private var arbiter: PresentmentArbiter {
     PresentmentArbiter(registryPath: configuration.registryPath, clock: configuration.clock)
   }
 
@@ -11,7 +20,7 @@ extension SessionCore {
 
   /// Throws why `credential` cannot be presented, as far as that is known without the card.
   func requirePresentable(_ credential: Credential) throws {
-    _ = try Self.instance(nil, of: credential)
+    _ = try credential.instanceAID()
     let manifest = try configuration.catalog.bundle(credential.configuration).manifest
     guard credential.instances.contains(where: { manifest.isContactless($0.plan.aid) }) else {
       throw SeshellError(
@@ -23,13 +32,16 @@ extension SessionCore {
 
   /// Why the card, or `credential` on it, cannot be presented; `nil` if it can. It needs no keys.
   package func objection(toPresenting credential: Credential?) throws -> SeshellError? {
-    let access = try managementAccess(for: "Checking eligibility")
+    let access = try core.managementAccess(for: "Checking eligibility")
     do {
       try access.withCard { card in
         try EligibilityProbe.require(card.domain)
         guard let credential else { return }
         try requirePresentable(credential)
-        try connect(to: credential, instance: Self.instance(nil, of: credential), on: card).leave()
+        let connection = try WiredConnection(
+          selecting: credential, instance: credential.instanceAID(), on: card, access: access,
+          catalog: configuration.catalog)
+        try connection.leave()
       }
       return nil
     } catch let error as SeshellError
@@ -41,51 +53,66 @@ extension SessionCore {
 
   // MARK: Assertions
 
+  package var isInTransaction: Bool { core.internalAssertion != nil }
+
   /// The caller keeps the result for as long as it should hold. It does not touch the card.
   package func acquireAssertion() throws -> PresentmentIntentAssertion {
-    guard state != .invalid, internalAssertion == nil else {
-      throw wrongState("Its transaction has an assertion of its own. Use `end` first.")
+    try core.requireValid()
+    if isInTransaction {
+      throw core.wrongState("Its transaction has an assertion of its own.", advising: .endMode)
     }
-    guard assertion?.state != .active else {
+    if core.intentAssertion?.state == .active {
       throw SeshellError(
         .invalidSessionState, "This session holds a presentment assertion already. Release it first.")
     }
-    let acquired = try arbiter.acquire { [emit] in emit(.presentmentIntentAssertionTimeout) }
-    assertion = acquired
+    let acquired = try arbiter.acquire { [emit = core.emit] in emit(.presentmentIntentAssertionTimeout) }
+    core.intentAssertion = acquired
     return acquired
   }
 
   /// Whether another session holds an assertion, its own or a transaction's. It does not touch the card.
   package func isSuppressed() throws -> Bool {
-    try arbiter.isAsserted(beyond: assertion, and: internalAssertion)
+    try arbiter.isAsserted(beyond: core.intentAssertion, and: core.internalAssertion)
   }
 
-  package var isInTransaction: Bool { internalAssertion != nil }
-
-  /// Takes the internal assertion and authenticates the user. The result is for `enter(_:holding:)`.
+  /// Takes the internal assertion and authenticates the user. The result is for `SessionCore.enter`.
   func beginTransaction(with credential: Credential) throws -> ByteLock {
-    if state == .invalid { throw wrongState("") }
+    try core.requireValid()
     let held: ByteLock
     do {
-      held = try arbiter.beginTransaction(besides: assertion)
+      held = try arbiter.beginTransaction(besides: core.intentAssertion)
     } catch let error as SeshellError where error.code == .resourceUnavailable {
       // As when the user declines, the session goes back to management.
-      try returnToManagement()
+      try core.returnToManagement()
       throw error
     }
     try authenticateUser(for: credential)
-    assertion?.relinquish()
+    core.intentAssertion?.relinquish()
     return held
+  }
+
+  /// Asks for consent and then the passphrase. Declining returns the session to management.
+  private func authenticateUser(for credential: Credential) throws {
+    guard try configuration.shouldPresent(credential) else {
+      try core.returnToManagement()
+      throw SeshellError(.userCanceledAuthorization, "Presenting \(credential.name) was declined.")
+    }
+    // A replay presents nothing to anyone.
+    if let recording = configuration.recording, recording.isReplaying { return }
+    try configuration.keystore.authenticateUser()
   }
 
   // MARK: The default credential
 
   package func defaultCredential() throws -> Credential? {
-    let access = try managementAccess(for: "Reading the default credential")
+    let access = try core.managementAccess(for: "Reading the default credential")
     return try access.channel.link.exclusively {
-      let stored = try access.withCard { try access.registry.defaultCredential(card: $0.identity.text) }
+      let stored = try access.withCard { card in
+        try access.registry.defaultCredential(card: card.identity.text)
+      }
+      guard let stored else { return nil }
       do {
-        return try stored.map { try credential(named: $0, acceptingPrefix: false) }
+        return try core.credentials.find(named: stored, acceptingPrefix: false)
       } catch ErrorCode.credentialDoesNotExist {
         return nil
       }
@@ -93,54 +120,30 @@ extension SessionCore {
   }
 
   package func setDefaultCredential(_ credential: Credential?) throws {
-    let access = try managementAccess(for: "Setting the default credential")
+    let access = try core.managementAccess(for: "Setting the default credential")
     if let credential, let objection = try objection(toPresenting: credential) { throw objection }
-    try access.withCard {
-      try access.registry.setDefaultCredential(credential?.identifier, card: $0.identity.text)
+    try access.withCard { card in
+      try access.registry.setDefaultCredential(credential?.identifier, card: card.identity.text)
     }
   }
 
-  package func requireDefaultCredential() throws -> Credential {
+  func requireDefaultCredential() throws -> Credential {
     guard let credential = try defaultCredential() else {
-      throw SeshellError(
-        .conditionsNotSatisfied, "This card has no default credential. Choose one with `default CRED`.")
+      throw SeshellError(.conditionsNotSatisfied, "This card has no default credential.")
+        .advising(CredentialRemedy.chooseDefault)
     }
     return credential
   }
 
   /// Authenticates the user and presents the default credential; `nil` if another session holds an assertion.
   package func presentDefault(inField: Bool) throws -> Credential? {
-    guard case .management = mode else {
-      throw wrongState("The default credential is presented only from management. Use `end` first.")
+    guard case .management = core.mode else {
+      throw core.wrongState("The default credential is presented only from management.", advising: .endMode)
     }
     // Asked first, since whoever holds the assertion may hold the card too.
     guard try !isSuppressed() else { return nil }
     let credential = try requireDefaultCredential()
-    try emulate(credential, detaching: false, inField: inField)
+    try core.emulation.begin(credential, detaching: false, inField: inField)
     return credential
-  }
-
-  // MARK: Time limits
-
-  /// Applies every limit that has passed.
-  package func applyDeadlines() {
-    assertion?.expireIfDue()
-    expireEmulationIfDue()
-    guard case .wired(let wired, _) = mode, let idleDeadline, configuration.clock.instant() >= idleDeadline
-    else { return }
-    let cause =
-      "\(wired.credential.name) got no APDU for \(PresentmentLimit.wiredIdle.components.seconds) seconds "
-      + "in wired mode, which is the limit under the apple policy"
-    configuration.notice("The session has ended: \(cause).")
-    do { try invalidate(because: cause) } catch {
-      configuration.notice("\(wired.credential.name) may stay armed until a reset. \(error)")
-    }
-  }
-
-  /// Starts the wired idle limit again, if the policy has one.
-  func restartIdleLimit() {
-    guard configuration.policy == .apple, case .wired = mode else { return }
-    idleDeadline = configuration.clock.instant() + PresentmentLimit.wiredIdle
-    wake(PresentmentLimit.wiredIdle)
   }
 }

@@ -1,0 +1,141 @@
+import Bundles
+import CardManagement
+import FoundationEssentials
+import GlobalPlatform
+import Keystore
+import Scripting
+import Support
+import Trace
+
+/// Runs the scripts of a credential's bundle over a connection to it, and records what they did.
+/// It needs no session.
+struct CredentialScripts {
+  let connection: WiredConnection
+  let configuration: CredentialSession.Configuration
+  /// Selects the credential again after a script.
+  let reselect: () throws -> Void
+
+  private var registry: Registry { connection.access.registry }
+  private var card: String { connection.card.identity.text }
+
+  /// Runs one script, and leaves the credential selected with no secure channel.
+  func run(_ script: BundleScript, fields: [String: String]) throws -> Report {
+    let bundle = try configuration.catalog.bundle(connection.credential.configuration)
+    guard bundle.has(script) else {
+      throw SeshellError(.featureUnavailable, "The \(bundle.manifest.name) bundle has no \(script.fileName).")
+    }
+    let values = try bundle.manifest.values(for: script, from: fields)
+    let outcome: BundleRunner.Outcome
+    do {
+      if script == .exchangeKeys { try prepareOwnDomain() }
+      if connection.channel.selectedName != connection.instance.bytes { try connection.select() }
+      outcome = try configuration.runner.run(script, on: connection, values: values)
+    } catch let error as SeshellError where error.isCardLost {
+      throw error.withUnknownOutcome.advising(CredentialRemedy.runAgain(script))
+    } catch {
+      try reselect()
+      throw error
+    }
+    do {
+      try record(outcome, of: script)
+      try finish(outcome)
+    } catch {
+      throw SeshellError(error).withUnknownOutcome.advising(CredentialRemedy.runAgainAfterSuccess(script))
+    }
+    return outcome.report
+  }
+
+  /// Runs `authorize.sesh` on the selected credential. After a refusal the credential is left deselected.
+  func arm(_ action: BundleRunner.Authorization) throws {
+    do {
+      try maintainOnFirstUse()
+      _ = try configuration.runner.authorize(action, on: connection, isVerified: takeUserVerification())
+      try connection.channel.closeSecureChannel()
+    } catch let error as SeshellError where !error.isCardLost {
+      try connection.leave()
+      throw error
+    }
+  }
+
+  /// Arms the selected credential, makes it reachable from the field, and deselects it.
+  func expose(_ action: BundleRunner.Authorization) throws {
+    try arm(action)
+    do {
+      try connection.setActivated(true)
+    } catch let error as SeshellError where !error.isCardLost {
+      try disarm()
+      throw error
+    }
+    try connection.leave()
+  }
+
+  /// Takes back an arming, and hides the credential from the field unless its script says otherwise.
+  func disarm() throws {
+    var staysActive = false
+    let result = Result {
+      try connection.select()
+      let outcome = try configuration.runner.authorize(.disarm, on: connection, isVerified: false)
+      staysActive = outcome.activation ?? false
+    }
+    // A script that fails must not leave the credential exposed.
+    if case .failure(let error) = result, SeshellError(error).isCardLost { throw error }
+    try connection.setActivated(staysActive)
+    try connection.leave()
+    try result.get()
+  }
+
+  /// Runs the bundle's maintenance, with its default fields, the first time that this home presents a credential.
+  private func maintainOnFirstUse() throws {
+    guard let bundle = connection.bundle, bundle.has(.maintain),
+      bundle.manifest.accepts([:], for: .maintain),
+      try !registry.wasMaintained(connection.identifier, card: card)
+    else { return }
+    do {
+      for line in try run(.maintain, fields: [:]).lines { configuration.notice(line) }
+    } catch let error as SeshellError where error.isLackOfKeys {
+      // A station at a door has no keys to repair with, and trying again would count against the card.
+      let remedy = CredentialRemedy.maintainWithKeys(credential: connection.name)
+      configuration.warn(configuration.access.wording(remedy), error)
+      try note("maintain failed")
+    }
+  }
+
+  /// Whether the user's passphrase was checked since this was last asked. A replay gives the recorded answer.
+  private func takeUserVerification() throws -> Bool {
+    guard let recording = configuration.recording else {
+      return configuration.keystore.takeUserVerification()
+    }
+    let recorded = try recording.value("verified", isSecret: false) {
+      String(configuration.keystore.takeUserVerification())
+    }
+    return recorded == "true"
+  }
+
+  private func prepareOwnDomain() throws {
+    guard let domain = connection.ownDomain else { return }
+    try registry.noteUse(of: domain.masterLabel, card: card, by: connection.identifier.text)
+    try domain.takeOver(connection.credential.instances.map(\.plan.aid))
+  }
+
+  private func record(_ outcome: BundleRunner.Outcome, of script: BundleScript) throws {
+    for label in outcome.keys { try registry.noteUse(of: label, card: card, by: connection.identifier.text) }
+    // New personal data may be another account's.
+    if script == .personalize { try registry.unlinkAccount(of: connection.identifier) }
+    try note(script.rawValue)
+  }
+
+  private func note(_ action: String) throws {
+    try registry.note(action, card: card, identifier: connection.identifier, name: connection.name)
+  }
+
+  /// Applies the script's `contactless` statement, and goes back to the credential.
+  private func finish(_ outcome: BundleRunner.Outcome) throws {
+    do {
+      if let activated = outcome.activation { try connection.setActivated(activated) }
+    } catch let error as SeshellError where !error.isCardLost {
+      try reselect()
+      throw error
+    }
+    try reselect()
+  }
+}

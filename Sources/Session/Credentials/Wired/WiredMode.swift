@@ -1,0 +1,75 @@
+import Bundles
+import CardManagement
+import CardScript
+import ISO7816
+import Scripting
+import Support
+
+/// A session's conversations over the wire: with one credential, or in raw mode with the whole card.
+package struct WiredMode {
+  let core: SessionCore
+
+  /// Selects `instance`, or the first one. With `authorizing`, the user is authenticated and it is armed.
+  /// A refusal before the card is touched leaves the session as it was.
+  package func enter(_ credential: Credential, instance: AID? = nil, authorizing: Bool = false) throws {
+    let target = try credential.instanceAID(instance)
+    var assertion: ByteLock?
+    if authorizing { assertion = try core.presentment.beginTransaction(with: credential) }
+    try core.returnToManagement()
+    let access = try core.access()
+    try access.openTokens()
+    try access.withCard { card in
+      let connection = try WiredConnection(
+        selecting: credential, instance: target, on: card, access: access, catalog: core.configuration.catalog
+      )
+      if authorizing { try core.scripts(on: connection).arm(.wired) }
+      try core.enter(.wired(connection, isArmed: authorizing), holding: assertion)
+    }
+  }
+
+  package func enterRaw() throws {
+    try core.returnToManagement()
+    let access = try core.access()
+    try access.openTokens()
+    try core.enter(.raw(RawConnection(access: access)))
+  }
+
+  func end() throws {
+    guard case .wired = core.mode else { throw core.wrongState("There is no wired mode to end.") }
+    try core.returnToManagement()
+  }
+
+  /// Runs `body` in wired mode, and returns to management whatever becomes of it.
+  package func visit<Value>(_ credential: Credential, _ body: () throws -> Value) throws -> Value {
+    try enter(credential)
+    let outcome = Result(catching: body)
+    let leaving = Result { try core.returnToManagement() }
+    let value = try outcome.get()
+    try leaving.get()
+    return value
+  }
+
+  /// The card that APDUs go to in wired or raw mode.
+  package func scriptCard() throws -> any ScriptCard {
+    core.wasWireUsed = true
+    return try connectedCard()
+  }
+
+  /// The same card, to look at: asking does not count as using the wire.
+  package func connectedCard() throws -> any ScriptCard {
+    switch core.mode {
+    case .wired(let connection, _): return connection
+    case .raw(let raw): return raw
+    case .management, .emulating, .invalid: throw core.wrongState(advising: .wireForAPDUs)
+    }
+  }
+
+  /// Runs one of the wired credential's scripts, and leaves it selected with no secure channel.
+  package func run(_ script: BundleScript, fields: [String: String]) throws -> Report {
+    guard case .wired(let connection, _) = core.mode else {
+      throw core.wrongState(advising: .wireForScript(script))
+    }
+    core.wasWireUsed = true
+    return try core.scripts(on: connection).run(script, fields: fields)
+  }
+}
