@@ -25,7 +25,7 @@ package final class Interpreter {
   /// Set by `exit`, which ends the script early and without error.
   package var hasExited = false
   /// The labels of the stored secret keys that the script has asked for.
-  package private(set) var keysUsed: Set<String> = []
+  package internal(set) var keysUsed: Set<String> = []
   /// How many scripts this one is running inside.
   package private(set) var depth = 0
   /// Told of every `expect`, `--expect` and command that is a test, here and in the scripts that this one runs.
@@ -41,7 +41,8 @@ package final class Interpreter {
   ) {
     self.table = table
     self.functions = functions
-    self.variables = Dictionary(variables.map { (Script.variable(for: $0), $1) }) { first, _ in first }
+    let renamed = variables.map { name, value in (Script.variable(for: name), value) }
+    self.variables = Dictionary(renamed) { first, _ in first }
     self.onReport = onReport
   }
 
@@ -61,9 +62,11 @@ package final class Interpreter {
 
   /// Checks a script that the one being checked will run with the variables `names`.
   package func lookAhead(at path: String, names: [String], load: () throws -> Script?) throws {
-    guard depth < Self.depthLimit, lookedAt.insert([path] + names.sorted()).inserted, let script = try load()
-    else { return }
-    let child = child(variables: Dictionary(names.map { ($0, Value.text("")) }) { first, _ in first })
+    guard depth < Self.depthLimit else { return }
+    let isNew = lookedAt.insert([path] + names.sorted()).inserted
+    guard isNew, let script = try load() else { return }
+    let placeholders = names.map { name in (name, Value.text("")) }
+    let child = child(variables: Dictionary(placeholders) { first, _ in first })
     swap(&child.lookedAt, &lookedAt)
     defer { swap(&child.lookedAt, &lookedAt) }
     try child.check(script, looksAhead: true)
@@ -75,7 +78,8 @@ package final class Interpreter {
   /// The newest of these fields, for a command that follows up on another. A failure in between leaves none,
   /// so that an older result is never taken for that of the command which failed.
   package func latest(of names: [String]) -> JSON? {
-    names.compactMap { reported[$0] }.max { $0.order < $1.order }?.value
+    let fields = names.compactMap { name in reported[name] }
+    return fields.max { $0.order < $1.order }?.value
   }
 
   private func check(_ script: Script, looksAhead: Bool) throws {
@@ -85,7 +89,9 @@ package final class Interpreter {
 
   /// Checks the whole script, then runs it.
   package func run(_ script: Script) throws {
-    do { try checkAndRun(script) } catch {
+    do {
+      try checkAndRun(script)
+    } catch {
       reported = [:]
       throw error
     }
@@ -110,14 +116,12 @@ package final class Interpreter {
     }
   }
 
-  /// Adds one part of `report` to `result`, and returns the report.
-  func publish<Part>(_ report: Report, keeping part: WritableKeyPath<Report, Part>) -> Report {
-    var kept = Report()
-    kept[keyPath: part] = report[keyPath: part]
-    if onReport == nil { printedLines += kept.lines }
-    exports.add(kept.fields)
-    return report
+  /// Adds a line to `result`, unless it is shown as it happens.
+  func keep(printed line: String) {
+    if onReport == nil { printedLines.append(line) }
   }
+
+  func keep(exported fields: [(name: String, value: JSON)]) { exports.add(fields) }
 
   /// Returns false when a `break` or an `exit` was met.
   private func run(_ steps: [Step], of script: Script) throws -> Bool {
@@ -133,11 +137,7 @@ package final class Interpreter {
         variables[name] = try located { try evaluate(expression) }
         report = Report()
       case .expect(let condition, let message):
-        try located {
-          try recording("expect \(condition.outline)", at: step, of: script, namingIt: message == nil) {
-            try expect(condition, otherwise: message)
-          }
-        }
+        try located { try execute(expect: condition, otherwise: message, at: step, of: script) }
         report = Report()
       case .branch(let branches):
         let taken = try located { try branches.first { try evaluate($0.condition).asTruth() } }
@@ -175,94 +175,36 @@ package final class Interpreter {
 
   private func execute(_ words: [Word], at step: Step, of script: Script) throws -> Report {
     let (statement, invocation) = try table.resolve(words.map(expand))
-    let isExpectation = invocation.has("expect") || statement.signature.isTest
-    return try recording(
-      invocation.outline, at: step, of: script, isExpectation: isExpectation,
-      namingIt: !["fail", "run"].contains(statement.signature.name)
-    ) { try statement.prepare(invocation)(self) }
-  }
-
-  /// Runs a step, adds its command to a failure in a file, and tells `onExpectation` how it went.
-  private func recording<Result>(
-    _ command: @autoclosure () -> String, at step: Step, of script: Script, isExpectation: Bool = true,
-    namingIt: Bool, _ body: () throws -> Result
-  ) throws -> Result {
-    func record(_ failure: SeshellError?) {
-      guard isExpectation, let onExpectation else { return }
-      onExpectation(
-        Expectation(file: script.name ?? "", line: step.line, command: command(), failure: failure))
-    }
     do {
-      let result = try body()
-      record(nil)
-      return result
+      let report = try statement.prepare(invocation)(self)
+      if onExpectation != nil, invocation.effects.isTest { record(invocation.redactedText, at: step, of: script) }
+      return report
     } catch {
       let failure = SeshellError(error)
-      record(failure)
-      throw namingIt && script.name != nil ? failure.adding("Command: \(command())") : failure
+      let effects = invocation.effects
+      if effects.isTest { record(invocation.redactedText, at: step, of: script, failure: failure) }
+      let explainsItself = effects.flow == .fails || effects.runsScript
+      if explainsItself || script.name == nil { throw failure }
+      throw failure.adding("Command: \(invocation.redactedText)")
     }
   }
 
-  func expect(_ condition: Expression, otherwise message: Expression?) throws {
-    var explanation = "The expectation does not hold."
-    if case .chain(let left, let rest) = condition, rest.count == 1, let relation = rest[0].0.relation {
-      let actual = try evaluate(left)
-      let expected = try evaluate(rest[0].1)
-      if try apply(rest[0].0, actual, { expected }).asTruth() { return }
-      explanation = try "Expected \(relation)\(expected.expansion()), but found \(actual.expansion())."
-    } else if try evaluate(condition).asTruth() {
-      return
-    }
-    throw SeshellError(.expectationFailed, try message.map { try evaluate($0).expansion() } ?? explanation)
-  }
-
-  func expand(_ word: Word) throws -> Argument {
-    let argument = try word.argument { try evaluate($0).expansion() }
-    guard argument.text.utf8.count <= 2 * Value.sizeLimit else {
-      throw SeshellError(.scriptFailed, "The text is too large: a word holds 2 MiB.")
-    }
-    return argument
-  }
-
-  /// Throws if the variable has no value yet.
-  package func value(ofVariable name: String) throws -> Value { try evaluate(.variable(name)) }
-
-  func evaluate(_ expression: Expression) throws -> Value {
-    switch expression {
-    case .literal(let value): return value
-    case .variable(let name):
-      guard let value = variables[name] else {
-        throw SeshellError(.scriptFailed, "The variable \(name) has no value yet.")
-      }
-      return value
-    case .text(let word): return .text(try expand(word).text)
-    case .call(let name, let arguments):
-      let values = try arguments.map(evaluate)
-      if Script.keyFunctions.contains(name), case .text(let label) = values.first {
-        keysUsed.insert(label)
-      }
-      return try functions.call(name, values)
-    case .not(let operand): return .truth(try !evaluate(operand).asTruth())
-    case .chain(let first, let rest):
-      return try rest.reduce(evaluate(first)) { left, next in try apply(next.0, left) { try evaluate(next.1) }
-      }
+  private func execute(
+    expect condition: Expression, otherwise message: Expression?, at step: Step, of script: Script
+  ) throws {
+    var command: String { "expect \(condition.redactedText)" }
+    do {
+      try expect(condition, otherwise: message)
+      if onExpectation != nil { record(command, at: step, of: script) }
+    } catch {
+      let failure = SeshellError(error)
+      record(command, at: step, of: script, failure: failure)
+      if message != nil || script.name == nil { throw failure }
+      throw failure.adding("Command: \(command)")
     }
   }
 
-  private func apply(_ operation: Expression.Operator, _ left: Value, _ right: () throws -> Value) throws
-    -> Value
-  {
-    switch operation {
-    case .or: .truth(try left.asTruth() || right().asTruth())
-    case .and: .truth(try left.asTruth() && right().asTruth())
-    case .equal: .truth(try left.equals(right()))
-    case .notEqual: .truth(try !left.equals(right()))
-    case .less: .truth(try left.asNumber() < right().asNumber())
-    case .greater: .truth(try left.asNumber() > right().asNumber())
-    case .lessOrEqual: .truth(try left.asNumber() <= right().asNumber())
-    case .greaterOrEqual: .truth(try left.asNumber() >= right().asNumber())
-    case .plus: try left.plus(right())
-    case .minus: try left.plus(.number(-right().asNumber(in: -.max ... .max)))
-    }
+  private func record(_ command: String, at step: Step, of script: Script, failure: SeshellError? = nil) {
+    onExpectation?(Expectation(file: script.name ?? "", line: step.line, command: command, failure: failure))
   }
 }

@@ -18,6 +18,7 @@ package struct Expectation {
 /// A script's expectations as the JUnit XML that CI servers read.
 package struct JUnitReport {
   private let script: String
+  private let wording: (any Remedy) -> String
   private var cases: [String] = []
   private var failures = 0
   private var errors = 0
@@ -25,7 +26,11 @@ package struct JUnitReport {
   /// CI servers merge cases of one name, so a loop's rounds are numbered.
   private var rounds: [String: Int] = [:]
 
-  package init(script: String) { self.script = script }
+  /// `wording` gives a remedy in the words of the front that writes the report.
+  package init(script: String, wording: @escaping (any Remedy) -> String) {
+    self.script = script
+    self.wording = wording
+  }
 
   package var isEmpty: Bool { cases.isEmpty }
 
@@ -59,15 +64,17 @@ package struct JUnitReport {
 
   private mutating func add(_ name: String, file: String, failure: SeshellError?) {
     let start = "    <testcase classname=\"\(Self.escaped(file))\" name=\"\(Self.escaped(name))\""
-    guard let failure else { return cases.append(start + "/>\n") }
+    guard let failure else {
+      cases.append(start + "/>\n")
+      return
+    }
     let isFailure = failure.code == .expectationFailed || failure.statusWord != nil
     if isFailure { failures += 1 } else { errors += 1 }
     lastFailure = failure
     let element = isFailure ? "failure" : "error"
-    let message = Self.escaped(failure.message)
-    cases.append(
-      "\(start)><\(element) type=\"\(failure.code)\" message=\"\(message)\">\(message)</\(element)></testcase>\n"
-    )
+    let message = Self.escaped(failure.message(wording: wording))
+    let body = "<\(element) type=\"\(failure.code)\" message=\"\(message)\">\(message)</\(element)>"
+    cases.append("\(start)>\(body)</testcase>\n")
   }
 
   /// XML 1.0 has no way at all to write most control characters, or U+FFFE and U+FFFF.

@@ -47,6 +47,12 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
     isCardLost = code.category == .transport
   }
 
+  /// A failure whose whole message each front words in its own way.
+  package init(_ code: ErrorCode, advising remedy: any Remedy) {
+    self.init(code, "")
+    parts = [.remedy(remedy)]
+  }
+
   /// Something besides the card is in use, such as the right to present. Trying again later may work.
   package static func busy(_ message: String) -> SeshellError {
     var error = SeshellError(.resourceUnavailable, message)

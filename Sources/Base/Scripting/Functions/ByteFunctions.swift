@@ -35,7 +35,7 @@ enum ByteFunctions {
         }
         return .bytes(bytes)
       },
-      Function("random", ["COUNT"], "Random bytes") {
+      Function("random", ["COUNT"], "Random bytes", isRandom: true) {
         .bytes(try randomness.bytes($0[0].asNumber(in: 1...Value.sizeLimit)))
       },
       Function("range", ["COUNT"], "The numbers from 0 to COUNT - 1, for `for`") {

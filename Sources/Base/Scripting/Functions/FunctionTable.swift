@@ -7,21 +7,28 @@ package struct Function {
   /// The parameters' names; one in brackets is optional.
   private let parameters: [String]
   package let summary: String
+  /// Whether the same arguments give another result each time.
+  fileprivate let isRandom: Bool
   /// It is called only with a legal number of arguments.
   fileprivate let body: ([Value]) throws -> Value
 
   package init(
-    _ name: String, _ parameters: [String], _ summary: String, body: @escaping ([Value]) throws -> Value
+    _ name: String, _ parameters: [String], _ summary: String, isRandom: Bool = false,
+    body: @escaping ([Value]) throws -> Value
   ) {
     self.name = name
     self.parameters = parameters
     self.summary = summary
+    self.isRandom = isRandom
     self.body = body
   }
 
   package var usage: String { "\(name)(\(parameters.joined(separator: ", ")))" }
 
-  fileprivate var arity: ClosedRange<Int> { parameters.count { !$0.hasPrefix("[") }...parameters.count }
+  fileprivate var arity: ClosedRange<Int> {
+    let required = parameters.count { !$0.hasPrefix("[") }
+    return required...parameters.count
+  }
 }
 
 /// Stands between a script and its keys, as a recording does.
@@ -34,7 +41,7 @@ package protocol KeyUseRecorder {
 package struct FunctionTable {
   package let all: [Function]
   /// The functions that read the keystore or the registry.
-  let storedNames: Set<String>
+  private let storedNames: Set<String>
   private let recorder: (any KeyUseRecorder)?
 
   /// The language's own functions, and then those that a higher module adds.
@@ -53,9 +60,14 @@ package struct FunctionTable {
     return try recorder.result(of: name, arguments, live: live)
   }
 
+  /// Whether the function's arguments alone decide its result.
+  func isPredictable(_ name: String) -> Bool {
+    !storedNames.contains(name) && !all.contains { $0.name == name && $0.isRandom }
+  }
+
   func function(_ name: String, argumentCount: Int) throws(SeshellError) -> Function {
     guard let function = all.first(where: { $0.name == name }) else {
-      throw SeshellError(.invalidInput, "There is no function \(name). `help functions` lists them.")
+      throw SeshellError(.invalidInput, "There is no function \(name).").advising(ScriptRemedy.listFunctions)
     }
     guard function.arity.contains(argumentCount) else {
       throw SeshellError(
@@ -73,7 +85,7 @@ package struct FunctionTable {
       return try recorded(name, arguments) { try function.body(arguments) }
     } catch let error as SeshellError where error.code == .invalidInput || error.code == .scriptFailed {
       // The value often came from the card, so this is no usage error that promises nothing was sent.
-      throw SeshellError(.scriptFailed, error.message).at(function.usage)
+      throw error.recoded(as: .scriptFailed).at(function.usage)
     }
   }
 }

@@ -27,6 +27,11 @@ extension Option where Value == String {
       Script.isName(text) ? text : nil
     }
   }
+
+  /// `--save VAR`, for a command that leaves its result in that variable.
+  package static func save(_ summary: String) -> Option {
+    variable("save", summary).declaring { effects, name in effects.variablesSet.append(name) }
+  }
 }
 
 extension Option where Value == Int {

@@ -72,6 +72,13 @@ package struct Option<Value>: AnyOption {
     copy.syntax.completion = completion
     return copy
   }
+
+  /// The same option, which adds to the effects of any command that it is given to.
+  package func declaring(_ declaration: @escaping OptionSyntax.Declaration) -> Option {
+    var copy = self
+    copy.syntax.declaration = declaration
+    return copy
+  }
 }
 
 /// Why a text is no value of an option. Neither case may quote the text, which can be a secret.

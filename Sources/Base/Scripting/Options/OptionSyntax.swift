@@ -11,6 +11,9 @@ package struct OptionSyntax: AnyOption {
     case source(any CompletionSource)
   }
 
+  /// Sets the effects that a command has through this option, given the text of its value.
+  package typealias Declaration = @Sendable (inout Effects, String) -> Void
+
   /// Without its dashes.
   package let name: String
   /// What stands for the value in help, or `nil` for a flag.
@@ -19,6 +22,7 @@ package struct OptionSyntax: AnyOption {
   package internal(set) var completion: Completion = .nothing
   /// Whether it may be given more than once.
   package internal(set) var repeats: Bool = false
+  var declaration: Declaration?
 
   package var syntax: OptionSyntax { self }
 

@@ -19,6 +19,9 @@ package struct Argument {
   /// Whether the author wrote all of it, with no `${…}`.
   package var isLiteral: Bool { !hasExpansion }
 
+  /// Whether it has no quote and no `${…}`, as the words of a command's name must.
+  var isBare: Bool { bare == text && !hasExpansion }
+
   init(typed text: String) {
     self.text = text
     bare = text
@@ -46,7 +49,8 @@ package struct Argument {
 
   /// The path in a bare `@FILE`; `-` means standard input. `@@` starts a value that begins with `@`.
   package var fileReference: String? {
-    bare.hasPrefix("@") && !bare.hasPrefix("@@") ? String(text.dropFirst()) : nil
+    guard bare.hasPrefix("@"), !bare.hasPrefix("@@") else { return nil }
+    return String(text.dropFirst())
   }
 
   /// The text of a value that is not a file reference.

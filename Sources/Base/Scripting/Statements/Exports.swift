@@ -4,7 +4,8 @@ struct Exports {
   private var count = 0
 
   var fields: [(name: String, value: JSON)] {
-    byName.sorted { $0.value.order < $1.value.order }.map { name, field in (name, field.value) }
+    let ordered = byName.sorted { $0.value.order < $1.value.order }
+    return ordered.map { name, field in (name, field.value) }
   }
 
   mutating func add(_ fields: [(name: String, value: JSON)]) {

@@ -65,11 +65,6 @@ package struct Invocation {
     }
   }
 
-  /// The variables in which the command leaves the card's answer.
-  var variablesSet: [String] {
-    signature.options.contains { $0.name == "save" } ? ["data", "sw", options["save"] ?? "data"] : []
-  }
-
   /// A required operand's text.
   package subscript(index: Int) -> String { operands[index].text }
 

@@ -5,37 +5,41 @@ package enum ScriptStatements {
   package static var all: [Statement] { [print, export, fail, exit] }
 
   private static var print: Statement {
-    Statement(
-      Signature("print", ["[TEXT...]"], summary: "Print a line", example: "print \"The card said ${data}\"")
-        .declaring { effects, _ in effects.placeInBatch = .anywhere }
-    ) { invocation in
+    let signature = Signature(
+      "print", ["[TEXT...]"], summary: "Print a line", example: "print \"The card said ${data}\""
+    ).declaring { effects, _ in effects.placeInBatch = .anywhere }
+    return Statement(signature) { invocation in
       let text = invocation.operands.map(\.text).joined(separator: " ")
       return { interpreter in
-        interpreter.publish(
-          Report(["text": .text(text)], lines: [text], events: [.printed(text)]), keeping: \.lines)
+        interpreter.keep(printed: text)
+        return Report(["text": .text(text)], lines: [text], events: [.printed(text)])
       }
     }
   }
 
   private static var export: Statement {
-    Statement(
-      Signature(
-        "export", ["NAME=VALUE..."], summary: "Add fields to the script's JSON result",
-        example: "export serial=${data}"
-      ).declaring { effects, _ in effects.exporter = .script }
-    ) { invocation in
+    let signature = Signature(
+      "export", ["NAME=VALUE..."], summary: "Add fields to the script's JSON result",
+      example: "export serial=${data}"
+    ).declaring { effects, _ in effects.exporter = .script }
+    return Statement(signature) { invocation in
       var report = Report()
-      report.fields = try invocation.assignments().map { ($0.name, .text($0.value.text)) }
+      report.fields = try invocation.assignments().map { name, value in (name, .text(value.text)) }
       guard !report.fields.contains(where: { $0.name == "ok" || $0.name == "error" }) else {
-        throw invocation.signature.misuse("The names ok and error are taken.")
+        throw signature.misuse("The names ok and error are taken.")
       }
-      return { [report] interpreter in interpreter.publish(report, keeping: \.fields) }
+      return { [report] interpreter in
+        interpreter.keep(exported: report.fields)
+        return report
+      }
     }
   }
 
   private static var exit: Statement {
-    Statement(Signature("exit", summary: "End the script or the shell; Ctrl-D ends the shell too")) { _ in
-      { interpreter in
+    let signature = Signature("exit", summary: "End the script or the shell; Ctrl-D ends the shell too")
+      .declaring { effects, _ in effects.flow = .exits }
+    return Statement(signature) { _ in
+      return { interpreter in
         interpreter.hasExited = true
         return Report()
       }
@@ -49,7 +53,10 @@ package enum ScriptStatements {
   private static var fail: Statement {
     let signature = Signature(
       "fail", ["MESSAGE..."], summary: "Stop with an error", options: [wrongKey, badInput]
-    ).declaring { effects, _ in effects.placeInBatch = .anywhere }
+    ).declaring { effects, _ in
+      effects.flow = .fails
+      effects.placeInBatch = .anywhere
+    }
     return Statement(signature) { invocation in
       let message = invocation.operands.map(\.text).joined(separator: " ")
       let code: ErrorCode =

@@ -14,8 +14,9 @@ package struct Signature: Sendable {
   package let example: String?
   /// Checks a file that the command names, while the script around it is checked. Each `${…}` is empty.
   package private(set) var lookAhead: (@Sendable (Invocation, Interpreter) throws -> Void)?
-  /// Whether the command is there to pass or fail, so that a test report has a case for it.
-  private(set) var isTest = false
+  private(set) var showOperands: (@Sendable (Invocation) -> String?)?
+  /// Whether a line of hex with no command in front stands for this one.
+  private(set) var takesLinesOfHex = false
   private(set) var declarations: [Declaration] = []
 
   package init(
@@ -29,7 +30,13 @@ package struct Signature: Sendable {
     self.example = example
   }
 
-  package var usage: String { ([name] + operands + options.map { "[\($0.usage)]" }).joined(separator: " ") }
+  package var usage: String {
+    let optionUsages = options.map { option in "[\(option.usage)]" }
+    return ([name] + operands + optionUsages).joined(separator: " ")
+  }
+
+  /// Whether it ends in operands of the form `NAME=VALUE`.
+  var takesAssignments: Bool { operands.last?.contains("=") ?? false }
 
   package var lastOperandRepeats: Bool { operands.last?.contains("...") ?? false }
 
@@ -48,8 +55,19 @@ package struct Signature: Sendable {
   }
 
   package func countingAsTest() -> Signature {
+    declaring { effects, _ in effects.isTest = true }
+  }
+
+  /// Errors and reports leave a command's operands out, except for what `show` gives as safe.
+  package func showingOperands(_ show: @escaping @Sendable (Invocation) -> String?) -> Signature {
     var copy = self
-    copy.isTest = true
+    copy.showOperands = show
+    return copy
+  }
+
+  package func takingLinesOfHex() -> Signature {
+    var copy = self
+    copy.takesLinesOfHex = true
     return copy
   }
 

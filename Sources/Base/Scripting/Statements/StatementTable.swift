@@ -20,35 +20,48 @@ package struct StatementTable {
   /// Options that every command takes.
   package let commonOptions: [OptionSyntax]
   private let byName: [String: Statement]
+  private let forLinesOfHex: Statement?
+
+  private static let mostWordsInName = 3
+  /// A longer word is not quoted in an error.
+  private static let longestPlainWord = 20
 
   package init(_ statements: [Statement], commonOptions: [any AnyOption] = []) {
     self.statements = statements
     self.commonOptions = commonOptions.map(\.syntax)
     byName = Dictionary(statements.map { ($0.signature.name, $0) }) { first, _ in first }
+    forLinesOfHex = statements.first(where: \.signature.takesLinesOfHex)
   }
 
-  /// Finds the command that `arguments` start with. A line of hex is `apdu`.
+  /// Finds the command that `arguments` start with. The longest name wins.
   package func resolve(_ arguments: [Argument]) throws(SeshellError) -> (
     statement: Statement, invocation: Invocation
   ) {
-    let words = arguments.prefix(3).prefix { $0.bare == $0.text && !$0.hasExpansion }.map(\.text)
-    var candidates = words.indices.reversed().map {
-      (name: words[...$0].joined(separator: " "), count: $0 + 1)
+    let words = arguments.prefix(Self.mostWordsInName).prefix(while: \.isBare).map(\.text)
+    for count in stride(from: words.count, to: 0, by: -1) {
+      guard let statement = byName[words.prefix(count).joined(separator: " ")] else { continue }
+      return (statement, try invocation(of: statement, with: arguments.dropFirst(count)))
     }
-    if let start = arguments.first?.bare, Self.looksLikeHex(start) { candidates.append(("apdu", 0)) }
-    for (name, count) in candidates {
-      guard let statement = byName[name] else { continue }
-      return (
-        statement,
-        try Invocation(arguments.dropFirst(count), signature: statement.signature, common: commonOptions)
-      )
+    if let statement = forLinesOfHex, let start = arguments.first?.bare, Self.looksLikeHex(start) {
+      return (statement, try invocation(of: statement, with: arguments[...]))
     }
     throw unknown(words)
   }
 
+  /// `nil` if the arguments are no well-formed command.
+  func effects(of arguments: [Argument]) -> Effects? {
+    try? resolve(arguments).invocation.effects
+  }
+
+  private func invocation(of statement: Statement, with arguments: ArraySlice<Argument>) throws(SeshellError)
+    -> Invocation
+  {
+    try Invocation(arguments, signature: statement.signature, common: commonOptions)
+  }
+
   private static func looksLikeHex(_ word: String) -> Bool {
-    (0x30...0x39).contains(word.utf8.first ?? 0)
-      || (word.count >= 2 && word.allSatisfy { $0.isHexDigit || $0 == ":" || $0 == "," })
+    if let first = word.unicodeScalars.first, ("0"..."9").contains(first) { return true }
+    return word.count >= 2 && word.allSatisfy { $0.isHexDigit || $0 == ":" || $0 == "," }
   }
 
   private func unknown(_ words: [String]) -> SeshellError {
@@ -57,20 +70,20 @@ package struct StatementTable {
         .invalidInput, "A command cannot come from quotes or a variable. To send bytes, use `apdu ${NAME}`.")
     }
     let names = statements.map(\.signature.name)
-    let family = names.filter { $0.hasPrefix(word + " ") }
-    if !family.isEmpty {
-      let rests = family.map { String($0.dropFirst(word.count + 1)) }
-      let hints = [words.dropFirst().prefix(1), words.dropFirst()].map {
-        rests.suggestion(for: $0.joined(separator: " "), prefix: word + " ")
-      }
-      let hint = hints.first { !$0.isEmpty } ?? ""
-      return SeshellError(
-        .invalidInput, "After `\(word)` comes one of these: \(rests.joined(separator: ", ")).\(hint)")
+    let group = word + " "
+    let subcommands = names.filter { $0.hasPrefix(group) }.map { String($0.dropFirst(group.count)) }
+    if !subcommands.isEmpty {
+      let typed = words.dropFirst()
+      var hint = subcommands.suggestion(for: typed.first ?? "", prefix: group)
+      if hint.isEmpty { hint = subcommands.suggestion(for: typed.joined(separator: " "), prefix: group) }
+      let list = subcommands.joined(separator: ", ")
+      return SeshellError(.invalidInput, "After `\(word)` comes one of these: \(list).\(hint)")
     }
     // Anything but a plain word may be a secret that was pasted in the wrong place.
-    let isPlain = word.count <= 20 && word.allSatisfy { $0.isLetter || $0 == "-" }
-    let hint = names.map { String($0.prefix { $0 != " " }) }.suggestion(for: word)
-    return SeshellError(
-      .invalidInput, "Unknown command\(isPlain ? " `\(word)`" : "").\(hint) `help` lists the commands.")
+    let isPlain = word.count <= Self.longestPlainWord && word.allSatisfy { $0.isLetter || $0 == "-" }
+    let problem = isPlain ? "Unknown command `\(word)`." : "Unknown command."
+    let firstWords = names.map { name in String(name.prefix { $0 != " " }) }
+    return SeshellError(.invalidInput, problem + firstWords.suggestion(for: word))
+      .advising(ScriptRemedy.listCommands)
   }
 }

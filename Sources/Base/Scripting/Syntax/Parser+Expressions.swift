@@ -17,7 +17,7 @@ extension Parser {
     guard level < Self.levels.count else { return try operand() }
     if level == Self.comparisonLevel, try take(keyword: "not") { return .not(try expression(from: level)) }
     let first = try chain(level + 1)
-    var rest: [(Expression.Operator, Expression)] = []
+    var rest: [(operation: Expression.Operator, operand: Expression)] = []
     while let found = try takeOperator(of: level) { rest.append((found, try chain(level + 1))) }
     return rest.isEmpty ? first : .chain(first, rest)
   }

@@ -112,7 +112,7 @@ struct Parser {
   private mutating func included() throws(SeshellError) -> Script {
     try skipSpace()
     let file = isAtEndOfStep ? Word() : try word()
-    let path = file.argument { _ in "" }
+    let path = file.unexpanded
     guard !path.text.isEmpty, !path.hasExpansion else {
       throw problem(
         "Write `include FILE`, with no variable in the name: the file is read before the script runs.")

@@ -29,9 +29,36 @@ extension Script {
     var isFound = false
     Self.forEachStep(in: steps) { step in
       guard case .command(let words) = step.action else { return }
-      if words.first?.argument(expand: { _ in "" }).text == name { isFound = true }
+      if words.first?.unexpanded.text == name { isFound = true }
     }
     return isFound
+  }
+
+  /// The words of every command, in blocks too, with each `${…}` left empty.
+  package var commands: [[Argument]] { Self.commands(in: steps) }
+
+  static func commands(in steps: [Step]) -> [[Argument]] {
+    steps.flatMap { step -> [[Argument]] in
+      switch step.action {
+      case .command(let words): [words.map(\.unexpanded)]
+      case .branch(let branches): branches.flatMap { branch in commands(in: branch.body) }
+      case .loop(_, _, let body): commands(in: body)
+      case .assign, .expect, .leaveLoop, .include: []
+      }
+    }
+  }
+
+  /// The steps up to and with the first command outside any block whose effects match, and those after it.
+  package func split(afterFirst matches: (Effects) -> Bool, in table: StatementTable) -> (
+    head: Script, rest: Script
+  )? {
+    let index = steps.firstIndex { step in
+      guard case .command(let words) = step.action, let effects = table.effects(of: words.map(\.unexpanded))
+      else { return false }
+      return matches(effects)
+    }
+    guard let index else { return nil }
+    return (Script(steps[...index], of: self), Script(steps[(index + 1)...], of: self))
   }
 
   private static func forEachStep(in steps: [Step], _ visit: (Step) -> Void) {
@@ -47,35 +74,10 @@ extension Script {
   }
 }
 
-extension Step {
-  /// The step's own expressions, without those of the steps inside it.
-  fileprivate var expressions: [Expression] {
-    switch action {
-    case .command(let words): words.flatMap(\.expressions)
-    case .assign(_, let value): [value]
-    case .expect(let condition, let message): [condition, message].compactMap { $0 }
-    case .branch(let branches): branches.map(\.condition)
-    case .loop(_, .range(let count), _): [count]
-    case .loop(_, .list(let items), _): items
-    case .leaveLoop, .include: []
-    }
-  }
-}
-
 extension Expression {
-  fileprivate var parts: [Expression] {
-    switch self {
-    case .literal, .variable: []
-    case .text(let word): word.expressions
-    case .call(_, let arguments): arguments
-    case .not(let operand): [operand]
-    case .chain(let first, let rest): [first] + rest.map(\.1)
-    }
-  }
-
   /// The text between its quotes, if nothing is expanded there.
   fileprivate var writtenText: String? {
     guard case .text(let word) = self, word.expressions.isEmpty else { return nil }
-    return word.argument { _ in "" }.text
+    return word.unexpanded.text
   }
 }

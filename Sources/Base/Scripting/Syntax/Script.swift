@@ -1,77 +1,5 @@
 import Support
 
-indirect enum Expression {
-  enum Operator: String {
-    case or, and
-    case equal = "=="
-    case notEqual = "!="
-    case lessOrEqual = "<="
-    case greaterOrEqual = ">="
-    case less = "<"
-    case greater = ">"
-    case plus = "+"
-    case minus = "-"
-  }
-
-  case literal(Value)
-  case variable(String)
-  /// Text in quotes, which may hold `${…}`.
-  case text(Word)
-  case call(String, [Expression])
-  case not(Expression)
-  /// A first operand and those that follow it, from left to right. Being flat, a long chain needs no deep stack.
-  case chain(Expression, [(Operator, Expression)])
-}
-
-/// One word of a command, before expansion.
-struct Word {
-  enum Part {
-    case bare(String)
-    case quoted(String)
-    case expansion(Expression)
-  }
-
-  var parts: [Part] = []
-
-  var expressions: [Expression] {
-    parts.compactMap { if case .expansion(let expression) = $0 { expression } else { nil } }
-  }
-
-  /// The argument that the word stands for; `expand` gives the text of each `${…}`.
-  func argument(expand: (Expression) throws -> String) rethrows -> Argument {
-    var argument = Argument(typed: "")
-    for part in parts {
-      switch part {
-      case .bare(let text): argument.append(text, from: .bare)
-      case .quoted(let text): argument.append(text, from: .quoted)
-      case .expansion(let expression): argument.append(try expand(expression), from: .expansion)
-      }
-    }
-    return argument
-  }
-}
-
-struct Step {
-  enum Values {
-    case range(Expression)
-    case list([Expression])
-  }
-
-  enum Action {
-    case command([Word])
-    case assign(String, Expression)
-    case expect(Expression, otherwise: Expression?)
-    /// The first branch whose condition holds is run. `else` has the condition `true`.
-    case branch([(condition: Expression, body: [Step])])
-    case loop(String, over: Values, body: [Step])
-    case leaveLoop
-    case include(Script)
-  }
-
-  let line: Int
-  let action: Action
-}
-
 /// Parsed commands: a file, a line from the prompt, or the program's arguments.
 package struct Script {
   package static let sizeLimit = 16 << 20
@@ -105,7 +33,8 @@ package struct Script {
     do {
       steps = try parser.script()
     } catch {
-      throw name.map { error.at("\($0):\(parser.line)") } ?? error
+      guard let name else { throw error }
+      throw error.at("\(name):\(parser.line)")
     }
     includedFiles = includes.files
   }
@@ -114,6 +43,13 @@ package struct Script {
   package init(arguments: [String]) {
     steps = [Step(line: 1, action: .command(arguments.map { Word(parts: [.bare($0)]) }))]
     name = nil
+    includedFiles = []
+  }
+
+  /// Some of the steps of `script`.
+  init(_ steps: ArraySlice<Step>, of script: Script) {
+    self.steps = Array(steps)
+    name = script.name
     includedFiles = []
   }
 
@@ -135,47 +71,38 @@ package struct Script {
         return nil
       }
     }
-    do { _ = try parser.script() } catch {
+    do {
+      _ = try parser.script()
+    } catch {
       if error.code == .cancelled { throw error }
     }
     if let failure { throw failure }
     return source
   }
 
-  /// The words of every command, in blocks too, with each `${…}` left empty.
-  package var commands: [[Argument]] {
-    func collect(_ steps: [Step]) -> [[Argument]] {
-      steps.flatMap { step -> [[Argument]] in
-        switch step.action {
-        case .command(let words): [words.map { $0.argument { _ in "" } }]
-        case .branch(let branches): branches.flatMap { collect($0.body) }
-        case .loop(_, _, let body): collect(body)
-        case .assign, .expect, .leaveLoop, .include: []
-        }
-      }
-    }
-    return collect(steps)
-  }
-
   /// Whether `text` can name a variable.
   package static func isName(_ text: String) -> Bool {
-    text.unicodeScalars.allSatisfy(\.isNameCharacter) && text.first?.isNumber == false
-      && !Parser.reserved.contains(text)
+    guard let first = text.first, !first.isNumber else { return false }
+    return text.unicodeScalars.allSatisfy(\.isNameCharacter) && !Parser.reserved.contains(text)
   }
 
   /// The variable that `NAME=VALUE` sets. A dash would be a minus in an expression, so it becomes an underscore.
   package static func variable(for name: String) -> String {
-    name.first == "-" || !name.utf8.contains(UInt8(ascii: "-"))
-      ? name : String(name.map { $0 == "-" ? "_" : $0 })
+    guard name.first != "-", name.utf8.contains(UInt8(ascii: "-")) else { return name }
+    return String(name.map { $0 == "-" ? "_" : $0 })
   }
 
   func locate(_ error: any Error, at step: Step) -> SeshellError {
-    name.map { SeshellError(error).at("\($0):\(step.line)") } ?? SeshellError(error)
+    guard let name else { return SeshellError(error) }
+    return SeshellError(error).at("\(name):\(step.line)")
   }
 }
 
 extension Unicode.Scalar {
   var isNameCharacter: Bool {
-    (0x61...0x7A).contains(value | 0x20) || (0x30...0x39).contains(value) || self == "_"
+    switch self {
+    case "a"..."z", "A"..."Z", "0"..."9", "_": true
+    default: false
+    }
   }
 }

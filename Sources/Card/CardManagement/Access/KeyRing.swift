@@ -85,8 +85,11 @@ package struct KeyRing {
       + obstacle
   }
 
+  /// A key set's name without the diversification that may follow it.
+  package static func label(in name: some StringProtocol) -> String { String(name.prefix { $0 != ":" }) }
+
   private static func parts(of name: String) throws(SeshellError) -> (label: String, method: String?) {
-    let label = String(name.prefix { $0 != ":" })
+    let label = label(in: name)
     let method = label == name ? nil : String(name.dropFirst(label.count + 1))
     if label != testName { try Keystore.validate(label) }
     guard method.map({ $0 == "none" || KeySet.Diversification(rawValue: $0) != nil }) != false else {

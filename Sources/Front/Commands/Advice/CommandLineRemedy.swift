@@ -6,13 +6,15 @@ protocol CommandLineRemedy: Remedy {
   var commandLineAdvice: String { get }
 }
 
+extension Remedy {
+  var forCommandLine: String { (self as? any CommandLineRemedy)?.commandLineAdvice ?? advice }
+}
+
 extension SeshellError {
   /// The same failure, with its remedies in the command line's words.
   var forCommandLine: SeshellError {
     var copy = self
-    copy.message = message { remedy in
-      (remedy as? any CommandLineRemedy)?.commandLineAdvice ?? remedy.advice
-    }
+    copy.message = message(wording: \.forCommandLine)
     return copy
   }
 }

@@ -34,9 +34,9 @@ struct BatchRun {
       try feeders.contains(where: \.isPhysical) && !command.allowsTestKey
       && requireOwnKeys(in: station.keystore)
     options.consentedActions = try askForConsent()
-    let concealment = try prepareKeys(at: station, named: settings.access.keys)
+    let fingerprints = try prepareKeys(at: station, named: settings.access.keys)
     let ledger = try command.ledger.open(in: workspace, creating: true)
-    let admission = try admit(to: ledger, concealment: concealment)
+    let admission = try admit(to: ledger, fingerprints: fingerprints)
     try report?.requireNoOther(than: admission.batch, in: ledger)
     let keys = try checkKeys(for: admission, in: ledger, at: station)
     let claims = try ledger.join(admission, station: Self.hostName, notice: Output.notice)
@@ -57,9 +57,9 @@ struct BatchRun {
   func repeatHook(_ hook: String) throws -> Report {
     let report = try command.reportPath.map(BatchReport.init)
     let ledger = try command.ledger.open(in: workspace)
-    let concealment = Concealment(
+    let fingerprints = SecretFingerprints(
       for: job, keystore: workspace.keystore, holdsSecret: filter.mayHoldSecret(inScriptLine:))
-    let admission = try admit(to: ledger, concealment: concealment)
+    let admission = try admit(to: ledger, fingerprints: fingerprints)
     let batch = try ledger.batch(admission.batch).name
     try report?.requireNoOther(than: batch, in: ledger)
     try SuccessHook(command: hook, job: job, ledger: ledger, batch: batch).repeat(
@@ -84,11 +84,11 @@ struct BatchRun {
     let station = station(in: scratch.home, with: settings) { [user] in
       hasKeystore ? try user.passphrase(for: $0) : Secret(anyPassphrase)
     }
-    let concealment = try prepareKeys(at: station, named: user.settings.access.keys)
+    let fingerprints = try prepareKeys(at: station, named: user.settings.access.keys)
     let scratchLedger = try Ledger(
       at: scratch.home.ledger, creating: true, patience: workspace.ledgerPatience)
     let ledger = try command.ledger.existing(in: workspace) ?? scratchLedger
-    let admission = try admit(to: ledger, concealment: concealment)
+    let admission = try admit(to: ledger, fingerprints: fingerprints)
     try report?.requireNoOther(than: admission.batch, in: ledger)
     let keys = try checkKeys(for: admission, in: ledger, at: station)
     let claims = try scratchLedger.join(admission, station: Self.hostName) { _ in }
@@ -133,9 +133,9 @@ struct BatchRun {
     return actions
   }
 
-  private func admit(to ledger: Ledger, concealment: Concealment) throws -> Ledger.Admission {
+  private func admit(to ledger: Ledger, fingerprints: SecretFingerprints) throws -> Ledger.Admission {
     try ledger.admit(
-      job, named: command.ledger.name, concealment: concealment,
+      job, named: command.ledger.name, fingerprints: fingerprints,
       allowsOtherBundles: command.allowsOtherBundles, notice: Output.notice)
   }
 
@@ -151,7 +151,7 @@ struct BatchRun {
   }
 
   /// Unlocks the keystore and finds every key set, while there is still only one thread to ask on.
-  private func prepareKeys(at station: Station, named cardKeys: String?) throws -> Concealment {
+  private func prepareKeys(at station: Station, named cardKeys: String?) throws -> SecretFingerprints {
     let ring = KeyRing(keystore: station.keystore)
     let isSymmetric = user.settings.access.scp11 == nil
     for name in (job.script.keySets + [cardKeys].compactMap { $0 }) where isSymmetric {
@@ -163,7 +163,7 @@ struct BatchRun {
       )
     }
     if job.script.needsKeystore { try station.keystore.authenticateUser() }
-    return Concealment(
+    return SecretFingerprints(
       for: job, keystore: station.keystore, holdsSecret: filter.mayHoldSecret(inScriptLine:))
   }
 

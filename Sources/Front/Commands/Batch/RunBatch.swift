@@ -88,7 +88,8 @@ struct RunBatch: Command {
     let rows = try RowFile(
       path: rowsPath, wanted: script.requiredColumns, optional: script.optionalColumns, notice: Output.notice)
     let hasHooks = options.onSuccess != nil || options.onFailure != nil
-    let job = try Job(script: script, file: rows, hasHooks: hasHooks, notice: Output.notice)
+    let job = try Job(
+      script: script, file: rows, hasHooks: hasHooks, wording: \.forCommandLine, notice: Output.notice)
     let run = BatchRun(
       command: self, job: job, workspace: workspace,
       catalog: catalog, filter: SecretFilter(catalog: workspace.catalog, table: interpreter.table))

@@ -63,7 +63,7 @@ final class Station: Sendable {
   }
 }
 
-final class CardBench: Bench {
+final class CardBench: ScriptHost {
   private let workspace: Workspace
 
   init(_ workspace: Workspace) { self.workspace = workspace }

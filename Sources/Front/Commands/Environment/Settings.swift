@@ -48,10 +48,10 @@ struct Settings: Sendable {
 
   /// Options that can also be given to one command at the prompt or in a script.
   static let commandOptions: [Signature.Option] = [
-    .init(
+    Option.text(
       "keys", "LABEL",
       "The card's key set, or @test; :emv, :visa2 or :kdf3 after it diversifies. By default, what is remembered"
-    ),
+    ).declaring { effects, keys in effects.openingKeys = keys }.syntax,
     .init("key-version", "HEX", "The version of the card's key set; by default the card chooses"),
     .init("sd", "AID", "The security domain, if it is not the issuer's usual one"),
     .init("level", "HEX", "The security level; by default the best that the card offers"),
@@ -68,7 +68,8 @@ struct Settings: Sendable {
     .init("json", nil, "Print one JSON object for each command"),
     .init("trace", nil, "Print each APDU on standard error, with secrets masked"),
     .init("show-secrets", nil, "Mask nothing in --trace, --record and `decode`"),
-    .init("yes", nil, "Consent to deleting, replacing keys and presenting a credential"),
+    Option.flag("yes", "Consent to deleting, replacing keys and presenting a credential")
+      .declaring { effects, _ in effects.isConsented = true }.syntax,
     .init("irreversible", "CARD-ID", "Consent to a step that cannot be undone for that card"),
   ]
 

@@ -119,7 +119,7 @@ struct ScriptorScript {
         lines: ["> \(shown)", "< \(Self.spaced(answer)) : \(status.meaning)"], status: status))
     let isGood = accepts(response, to: command, at: index)
     if isGood, interpreter.onExpectation == nil { return nil }
-    let name = Invocation.outline(ofCommand: command)
+    let name = Invocation.redactedText(ofCommand: command)
     let failure =
       isGood
       ? nil

@@ -10,7 +10,7 @@ struct VerifyPayment: Command {
       "Check a transaction or a QR payload, or else the last one made, and approve it once with an ARPC",
     options: [
       .init("token", "TEXT", "Approve only a web payment for this merchant's token"),
-      .init("save", "VAR", "Keep the issuer authentication data in a variable"),
+      Option.save("Keep the issuer authentication data in a variable").syntax,
     ], example: "issuer verify @payment.json"
   ).countingAsTest()
 

@@ -12,7 +12,7 @@ struct PayByQR: Command {
     options: [
       .init("png", "FILE", "Write the code to this file, and do not draw it"),
       .init("check", nil, "Only say whether the credential makes QR payments"),
-      .init("save", "VAR", "Keep the payload's base64 in a variable"),
+      Option.save("Keep the payload's base64 in a variable").syntax,
     ], example: "qr Card amount=5.22 currency=EUR"
   ).declaring { effects, _ in
     effects.question = Effects.Question("qr", "presents a credential")

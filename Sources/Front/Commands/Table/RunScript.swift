@@ -11,7 +11,10 @@ struct RunScript: Command {
       .init(
         "junit", "FILE", "Write each expectation to this file as a JUnit test case; a run with none fails"),
     ], example: "run Examples/main-job.sesh"
-  ).declaring { effects, _ in effects.placeInBatch = .nowhere(advice: "Use `include`.") }.lookingAhead {
+  ).declaring { effects, _ in
+    effects.runsScript = true
+    effects.placeInBatch = .nowhere(advice: "Use `include`.")
+  }.lookingAhead {
     try RunScript.lookAhead($0, by: $1)
   }
 
@@ -33,7 +36,7 @@ struct RunScript: Command {
     guard let reportPath else { return try run(in: workspace, by: interpreter, recording: nil) }
     let descriptor = try openReport(reportPath)
     defer { close(descriptor) }
-    var junit = JUnitReport(script: path)
+    var junit = JUnitReport(script: path, wording: \.forCommandLine)
     let outcome = Result {
       let report = try run(in: workspace, by: interpreter) { junit.add($0) }
       if onlyChecks { junit.addPassedCheck() }

@@ -67,8 +67,8 @@ protocol BundleScriptCommand: Command {
 }
 
 struct BundleScriptArguments {
-  static let credentialOption = Signature.Option(
-    "credential", "CRED", "Enter wired mode for this one command")
+  static let credentialOption = Option.text("credential", "CRED", "Enter wired mode for this one command")
+    .declaring { effects, name in effects.wiredCredential = name }
 
   let credential: String?
   let fields: FieldArguments

@@ -4,21 +4,16 @@ import Scripting
 /// A batch asks once, at its start, and the answer covers only what the question named.
 extension BatchScript {
   /// What the operator must agree to before the first card, in the script's order.
-  package var actionsNeedingConsent: [String] {
-    actions(of: invocations.filter { $0.effects.question?.isCertain == true })
-  }
+  package var actionsNeedingConsent: [String] { actions(of: effects.filter(\.alwaysAsks)) }
 
   /// What asks only on some cards, such as those that have keys or the load file already.
   package var actionsThatMayAsk: [String] {
     get throws {
-      var asking = invocations.filter {
-        $0.effects.question?.isCertain == false && $0.effects.bundleScript == nil
-      }
+      let uncertain = effects.filter { $0.question != nil && !$0.alwaysAsks }
+      var asking = uncertain.filter { $0.bundleScript == nil }
       let provisioned = effects.count { $0.configuration != nil }
       for kind in BundleScript.allCases {
-        let calls = invocations.filter { call in
-          call.effects.bundleScript == kind.rawValue && call.effects.question?.isCertain == false
-        }
+        let calls = uncertain.filter { $0.bundleScript == kind.rawValue }
         // A new credential has nothing to lose.
         if kind != .maintain, calls.count <= provisioned { continue }
         let users = bundles.filter { $0.scripts.contains(kind) }
@@ -28,14 +23,19 @@ extension BatchScript {
     }
   }
 
-  private func actions(of invocations: [Invocation]) -> [String] {
+  private func actions(of commands: [Effects]) -> [String] {
     var seen: Set<String> = []
-    let asked = invocations.filter { !$0.has("yes") }.compactMap(\.consentAction)
-    return asked.filter { seen.insert($0).inserted }
+    let asked = commands.filter { !$0.isConsented }.compactMap(\.consentAction)
+    return asked.filter { action in seen.insert(action).inserted }
   }
 }
 
-extension Invocation {
+extension Effects {
   /// The command and its effect, as a question names them. `nil` if it does nothing to a card that needs consent.
-  var consentAction: String? { effects.question.map { "`\($0.command)` (\($0.consequence))" } }
+  var consentAction: String? {
+    guard let question else { return nil }
+    return "`\(question.command)` (\(question.consequence))"
+  }
+
+  fileprivate var alwaysAsks: Bool { question?.isCertain ?? false }
 }

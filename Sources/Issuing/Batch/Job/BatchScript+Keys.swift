@@ -1,4 +1,5 @@
-import Credentials
+import Bundles
+import CardManagement
 import Scripting
 
 extension BatchScript {
@@ -12,28 +13,26 @@ extension BatchScript {
     var opening: Set<String> = []
   }
 
-  /// `cardKeys` is what `--keys` names for the whole batch.
+  /// `cardKeys` names the keys that open every card of the batch.
   func keys(openingWith cardKeys: String?) throws -> Keys {
     var keys = Keys()
     keys.foreseen = body.keyLabels
-    for call in invocations where call.operands.allSatisfy(\.isLiteral) {
-      keys.foreseen.formUnion(call.keysPutOnCard)
+    for call in analysis.calls where call.invocation.operands.allSatisfy(\.isLiteral) {
+      keys.foreseen.formUnion(call.effects.labelsPutOnCard)
     }
     for use in bundles where use.isCertain {
       for kind in use.scripts { keys.foreseen.formUnion(try use.bundle.keyLabels(of: kind)) }
     }
     keys.domainKeys = Set(bundles.compactMap(\.bundle.domainKeyLabel))
-    let named = [cardKeys].compactMap { $0 } + invocations.compactMap { $0.options["keys"] }
-    let opening = named.flatMap { $0.split(separator: ",") }.map(Self.label(in:))
-    keys.opening = Set(opening).subtracting(keys.foreseen)
+    var lists = effects.compactMap(\.openingKeys)
+    if let cardKeys { lists.append(cardKeys) }
+    let names = lists.flatMap { list in list.split(separator: ",") }
+    keys.opening = Set(names.map(KeyRing.label(in:))).subtracting(keys.foreseen)
     return keys
   }
-
-  /// A key set's name without the diversification that may follow it.
-  fileprivate static func label(in name: some StringProtocol) -> String { String(name.prefix { $0 != ":" }) }
 }
 
-extension Invocation {
+extension Effects {
   /// The labels of the keys, or of their certificates, that the command writes to the card.
-  var keysPutOnCard: [String] { effects.keysPutOnCard.map { BatchScript.label(in: $0.text) } }
+  var labelsPutOnCard: [String] { keysPutOnCard.map { KeyRing.label(in: $0.text) } }
 }

@@ -1,5 +1,4 @@
 import Bundles
-import Credentials
 import FoundationEssentials
 import Support
 

@@ -1,30 +1,36 @@
-import Cryptography
 import Scripting
 import Support
 
 /// A script and its rows, all of which have passed the checks that need no card.
 ///
-/// The line's threads share it. They only read, and none of them uses the script's foresight.
+/// The line's threads share it. They only read, and none of them uses the script's analysis.
 package struct Job: @unchecked Sendable {
   package let script: BatchScript
   package let file: RowFile
   /// The columns that the script uses, each with its place in the file.
   let columns: [(column: BatchScript.Column, index: Int?)]
+  /// Gives a remedy in the front's words, for notices and for what the ledger keeps.
+  let wording: @Sendable (any Remedy) -> String
 
   /// Throws `invalidFile` with a detail for every bad cell.
-  package init(script: BatchScript, file: RowFile, hasHooks: Bool, notice: (String) -> Void) throws {
+  package init(
+    script: BatchScript, file: RowFile, hasHooks: Bool, wording: @escaping @Sendable (any Remedy) -> String,
+    notice: (String) -> Void
+  ) throws {
     self.script = script
     self.file = file
-    let overriding = BatchScript.ownVariables.filter { name in
-      script.foresight.inputs.contains(name) && file.index(of: name) != nil
-        && !script.columns.contains { $0.name == name }
+    self.wording = wording
+    var used = script.columns
+    for name in BatchScript.ownVariables where script.analysis.inputs.contains(name) {
+      let isDeclared = used.contains { $0.name == name }
+      if !isDeclared, file.index(of: name) != nil { used.append(BatchScript.Column(name: name)) }
     }
-    columns = (script.columns + overriding.map { .init(name: $0) }).map { ($0, file.index(of: $0.name)) }
+    columns = used.map { column in (column, file.index(of: column.name)) }
     var checker = RowChecker(self, hasHooks: hasHooks)
     try checker.check()
     if let (first, second) = firstRepeatedRow() {
-      notice(
-        "Lines \(first) and \(second) are alike, and each gets a card. `--unique COLUMN` would refuse that.")
+      let advice = wording(BatchRemedy.declareUniqueColumn)
+      notice("Lines \(first) and \(second) are alike, and each gets a card. \(advice)")
     }
   }
 
@@ -33,16 +39,18 @@ package struct Job: @unchecked Sendable {
   /// The values of row `number`, from 1, in the order of `columns`.
   func cells(of number: Int) -> [String] {
     columns.map { column, index in
-      let text = index.flatMap { file.rows[number - 1][$0] } ?? ""
-      return text.isEmpty ? column.defaultText ?? column.fieldDefault ?? "" : Self.withoutFormula(text)
+      if let index, let text = file.rows[number - 1][index], !text.isEmpty {
+        return Self.withoutFormula(text)
+      }
+      return column.defaultText ?? column.fieldDefault ?? ""
     }
   }
 
   /// The row's cells by name, with those of the columns that the script does not use.
   func everyCell(of number: Int) -> [(name: String, text: String)] {
     let row = file.rows[number - 1]
-    return cells(
-      of: number, adding: file.columns.enumerated().map { place, name in (name, row[place] ?? "") })
+    let all = file.columns.enumerated().map { place, name in (name, row[place] ?? "") }
+    return cells(of: number, adding: all)
   }
 
   /// The same without the unused columns that the line leaves out, which may be many more.
@@ -54,7 +62,9 @@ package struct Job: @unchecked Sendable {
   private func cells(of number: Int, adding others: [(name: String, text: String)]) -> [(
     name: String, text: String
   )] {
-    let used = zip(columns, cells(of: number)).map { (name: RowFile.name(of: $0.column.name), text: $1) }
+    let used = zip(columns, cells(of: number)).map { used, text in
+      (name: RowFile.name(of: used.column.name), text: text)
+    }
     let usedNames = Set(used.map(\.name))
     return used + others.filter { cell in !cell.name.isEmpty && !usedNames.contains(cell.name) }
   }
@@ -72,12 +82,20 @@ package struct Job: @unchecked Sendable {
     return digits.allSatisfy(\.isNumber) ? String(digits) : text
   }
 
-  private func firstRepeatedRow() -> (Int, Int)? {
+  private func firstRepeatedRow() -> (firstLine: Int, secondLine: Int)? {
+    guard !columns.isEmpty else { return nil }
     var lines: [RowFile.Cells: Int] = [:]
-    for row in file.rows where !columns.isEmpty {
+    for row in file.rows {
       if let first = lines.updateValue(row.line, forKey: row.cells) { return (first, row.line) }
     }
     return nil
+  }
+
+  /// The error with its remedies in the front's words.
+  func worded(_ error: any Error) -> SeshellError {
+    var worded = SeshellError(error)
+    worded.message = worded.message(wording: wording)
+    return worded
   }
 
   func scrubber(for number: Int) -> Scrubber {

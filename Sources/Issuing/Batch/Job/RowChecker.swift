@@ -43,8 +43,8 @@ struct RowChecker {
     guard badRows > 0 else { return }
     var error = SeshellError(
       .invalidFile,
-      "\(badRows) of the \(job.count) rows in \(job.file.path) cannot be issued, so no card was touched. Correct them and run the command again."
-    )
+      "\(badRows) of the \(job.count) rows in \(job.file.path) cannot be issued, so no card was touched. "
+        + "Correct them and run the command again.")
     error.details = details
     throw error
   }
@@ -57,20 +57,21 @@ struct RowChecker {
     }
     // The cells of such a row may not be where they seem.
     if let flaw = row.flaw {
-      return [Fault(columns: flaw.column.map { [name(ofPlace: $0 - 1)] } ?? [], text: flaw.text)]
+      guard let column = flaw.column else { return [Fault(columns: [], text: flaw.text)] }
+      return [Fault(columns: [name(ofPlace: column - 1)], text: flaw.text)]
     }
     for (place, text) in row.cells.placed where !usedPlaces.contains(place) {
       guard let problem = problem(withUnused: text) else { continue }
       faults.append(Fault(columns: [name(ofPlace: place)], text: problem))
     }
     let fields = job.script.fields
-    let foreseen = job.script.foresight.faults(with: job.variables(of: number, card: "")) {
-      call, name, value in
+    let variables = job.variables(of: number, card: "")
+    let foreseen = job.script.analysis.faults(with: variables) { call, name, value in
       _ = try fields[call]?[name]?.value(from: value)
     }
     for fault in foreseen where !faults.contains(where: { $0.columns == fault.inputs }) {
-      faults.append(
-        Fault(columns: fault.inputs, text: job.scrubber(for: number).message(fault.error.message)))
+      let message = job.worded(fault.error).message
+      faults.append(Fault(columns: fault.inputs, text: job.scrubber(for: number).message(message)))
     }
     let isLast = number > 1 && number == job.file.rows.count
     if isLast, faults.isEmpty, SpreadsheetDamage.isLabelOfTotals(row[0] ?? "") {
@@ -89,9 +90,10 @@ struct RowChecker {
     }
     if SpreadsheetDamage.exponent(of: text) != nil { return SpreadsheetDamage.scientificAdvice }
     if text.utf8.count > Self.cellLimit { return Self.sizeAdvice }
-    if column.isSecret ? SpreadsheetDamage.isKnownError(text) : SpreadsheetDamage.looksLikeError(text) {
-      return SpreadsheetDamage.errorAdvice
-    }
+    // A password may well look like an error value.
+    let isError =
+      column.isSecret ? SpreadsheetDamage.isKnownError(text) : SpreadsheetDamage.looksLikeError(text)
+    if isError { return SpreadsheetDamage.errorAdvice }
     guard column.isUnique, !text.isEmpty else { return nil }
     if let first = firstLines[index][text] {
       return "Line \(first) has the same value, and the column is unique."
@@ -105,7 +107,8 @@ struct RowChecker {
       return SpreadsheetDamage.scientificAdvice
     }
     if text.utf8.count > Self.cellLimit { return Self.sizeAdvice }
-    return hasHooks && SpreadsheetDamage.looksLikeError(text) ? SpreadsheetDamage.errorAdvice : nil
+    if hasHooks, SpreadsheetDamage.looksLikeError(text) { return SpreadsheetDamage.errorAdvice }
+    return nil
   }
 
   /// A column's name, or its number if it has no header.

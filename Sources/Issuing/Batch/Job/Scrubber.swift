@@ -8,6 +8,12 @@ struct Scrubber {
     let shown: String
     /// Whether the batch's own script may export it as it is.
     let isExportable: Bool
+
+    /// The ways in which it may turn up: as it is, in capitals, without separators, and in hex.
+    var forms: [Bytes] {
+      let withoutSeparators = text.filter { !" -:".contains($0) }
+      return [text, text.uppercased(), withoutSeparators, Bytes(text.utf8).hex].map { Bytes($0.utf8) }
+    }
   }
 
   static let mask = "****"
@@ -48,8 +54,8 @@ struct Scrubber {
 
   /// - Parameter isDeliberate: Whether the batch's own script exported it.
   func export(_ text: String, isDeliberate: Bool) -> String {
-    replacing(
-      hidden.filter { !isDeliberate || !$0.isExportable }, in: text, anywhereFrom: Self.distinctiveLength)
+    let secrets = isDeliberate ? hidden.filter { !$0.isExportable } : hidden
+    return replacing(secrets, in: text, anywhereFrom: Self.distinctiveLength)
   }
 
   /// A value whose name says that it is a payment card's number, of whatever network.
@@ -65,11 +71,7 @@ struct Scrubber {
     var bytes = Bytes(text.utf8)
     for secret in secrets {
       let length = secret.isExportable ? Self.distinctiveLength : length
-      let forms = [
-        secret.text, secret.text.uppercased(), secret.text.filter { !" -:".contains($0) },
-        Bytes(secret.text.utf8).hex,
-      ]
-      for form in forms.map({ Bytes($0.utf8) }) where !form.isEmpty && form.count <= bytes.count {
+      for form in secret.forms where !form.isEmpty && form.count <= bytes.count {
         var replaced = Bytes()
         var position = 0
         for range in bytes.ranges(of: form)

@@ -11,7 +11,7 @@ package struct Claims: Sendable {
   let station: String
   /// Marks this run's entries, so that it knows them after a lost commit, and others can tell if it is alive.
   let run: Int
-  let concealment: Concealment
+  let fingerprints: SecretFingerprints
 
   var hasFreeRow: Bool { get throws { try ledger.reading(freeRow) != nil } }
 
@@ -26,7 +26,7 @@ package struct Claims: Sendable {
       var entry = LedgerEntry(
         batch: batch, card: card, number: number, station: station, reader: reader, time: time)
       entry.details.run = run
-      entry.details.cells = try concealment.cells(of: number)
+      entry.details.cells = try fingerprints.cells(of: number)
       entry.details.applicationsBefore = baseline?.applications.map(\.description)
       entry.details.loadFilesBefore = baseline?.loadFiles.map(\.description)
       try store.run("INSERT INTO seshell_cards VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)", entry.parameters)
@@ -42,6 +42,7 @@ package struct Claims: Sendable {
       if let taken = try store.current(next), taken.details.run == run, taken.state == .started {
         return taken
       }
+      // This throws if the batch has been resumed elsewhere with another job.
       _ = try freeRow(in: store)
       guard var entry = try store.current(old), entry.isUnfinished else { throw lost(old) }
       entry.state = .started
@@ -53,7 +54,7 @@ package struct Claims: Sendable {
       entry.details.applications = []
       entry.details.exports = [:]
       entry.details.message = ""
-      entry.details.cells = try concealment.cells(of: entry.number)
+      entry.details.cells = try fingerprints.cells(of: entry.number)
       try store.update(entry)
       return entry
     }
@@ -85,16 +86,18 @@ package struct Claims: Sendable {
     guard let row = try store.run(sql, .text(batch)).first, try row.text(0) == revision else {
       throw SeshellError(
         .batchChanged,
-        "The batch \(batch) has been resumed elsewhere with other rows or another script. Get those, and run the command again."
-      )
+        "The batch \(batch) has been resumed elsewhere with other rows or another script. "
+          + "Get those, and run the command again.")
     }
-    return try row.integer(2) <= row.integer(1) ? row.integer(2) : nil
+    let total = try row.integer(1)
+    let next = try row.integer(2)
+    return next <= total ? next : nil
   }
 
   private func lost(_ entry: LedgerEntry) -> SeshellError {
     SeshellError(
       .conditionsNotSatisfied,
-      "Row \(entry.number) was released, or taken up at another station, while this card was in hand. Destroy this card."
-    )
+      "Row \(entry.number) was released, or taken up at another station, while this card was in hand. "
+        + "Destroy this card.")
   }
 }

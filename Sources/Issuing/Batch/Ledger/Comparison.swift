@@ -4,29 +4,32 @@ import Support
 struct Comparison {
   var index: RowIndex
   private let job: Job
-  private let concealment: Concealment
+  private let fingerprints: SecretFingerprints
   private var differences: [String] = []
   private var changes: Set<String> = []
   private var allowedChanges: [String] = []
   private var hasDoubt = false
   private var hasOtherBundle = false
 
-  init(job: Job, concealment: Concealment) {
+  init(job: Job, fingerprints: SecretFingerprints) {
     self.job = job
-    self.concealment = concealment
-    index = RowIndex(job: job, concealment: concealment)
+    self.fingerprints = fingerprints
+    index = RowIndex(job: job, fingerprints: fingerprints)
   }
 
   /// What the operator should know, although it is no reason to refuse.
   var remarks: [String] {
+    guard hasDoubt else { return allowedChanges }
     let doubt =
-      "Some rows were issued under another \(Concealment.keyLabel) key, so a change to their masked cells goes unnoticed here."
-    return allowedChanges + (hasDoubt ? [doubt] : [])
+      "Some rows were issued under another \(SecretFingerprints.keyLabel) key, "
+      + "so a change to their masked cells goes unnoticed here."
+    return allowedChanges + [doubt]
   }
 
-  mutating func compare(script stored: [Recorded]) throws {
-    let old = try concealment.restating(script: stored)
-    for change in try concealment.script().difference(from: old, by: { $0.mayEqual($1) }) {
+  mutating func compare(script stored: [RecordedText]) throws {
+    let old = try fingerprints.restating(script: stored)
+    let new = try fingerprints.script()
+    for change in new.difference(from: old, by: { $0.mayEqual($1) }) {
       switch change {
       case .remove(let offset, let line, _):
         add("script, line \(offset + 1): - \(line.text)", as: "The script has changed")
@@ -67,9 +70,9 @@ struct Comparison {
     for (position, text) in job.cells(of: entry.number).enumerated() {
       let name = job.columns[position].column.name
       guard let old = entry.details.cells[name] else { continue }
-      let isSame = try concealment.isGiven(text, in: name, to: entry)
-      if isSame == nil { hasDoubt = true }
-      guard isSame == false else { continue }
+      let match = try fingerprints.compare(text, withColumn: name, of: entry)
+      if match == .unknown { hasDoubt = true }
+      guard match == .different else { continue }
       let shown = job.scrubber(for: entry.number).shownCells[position]
       let values = old.text == shown ? "another value" : "\"\(old.text)\", and now has \"\(shown)\""
       add(
@@ -80,18 +83,16 @@ struct Comparison {
 
   mutating func noteRepeat(of entry: LedgerEntry, in row: Int) {
     add(
-      "\(place(of: row)): this is row \(entry.number) of \(entry.batch), on card \(entry.card).",
+      "\(place(of: row)): this is \(entry.place), on card \(entry.card).",
       as: "Another batch has some of these rows")
   }
 
   /// Throws if anything was found.
-  func conclude(advice: String) throws {
+  func conclude(advising remedy: BatchRemedy) throws {
     guard !differences.isEmpty else { return }
-    var error = SeshellError(
-      .batchChanged, changes.sorted().map { $0 + ". " }.joined() + "No card was touched. " + advice)
-    if hasOtherBundle {
-      error = error.adding("To go on with the bundle as it is now, add --allow-other-bundle.")
-    }
+    let findings = changes.sorted().joined(separator: ". ")
+    var error = SeshellError(.batchChanged, "\(findings). No card was touched.").advising(remedy)
+    if hasOtherBundle { error = error.advising(BatchRemedy.allowOtherBundle) }
     error.details = differences
     throw error
   }

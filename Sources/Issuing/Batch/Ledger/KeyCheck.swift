@@ -21,11 +21,10 @@ package final class KeyCheck: Sendable {
   private let approved = Mutex<Set<String>>([])
   private let lastRefusal = Mutex<SeshellError?>(nil)
 
-  /// - Parameter cardKeys: What `--keys` names. Those only open cards, which refuse a wrong one themselves.
+  /// - Parameter cardKeys: The keys that only open cards, which refuse a wrong one themselves.
   package init(
     for admission: Ledger.Admission, in ledger: Ledger, keystore: Keystore, cardKeys: String?,
-    allowsOthers: Bool,
-    isRehearsal: Bool, notice: @escaping @Sendable (String) -> Void
+    allowsOthers: Bool, isRehearsal: Bool, notice: @escaping @Sendable (String) -> Void
   ) throws {
     self.ledger = ledger
     batch = admission.batch
@@ -44,6 +43,7 @@ package final class KeyCheck: Sendable {
     let used = try ledger.reading { store in
       try store.run("SELECT label FROM seshell_keys WHERE batch = ?1", .text(batch)).map { try $0.text(0) }
     }
+    // The entries with a colon are no keys.
     let labels = script.foreseen.union(used.filter { !$0.contains(":") })
     let differing = try labels.sorted().filter { label in
       let own = try record(label)
@@ -57,9 +57,8 @@ package final class KeyCheck: Sendable {
     guard !approved.withLock({ $0.contains(label) }), !script.opening.contains(label) else { return }
     let own = try record(label)
     // Any key set may be tried on a card, but only those that are put on it matter.
-    guard own?.kind != .scp || script.foreseen.contains(label) || script.domainKeys.contains(label) else {
-      return
-    }
+    let isPutOnCard = script.foreseen.contains(label) || script.domainKeys.contains(label)
+    if own?.kind == .scp, !isPutOnCard { return }
     try approve(own, label: label)
   }
 
@@ -87,7 +86,8 @@ package final class KeyCheck: Sendable {
     // An old batch that is finished with its old keys does not bring those back for new ones.
     let isNews = try isDifferent || store.checkValues(of: own.label, in: batch) == nil
     let fingerprint = KeyFingerprint(own)
-    for name in isNews ? [batch, Self.wholeLedger] : [batch] {
+    let batches = isNews ? [batch, Self.wholeLedger] : [batch]
+    for name in batches {
       try store.setCheckValues(.text(fingerprint.text), of: own.label, in: name)
       guard let diversification = fingerprint.diversification else { continue }
       try store.setCheckValues(
@@ -129,11 +129,9 @@ package final class KeyCheck: Sendable {
     if !missing.isEmpty {
       causes.append("depend on \(missing.joined(separator: ", ")), which this keystore lacks")
     }
-    let error = SeshellError(
-      .wrongKey,
-      "Earlier cards in the ledger \(ledger.description) \(causes.joined(separator: ", and ")). "
-        + "Give every station the same keys, with `key backup` and `key restore`. "
-        + "If other keys are meant, add --allow-other-keys.")
+    let cause = causes.joined(separator: ", and ")
+    let error = SeshellError(.wrongKey, "Earlier cards in the ledger \(ledger.description) \(cause).")
+      .advising(BatchRemedy.shareKeys)
     lastRefusal.withLock { $0 = error }
     throw error
   }
@@ -146,10 +144,8 @@ package final class KeyCheck: Sendable {
 extension SQLStore {
   /// A row with one column.
   func checkValues(of label: String, in batch: String) throws -> Row? {
-    try run(
-      "SELECT check_values FROM seshell_keys WHERE batch = ?1 AND label = ?2", .text(batch), .text(label)
-    )
-    .first
+    let sql = "SELECT check_values FROM seshell_keys WHERE batch = ?1 AND label = ?2"
+    return try run(sql, .text(batch), .text(label)).first
   }
 
   func setCheckValues(_ values: SQLValue, of label: String, in batch: String) throws {

@@ -10,7 +10,8 @@ struct KeyFingerprint {
 
   init(_ record: KeyRecord) {
     checkValues = record.checkValues
-    diversification = record.kind == .scp ? record.diversification?.rawValue ?? Self.undiversified : nil
+    let method = record.diversification?.rawValue ?? Self.undiversified
+    diversification = record.kind == .scp ? method : nil
   }
 
   /// From the ledger, where `diversification` is empty if there is none.

@@ -6,7 +6,7 @@ extension Ledger {
   package struct Admission {
     package let batch: String
     let job: Job
-    let concealment: Concealment
+    let fingerprints: SecretFingerprints
     let allowsOtherBundles: Bool
     /// The last row that had a card, and those before it whose cards were not final.
     var lastRow = 0
@@ -18,20 +18,20 @@ extension Ledger {
   ///
   /// - Parameter name: By default the rows' file name, or that of the batch which this one is a copy of.
   package func admit(
-    _ job: Job, named name: String?, concealment: Concealment, allowsOtherBundles: Bool,
+    _ job: Job, named name: String?, fingerprints: SecretFingerprints, allowsOtherBundles: Bool,
     notice: (String) -> Void
   ) throws -> Admission {
-    let batch = try name ?? batchName(of: job, concealment: concealment, notice: notice)
+    let batch = try name ?? batchName(of: job, fingerprints: fingerprints, notice: notice)
     var admission = Admission(
-      batch: batch, job: job, concealment: concealment, allowsOtherBundles: allowsOtherBundles)
-    var comparison = Comparison(job: job, concealment: concealment)
+      batch: batch, job: job, fingerprints: fingerprints, allowsOtherBundles: allowsOtherBundles)
+    var comparison = Comparison(job: job, fingerprints: fingerprints)
     try reading { try compareSetUp(of: admission, in: $0, by: &comparison) }
     try forEachEntry(in: batch) { entry in
       try comparison.compare(entry)
       admission.lastRow = entry.number
       if entry.isUnfinished { admission.unfinishedRows.append(entry.number) }
     }
-    try comparison.conclude(advice: Self.resumingAdvice(for: batch))
+    try comparison.conclude(advising: .takeChangesBack(batch: batch))
     comparison.remarks.forEach(notice)
     return admission
   }
@@ -39,9 +39,9 @@ extension Ledger {
   /// Starts the batch, or resumes it with the job's rows. Other stations see this run as alive from here on.
   package func join(_ admission: Admission, station: String, notice: (String) -> Void) throws -> Claims {
     let batch = admission.batch
-    try admission.concealment.prepareKey()
-    let script = try admission.concealment.script()
-    let revision = try admission.concealment.revision()
+    try admission.fingerprints.prepareKey()
+    let script = try admission.fingerprints.script()
+    let revision = try admission.fingerprints.revision()
     let run = Int.random(in: 1...Int(Int32.max))
     try reading { try $0.announce(presence: run) }
     let isNew = try writing { store in
@@ -60,28 +60,29 @@ extension Ledger {
     if isNew { notice("Starting the new batch \(batch) in the ledger \(description).") }
     return Claims(
       ledger: self, batch: batch, revision: revision, station: station, run: run,
-      concealment: admission.concealment)
+      fingerprints: admission.fingerprints)
   }
 
   /// A file that was saved under another name must not get a second set of cards.
-  private func batchName(of job: Job, concealment: Concealment, notice: (String) -> Void) throws -> String {
+  private func batchName(of job: Job, fingerprints: SecretFingerprints, notice: (String) -> Void) throws
+    -> String
+  {
     let fileName = Self.defaultName(of: job)
     let others = try batches().map(\.name)
     guard !others.isEmpty, !others.contains(fileName) else { return fileName }
-    var comparison = Comparison(job: job, concealment: concealment)
-    guard let sieve = comparison.index.sieve() else { return fileName }
+    var comparison = Comparison(job: job, fingerprints: fingerprints)
+    guard let filter = comparison.index.columnFilter() else { return fileName }
     var original: String?
     for other in others {
+      // Found out only for a batch that has one of the rows.
       var isSameScript: Bool?
-      try forEachEntry(in: other, passing: sieve) { entry in
+      try forEachEntry(in: other, passing: filter) { entry in
         guard entry.state != .revoked else { return }
         let rows = try comparison.index.rows(like: entry)
         guard let row = rows.first else { return }
-        if isSameScript == nil {
-          let stored = try concealment.restating(script: reading { try $0.script(of: other)?.lines ?? [] })
-          isSameScript = try stored.map(\.text) == concealment.script().map(\.text)
-        }
-        if isSameScript == true, rows.contains(entry.number) {
+        let hasSameScript = try isSameScript ?? hasScript(of: fingerprints, in: other)
+        isSameScript = hasSameScript
+        if hasSameScript, rows.contains(entry.number) {
           original = other
         } else {
           comparison.noteRepeat(of: entry, in: row)
@@ -89,12 +90,17 @@ extension Ledger {
       }
     }
     if let original {
-      notice(
-        "These are the rows of the batch \(original), which is resumed. `--name NEW` would issue them anew.")
+      let advice = job.wording(BatchRemedy.issueAnew)
+      notice("These are the rows of the batch \(original), which is resumed. \(advice)")
       return original
     }
-    try comparison.conclude(advice: "Take them out, or add --name \(fileName) to give them further cards.")
+    try comparison.conclude(advising: .issueFurtherCards(batch: fileName))
     return fileName
+  }
+
+  private func hasScript(of fingerprints: SecretFingerprints, in batch: String) throws -> Bool {
+    let stored = try reading { store in try store.script(of: batch)?.lines ?? [] }
+    return try fingerprints.restating(script: stored).map(\.text) == fingerprints.script().map(\.text)
   }
 
   private func compareSetUp(of admission: Admission, in store: any SQLStore, by comparison: inout Comparison)
@@ -112,7 +118,7 @@ extension Ledger {
   /// Compares what other stations may have done since `admit` read the ledger.
   private func compareLatestWork(with admission: Admission, in store: any SQLStore) throws {
     let batch = SQLValue.text(admission.batch)
-    var comparison = Comparison(job: admission.job, concealment: admission.concealment)
+    var comparison = Comparison(job: admission.job, fingerprints: admission.fingerprints)
     try compareSetUp(of: admission, in: store, by: &comparison)
     let exceptions = try store.run(
       "SELECT number FROM seshell_cards WHERE batch = ?1 AND state <> 'issued'", batch)
@@ -122,22 +128,19 @@ extension Ledger {
       entries += try store.entries(where: "batch = ?1 AND number = ?2", batch, .integer(number))
     }
     for entry in entries { try comparison.compare(entry) }
-    try comparison.conclude(advice: Self.resumingAdvice(for: admission.batch))
+    try comparison.conclude(advising: .takeChangesBack(batch: admission.batch))
   }
 
-  private static func resumingAdvice(for batch: String) -> String {
-    "To resume the batch \(batch), take that back, and keep the rows in their order; "
-      + "`batch reissue ROW` frees an issued row for a correction. For a batch of its own, add --name NEW."
-  }
-
+  /// The name of the rows' file, without its extension.
   private static func defaultName(of job: Job) -> String {
     let file = job.file.path.split(separator: "/").last ?? "batch"
-    return String(file.dropFirst().lastIndex(of: ".").map { file[..<$0] } ?? file)
+    guard let dot = file.dropFirst().lastIndex(of: ".") else { return String(file) }
+    return String(file[..<dot])
   }
 }
 
 extension SQLStore {
-  fileprivate func script(of batch: String) throws -> (lines: [Recorded], hasIssued: Bool)? {
+  fileprivate func script(of batch: String) throws -> (lines: [RecordedText], hasIssued: Bool)? {
     let rows = try run("SELECT script, issued FROM seshell_batches WHERE name = ?1", .text(batch))
     return try rows.first.map { row in (lines: try row.json(0), hasIssued: try row.integer(1) > 0) }
   }

@@ -5,7 +5,7 @@ extension Ledger {
   package struct LooseEnds: Sendable {
     /// The rows that a run had in hand when it died.
     package var abandoned: [LedgerEntry] = []
-    /// The issued rows whose `--on-success` command failed, or is not known to have run.
+    /// The issued rows whose hook failed, or is not known to have run.
     package var hooksDue: [LedgerEntry] = []
   }
 
@@ -13,12 +13,13 @@ extension Ledger {
   package func looseEnds(in batch: String, after finished: Claims? = nil) throws -> LooseEnds {
     var endedRuns: Set<Int> = []
     for run in Set(try openEntries(in: batch).compactMap(\.details.run)) {
-      if try run == finished?.run || !reading({ try $0.isPresent(run) }) { endedRuns.insert(run) }
+      let isAlive = try run != finished?.run && reading { store in try store.isPresent(run) }
+      if !isAlive { endedRuns.insert(run) }
     }
     var ends = LooseEnds()
     // They are read again, because a run may have finished its card and left in good order meanwhile.
     for entry in try openEntries(in: batch) {
-      let hasEnded = entry.details.run.map(endedRuns.contains) ?? true
+      let hasEnded = if let run = entry.details.run { endedRuns.contains(run) } else { true }
       if entry.state == .started, hasEnded { ends.abandoned.append(entry) }
       if entry.state == .issued, hasEnded || entry.hasFailedHook { ends.hooksDue.append(entry) }
     }

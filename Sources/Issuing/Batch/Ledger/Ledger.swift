@@ -14,7 +14,7 @@ package final class Ledger: Sendable {
   }
 
   /// A test of what entries show in one column, which spares reading the whole of those that fail it.
-  struct Sieve {
+  struct ColumnFilter {
     let column: String
     let passes: (String) -> Bool
   }
@@ -51,7 +51,7 @@ package final class Ledger: Sendable {
       return
     }
     guard !location.contains("://") else {
-      throw SeshellError(.invalidInput, "--ledger takes a file, or a URL that starts with postgresql://.")
+      throw SeshellError(.invalidInput, advising: BatchRemedy.giveLedgerLocation)
     }
     guard creating || Files.exists(location) else { throw Self.format.missing(at: location) }
     description = location
@@ -67,11 +67,11 @@ package final class Ledger: Sendable {
 
   package func batches() throws -> [Summary] {
     try reading { store in
-      try store.run("SELECT name, total, issued FROM seshell_batches ORDER BY name").map {
-        guard (0...RowFile.rowLimit).contains(try $0.integer(1)),
-          try (0...$0.integer(1)).contains($0.integer(2))
-        else { throw $0.damaged }
-        return try Summary(name: $0.text(0), rows: $0.integer(1), issued: $0.integer(2))
+      try store.run("SELECT name, total, issued FROM seshell_batches ORDER BY name").map { row in
+        let rows = try row.integer(1)
+        let issued = try row.integer(2)
+        guard (0...RowFile.rowLimit).contains(rows), (0...rows).contains(issued) else { throw row.damaged }
+        return Summary(name: try row.text(0), rows: rows, issued: issued)
       }
     }
   }
@@ -79,16 +79,15 @@ package final class Ledger: Sendable {
   /// The batch with this name, or with `nil` the only one.
   package func batch(_ name: String?) throws -> Summary {
     let all = try batches()
-    if let found = name == nil && all.count == 1 ? all[0] : all.first(where: { $0.name == name }) {
-      return found
+    guard !all.isEmpty else {
+      throw SeshellError(.invalidInput, "The ledger \(description) has no batch.")
+        .advising(BatchRemedy.checkLedgerLocation)
     }
-    let names = all.map(\.name).joined(separator: ", ")
-    throw SeshellError(
-      .invalidInput,
-      all.isEmpty
-        ? "The ledger \(description) has no batch. Check --ledger and --home."
-        : "\(name.map { "The ledger has no batch \($0)." } ?? "The ledger has several batches.") Choose one with --name: \(names)."
-    )
+    if name == nil, all.count == 1 { return all[0] }
+    if let found = all.first(where: { $0.name == name }) { return found }
+    let problem =
+      if let name { "The ledger has no batch \(name)." } else { "The ledger has several batches." }
+    throw SeshellError(.invalidInput, problem).advising(BatchRemedy.chooseBatch(among: all.map(\.name)))
   }
 
   /// What each batch has done with this card.
@@ -112,8 +111,10 @@ package final class Ledger: Sendable {
     }
   }
 
-  /// The same, but it leaves out most of the entries that do not pass `sieve`.
-  func forEachEntry(in batch: String, passing sieve: Sieve, _ body: (LedgerEntry) throws -> Void) throws {
+  /// The same, but it leaves out most of the entries that do not pass `filter`.
+  func forEachEntry(in batch: String, passing filter: ColumnFilter, _ body: (LedgerEntry) throws -> Void)
+    throws
+  {
     try forEachPage { start in
       let cells: [(number: Int, text: String?)] = try reading { store in
         let sql = """
@@ -121,10 +122,11 @@ package final class Ledger: Sendable {
           FROM seshell_cards WHERE batch = ?1 AND number > ?2 AND number <= ?3
           """
         return try store.run(
-          sql, .text(batch), .integer(start), .integer(start + Self.pageSize), .text(sieve.column)
+          sql, .text(batch), .integer(start), .integer(start + Self.pageSize), .text(filter.column)
         ).map { row in (try row.integer(0), try row.optionalText(1)) }
       }
-      let passing = Set(cells.filter { cell in cell.text.map(sieve.passes) == true }.map(\.number))
+      var passing: Set<Int> = []
+      for case (let number, let text?) in cells where filter.passes(text) { passing.insert(number) }
       if !passing.isEmpty {
         try entries(in: batch, after: start).filter { passing.contains($0.number) }.forEach(body)
       }
@@ -134,8 +136,9 @@ package final class Ledger: Sendable {
 
   /// The credentials on every revoked card of every batch.
   package func revokedCredentials() throws -> [UUID] {
-    try reading { try $0.entries(where: "state <> 'issued' AND state = 'revoked'") }.flatMap(
-      \.details.credentials)
+    // The first condition lets SQLite use the index of the entries that are not issued.
+    let revoked = try reading { try $0.entries(where: "state <> 'issued' AND state = 'revoked'") }
+    return revoked.flatMap(\.details.credentials)
   }
 
   /// Revokes the card that `entry` names and frees its row, unless the entry has changed since it was read.
@@ -144,8 +147,8 @@ package final class Ledger: Sendable {
       let stored = try store.current(entry)
       if stored?.state == .revoked { return }
       guard var current = stored, current.state == entry.state else {
-        throw SeshellError(
-          .conditionsNotSatisfied, "A station has just worked on row \(entry.number). See `batch status`.")
+        throw SeshellError(.conditionsNotSatisfied, "A station has just worked on row \(entry.number).")
+          .advising(BatchRemedy.seeStatus)
       }
       current.state = .revoked
       current.time = time
@@ -157,11 +160,8 @@ package final class Ledger: Sendable {
 
   /// The entry of the card that the row is bound to.
   package func entry(ofRow number: Int, in batch: String) throws -> LedgerEntry? {
-    try reading {
-      try $0.entries(
-        where: "batch = ?1 AND number = ?2 AND state <> 'revoked'", .text(batch), .integer(number)
-      ).first
-    }
+    let condition = "batch = ?1 AND number = ?2 AND state <> 'revoked'"
+    return try reading { try $0.entries(where: condition, .text(batch), .integer(number)).first }
   }
 
   /// The cards that the row has had, revoked or not.
@@ -198,8 +198,8 @@ package final class Ledger: Sendable {
 
 extension SQLStore {
   func entries(where condition: String, _ parameters: SQLValue...) throws -> [LedgerEntry] {
-    try run("SELECT \(LedgerEntry.columns) FROM seshell_cards WHERE \(condition)", parameters).map(
-      LedgerEntry.init)
+    let rows = try run("SELECT \(LedgerEntry.columns) FROM seshell_cards WHERE \(condition)", parameters)
+    return try rows.map(LedgerEntry.init)
   }
 
   /// The stored form of `entry`, unless another attempt has taken its place.

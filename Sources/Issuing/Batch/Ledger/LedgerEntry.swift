@@ -23,7 +23,7 @@ package struct LedgerEntry: Sendable {
 
   /// What is kept as one JSON column, since nothing is looked up by it.
   struct Details: Codable, Sendable {
-    var cells: [String: Recorded] = [:]
+    var cells: [String: RecordedText] = [:]
     /// The applications and load files that the card had before the first attempt, in hex.
     var applicationsBefore: [String]?
     var loadFilesBefore: [String]?
@@ -34,7 +34,7 @@ package struct LedgerEntry: Sendable {
     var message = ""
     /// The number by which the run that took it up last is known to be alive.
     var run: Int?
-    /// Set from the issue until the `--on-success` command has succeeded.
+    /// Set from the issue until the command for issued cards has succeeded.
     var hook: HookState?
     /// The script's deletions that an attempt has begun, and whose targets may therefore be gone.
     var deletions: [String]?
@@ -56,6 +56,12 @@ package struct LedgerEntry: Sendable {
 
   package var isUnfinished: Bool { state == .started || state == .failed }
 
+  /// As in "row 7 of badges".
+  var place: String { "row \(number) of \(batch)" }
+
+  /// Nobody can put such a card into a reader.
+  var isOnVirtualCard: Bool { reader.hasPrefix("virtual") }
+
   package var hasFailedHook: Bool { details.hook == .failed }
 
   /// Why it failed or was revoked.
@@ -63,11 +69,11 @@ package struct LedgerEntry: Sendable {
 
   /// The row's cells, with secrets masked.
   package var values: [(name: String, value: String)] {
-    details.cells.sorted { $0.key < $1.key }.map { ($0.key, $0.value.text) }
+    details.cells.sorted { $0.key < $1.key }.map { name, cell in (name, cell.text) }
   }
 
   package var exports: [(name: String, value: String)] {
-    details.exports.sorted { $0.key < $1.key }.map { ($0.key, $0.value) }
+    details.exports.sorted { $0.key < $1.key }.map { name, text in (name, text) }
   }
 
   /// What the card held before, unless the script adds nothing to it.
@@ -93,13 +99,21 @@ package struct LedgerEntry: Sendable {
 }
 
 extension LedgerEntry {
+  /// Numbers beyond these come from damage, and would overflow or be no date.
+  private static let plausibleAttempts = 1..<(1 << 31)
+  private static let plausibleSeconds = 0..<(1 << 37)
+
+  /// `row` has the `columns`.
   init(_ row: Row) throws {
-    guard let state = State(rawValue: try row.text(3)), (1...RowFile.rowLimit).contains(try row.integer(2)),
-      (1..<1 << 31).contains(try row.integer(4)), (0..<1 << 37).contains(try row.integer(7))
+    let number = try row.integer(2)
+    let attempt = try row.integer(4)
+    let seconds = try row.integer(7)
+    guard let state = State(rawValue: try row.text(3)), (1...RowFile.rowLimit).contains(number),
+      Self.plausibleAttempts.contains(attempt), Self.plausibleSeconds.contains(seconds)
     else { throw row.damaged }
     try self.init(
-      batch: row.text(0), card: row.text(1), number: row.integer(2), state: state, attempt: row.integer(4),
-      station: row.text(5), reader: row.text(6), time: Date(timeIntervalSince1970: Double(row.integer(7))),
+      batch: row.text(0), card: row.text(1), number: number, state: state, attempt: attempt,
+      station: row.text(5), reader: row.text(6), time: Date(timeIntervalSince1970: Double(seconds)),
       details: row.json(8))
   }
 }

@@ -19,8 +19,12 @@ struct WrittenRecord {
       return !line.isEmpty && !line.drop(while: NumberMask.isDigit).starts(with: ",,,pending,".utf8)
     }
     guard let line = found else { return nil }
-    let start = isJSON ? line.firstRange(of: Bytes(",\"row\":".utf8))?.upperBound : line.startIndex
-    let digits = line[(start ?? line.endIndex)...].prefix(while: NumberMask.isDigit)
+    var fromNumber = line
+    if isJSON {
+      let name = line.firstRange(of: Bytes(",\"row\":".utf8))
+      fromNumber = line[(name?.upperBound ?? line.endIndex)...]
+    }
+    let digits = fromNumber.prefix(while: NumberMask.isDigit)
     row = Int(String(decoding: digits, as: UTF8.self)) ?? 0
     self.isJSON = isJSON
     text = report[line.startIndex...]
@@ -34,11 +38,11 @@ struct WrittenRecord {
     }
     let start = "\(row),\(BatchReport.cell(entry.card)),"
     guard text.starts(with: start.utf8) else { return false }
-    // With --reuse-cards, two batches may have the same card in the same row. An issued entry no longer changes.
-    let line = text.prefix { $0 != 0x0A }
+    // Where cards are reused, two batches may have the same card in the same row. An issued entry no longer changes.
+    let line = text.prefix { $0 != UInt8(ascii: "\n") }
     guard line.contains(Bytes(",issued,".utf8)), entry.state != .revoked else { return true }
-    let marks =
-      [",issued,\(entry.time.ISO8601Format()),"] + entry.values.map { "," + BatchReport.cell($0.value) }
+    let cells = entry.values.map { "," + BatchReport.cell($0.value) }
+    let marks = [",issued,\(entry.time.ISO8601Format()),"] + cells
     return marks.allSatisfy { mark in text.contains(Bytes(mark.utf8)) }
   }
 }

@@ -7,12 +7,12 @@ package enum CardIdentification {
   private static let sizeLimit = 128
 
   /// The card's own identity, or the one that `script` supplies, with the variables that it set on the way.
-  package static func identity(of bench: any Bench, by script: BatchScript?) throws -> (
+  package static func identity(of host: any ScriptHost, by script: BatchScript?) throws -> (
     card: String, variables: [String: Value]
   ) {
     guard let prologue = script?.prologue else {
-      let identity = try bench.withSession {
-        try $0.managementAccess(for: "Identifying").withCard(\.identity)
+      let identity = try host.withSession { session in
+        try session.managementAccess(for: "Identifying").withCard(\.identity)
       }
       guard identity.isAnonymous else { return (identity.text, [:]) }
       throw SeshellError(
@@ -20,11 +20,13 @@ package enum CardIdentification {
         "This card has no serial number, card number or diversification data, so the ledger cannot tell it from "
           + "the next. Have the script read something that differs and give it to `identity`.")
     }
-    var last = Report()
-    let interpreter = Interpreter(table: bench.commands, functions: bench.functions) { last = $0 }
+    var lastReport = Report()
+    let interpreter = Interpreter(table: host.commands, functions: host.functions) { report in
+      lastReport = report
+    }
     try interpreter.run(prologue)
-    try bench.withSession { try $0.returnToManagement() }
-    guard case .identified(let text) = last.events.first, (1...sizeLimit).contains(text.utf8.count),
+    try host.withSession { try $0.returnToManagement() }
+    guard case .identified(let text) = lastReport.events.first, (1...sizeLimit).contains(text.utf8.count),
       !text.hasControlCharacters
     else {
       throw SeshellError(

@@ -1,6 +1,3 @@
-import Credentials
-import Scripting
-
 /// Where one worker's cards come from.
 package protocol Feeder: AnyObject {
   var name: String { get }
@@ -18,31 +15,17 @@ package enum Demand: Comparable {
 }
 
 package struct FedCard {
-  /// As `--reader` takes it.
+  /// The reader's name, as the ledger keeps it.
   package let reader: String
   /// Opens a session that only this card will see.
-  package let open: () throws -> any Bench
+  package let open: () throws -> any ScriptHost
   /// Called once the ledger knows the card.
   package var onBound: () -> Void = {}
   /// Called after its session, if no row was left for it.
   package var onSpare: () -> Void = {}
 
-  package init(reader: String, open: @escaping () throws -> any Bench) {
+  package init(reader: String, open: @escaping () throws -> any ScriptHost) {
     self.reader = reader
     self.open = open
   }
-}
-
-/// The session on one card, and the commands that work on it.
-package protocol Bench: AnyObject {
-  var commands: StatementTable { get }
-  var functions: FunctionTable { get }
-  func withSession<Result>(_ body: (SessionCore) throws -> Result) throws -> Result
-  /// From now on, the card is known by `identity`.
-  func assume(identity: String)
-  /// Runs `body` with the operator's consent to whatever it asks.
-  func consenting<Result>(_ body: () throws -> Result) rethrows -> Result
-  /// From now on, each line of `--trace` passes through `filter`.
-  func filterTrace(with filter: @escaping @Sendable (String) -> String)
-  func close() throws
 }

@@ -26,6 +26,7 @@ package final class Line: Sendable {
     package init() {}
   }
 
+  /// What a run has done. Its errors are in the front's words.
   package struct Tally: Sendable {
     package var issued = 0
     package var failed = 0
@@ -35,8 +36,10 @@ package final class Line: Sendable {
     package var stop: SeshellError?
     /// What went wrong last with a card or a reader.
     package var lastError: SeshellError?
+    /// The rows that count against the limit.
     var reserved = 0
     var failuresInARow = 0
+    /// The identities of the cards that are being worked on.
     var inHand: Set<String> = []
     var failedRows: Set<Int> = []
   }
@@ -114,46 +117,45 @@ package final class Line: Sendable {
 
   private func work(through feeder: any Feeder, _ isDraining: () -> Bool) {
     do {
-      while let card = try feeder.next(demand: { isDraining() ? .nothing : try demand() }) {
+      while let card = try feeder.next(demand: { try demand(isDraining: isDraining()) }) {
         let outcome = Worker(line: self, card: card).run()
         if outcome.result == .spare { card.onSpare() }
         count(outcome)
         show(outcome)
-        if !options.isRehearsal { runHook(for: outcome) }
+        if options.isRehearsal { continue }
+        if outcome.result == .issued { runSuccessHook(for: outcome) } else { runFailureHook(for: outcome) }
       }
     } catch let error as SeshellError where error.code.category == .transport {
-      notice("\(feeder.name) has left the line. \(error)")
-      tally.withLock { $0.lastError = error }
+      let cause = job.worded(error)
+      notice("\(feeder.name) has left the line. \(cause)")
+      tally.withLock { $0.lastError = cause }
     } catch {
       stop(SeshellError(error))
     }
   }
 
-  private func demand() throws -> Demand {
-    let (isOver, failedRows) = tally.withLock {
-      ($0.stop != nil || $0.reserved >= options.limit, $0.failedRows)
-    }
-    if isOver { return .nothing }
+  private func demand(isDraining: Bool) throws -> Demand {
+    let isOver = tally.withLock { $0.stop != nil || $0.reserved >= options.limit }
+    if isDraining || isOver { return .nothing }
     if try claims.hasFreeRow { return .any }
+    let failedRows = tally.withLock { $0.failedRows }
     let inHand = tally.withLock { $0.inHand }
-    let unfinished = try claims.ledger.exceptions(in: claims.batch).filter(\.isUnfinished)
-    let awaited = unfinished.filter {
-      $0.station == claims.station && !$0.reader.hasPrefix("virtual") && !inHand.contains($0.card)
-        && (options.isAttended || !failedRows.contains($0.number))
+    let awaited = try claims.ledger.exceptions(in: claims.batch).first { entry in
+      guard entry.isUnfinished, entry.station == claims.station, !entry.isOnVirtualCard else { return false }
+      if inHand.contains(entry.card) { return false }
+      return options.isAttended || !failedRows.contains(entry.number)
     }
-    if let first = awaited.first {
-      notice(
-        "Row \(first.number) waits for its own card, \(first.card). If that is lost, use `batch release \(first.number)`."
-      )
-    }
-    return awaited.isEmpty ? .unfinishedAtHand : .unfinished
+    guard let awaited else { return .unfinishedAtHand }
+    let advice = job.wording(BatchRemedy.releaseRow(awaited.number))
+    notice("Row \(awaited.number) waits for its own card, \(awaited.card). \(advice)")
+    return .unfinished
   }
 
   private func count(_ outcome: Outcome) {
     let failuresInARow = tally.withLock { tally in
       switch outcome.result {
       case .issued:
-        tally.issued = tally.issued + 1
+        tally.issued += 1
         tally.failuresInARow = 0
       case .failed: tally.failed += 1
       case .refused: tally.refused += 1
@@ -162,7 +164,7 @@ package final class Line: Sendable {
       if outcome.result == .failed, let number = outcome.entry?.number { tally.failedRows.insert(number) }
       if let error = outcome.error {
         tally.lastError = error
-        tally.failuresInARow = tally.failuresInARow + 1
+        tally.failuresInARow += 1
       }
       return tally.failuresInARow
     }
@@ -175,24 +177,30 @@ package final class Line: Sendable {
     }
   }
 
-  private func runHook(for outcome: Outcome) {
-    if outcome.result == .issued {
-      guard let command = options.onSuccess, let entry = outcome.entry else { return }
-      do {
-        try SuccessHook(command: command, job: job, ledger: claims.ledger, batch: claims.batch).run(
-          for: entry)
-      } catch {
-        stop(SeshellError(error))
-      }
-      return
+  private func runSuccessHook(for outcome: Outcome) {
+    guard let command = options.onSuccess, let entry = outcome.entry else { return }
+    let hook = SuccessHook(command: command, job: job, ledger: claims.ledger, batch: claims.batch)
+    do {
+      try hook.run(for: entry)
+    } catch {
+      stop(SeshellError(error))
     }
-    guard let command = options.onFailure,
-      let failure = Hook(command: command).run(with: Hook.values(of: outcome, in: job, batch: claims.batch))
-    else { return }
-    let subject = outcome.entry.map { "row \($0.number), which is \(outcome.result.rawValue)" }
-    stop(
-      SeshellError(.batchIncomplete, "The --on-failure command \(failure.text) for \(subject ?? "a card")."))
   }
 
-  private func stop(_ reason: SeshellError) { tally.withLock { $0.stop = $0.stop ?? reason } }
+  private func runFailureHook(for outcome: Outcome) {
+    guard let command = options.onFailure else { return }
+    let values = Hook.values(of: outcome, in: job, batch: claims.batch)
+    guard let failure = Hook(command: command).run(with: values) else { return }
+    var subject = "a card"
+    if let entry = outcome.entry { subject = "row \(entry.number), which is \(outcome.result.rawValue)" }
+    let remedy = BatchRemedy.failureHookFailed(failure: "\(failure.text) for \(subject)")
+    stop(SeshellError(.batchIncomplete, advising: remedy))
+  }
+
+  /// The first reason stands.
+  private func stop(_ reason: SeshellError) {
+    tally.withLock { tally in
+      if tally.stop == nil { tally.stop = job.worded(reason) }
+    }
+  }
 }

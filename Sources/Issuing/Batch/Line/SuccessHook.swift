@@ -1,6 +1,6 @@
 import Support
 
-/// Runs `--on-success`, and keeps the ledger's note of whether an issued card has had it.
+/// Runs the operator's command for an issued card, and keeps the ledger's note of whether an issued card has had it.
 package struct SuccessHook {
   private let hook: Hook
   private let job: Job
@@ -19,8 +19,8 @@ package struct SuccessHook {
     let entries = try numbers.map { number in
       guard let entry = try ledger.entry(ofRow: number, in: batch), entry.state == .issued else {
         throw SeshellError(
-          .conditionsNotSatisfied,
-          "Row \(number) of \(batch) is not issued, so it has no hook to repeat. See `batch status`.")
+          .conditionsNotSatisfied, "Row \(number) of \(batch) is not issued, so it has no hook to repeat."
+        ).advising(BatchRemedy.seeStatus)
       }
       return entry
     }
@@ -36,9 +36,10 @@ package struct SuccessHook {
     guard let failure = hook.run(with: Hook.values(of: outcome, in: job, batch: batch)) else {
       return try ledger.noteHook(of: entry, as: nil, message: "")
     }
-    let remark = "The --on-success command \(failure.text)"
+    let remark = job.wording(BatchRemedy.successHookFailed(failure: failure.text))
     // If the ledger does not take this, the hook stays due there.
-    try? ledger.noteHook(of: entry, as: failure.hasRun ? .failed : .due, message: remark + ".")
-    throw SeshellError(.batchIncomplete, "\(remark) for row \(entry.number), which is issued.")
+    try? ledger.noteHook(of: entry, as: failure.hasRun ? .failed : .due, message: remark)
+    let withRow = "\(failure.text) for row \(entry.number), which is issued"
+    throw SeshellError(.batchIncomplete, advising: BatchRemedy.successHookFailed(failure: withRow))
   }
 }

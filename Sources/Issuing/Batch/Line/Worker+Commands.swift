@@ -8,48 +8,47 @@ import Support
 
 /// What a worker does around each command of the script.
 extension Worker {
-  private static let absenceStatuses: [UInt16] = [
-    StatusWord.referencedDataNotFound.value, StatusWord.notFound.value,
-  ]
+  private static let absenceStatuses: [StatusWord] = [.referencedDataNotFound, .notFound]
 
   /// The commands, each of which also tells this worker its result.
-  func observed(on bench: any Bench) -> StatementTable {
-    let table = bench.commands
+  func observed(on host: any ScriptHost) -> StatementTable {
+    let table = host.commands
     let statements = table.statements.map { statement in
       Statement(statement.signature) { invocation in
-        let isConsented = invocation.consentAction.map(self.line.options.consentedActions.contains) == true
-        guard isConsented else {
+        let effects = invocation.effects
+        guard self.hasConsent(to: effects) else {
           let action = try statement.prepare(invocation)
-          return { interpreter in try self.perform(invocation, on: bench) { try action(interpreter) } }
+          return { interpreter in try self.perform(with: effects, on: host) { try action(interpreter) } }
         }
         // A command keeps the settings under which it was prepared.
-        let action = try bench.consenting { try statement.prepare(invocation) }
+        let action = try host.consenting { try statement.prepare(invocation) }
         return { interpreter in
-          try self.perform(invocation, on: bench) { try bench.consenting { try action(interpreter) } }
+          try self.perform(with: effects, on: host) { try host.consenting { try action(interpreter) } }
         }
       }
     }
     return StatementTable(statements, commonOptions: table.commonOptions)
   }
 
-  private func perform(_ invocation: Invocation, on bench: any Bench, _ action: () throws -> Report) throws
+  private func hasConsent(to effects: Effects) -> Bool {
+    guard let action = effects.consentAction else { return false }
+    return line.options.consentedActions.contains(action)
+  }
+
+  private func perform(with effects: Effects, on host: any ScriptHost, _ action: () throws -> Report) throws
     -> Report
   {
-    if let name = invocation.options["credential"] {
-      let credential = try bench.withSession { try $0.credentials.find(named: name, acceptingPrefix: false) }
-      try note(credential: credential.identifier)
-    }
-    for label in invocation.keysPutOnCard { try line.keys.checkPutting(label) }
-    let effects = invocation.effects
-    if let name = effects.deletedCredential { try noteCredential(toDelete: name, on: bench) }
-    if let deletion = effects.deletion { return try perform(deletion: deletion, on: bench, action) }
+    if let name = effects.wiredCredential { try noteCredential(named: name, on: host) }
+    for label in effects.labelsPutOnCard { try line.keys.checkPutting(label) }
+    if let name = effects.deletedCredential { try noteCredential(toDelete: name, on: host) }
+    if let deletion = effects.deletion { return try perform(deletion: deletion, on: host, action) }
     let report = try action()
     try note(report, of: effects)
     return report
   }
 
   /// The intent is stored first. What an earlier attempt set out to delete may be gone; anything else must be there.
-  private func perform(deletion: String, on bench: any Bench, _ action: () throws -> Report) throws
+  private func perform(deletion: String, on host: any ScriptHost, _ action: () throws -> Report) throws
     -> Report
   {
     let intent = scrubber.message(deletion)
@@ -68,10 +67,12 @@ extension Worker {
     }
     // What the script puts in the place of something that it deleted is its own, and an undo must take it off.
     if try outcome.entry?.baseline != nil {
-      let contents = try bench.withSession { try $0.inspector.contents() }
+      let contents = try host.withSession { try $0.inspector.contents() }
+      let applications = contents.applications.map(\.description)
+      let loadFiles = contents.loadFiles.map(\.description)
       try store { details in
-        details.applicationsBefore?.removeAll { !contents.applications.map(\.description).contains($0) }
-        details.loadFilesBefore?.removeAll { !contents.loadFiles.map(\.description).contains($0) }
+        details.applicationsBefore?.removeAll { !applications.contains($0) }
+        details.loadFilesBefore?.removeAll { !loadFiles.contains($0) }
       }
     }
     return report
@@ -79,18 +80,23 @@ extension Worker {
 
   /// Whether a deletion failed because the card does not have its target.
   private static func isAbsence(_ error: SeshellError) -> Bool {
-    error.code == .credentialDoesNotExist || error.statusWord.map(absenceStatuses.contains) == true
+    if error.code == .credentialDoesNotExist { return true }
+    guard let status = error.statusWord else { return false }
+    return absenceStatuses.contains(StatusWord(status))
   }
 
   /// A credential that takes its AID gets its identifier too, and an undo must know that one for the row's own.
-  private func noteCredential(toDelete name: String, on bench: any Bench) throws {
+  private func noteCredential(toDelete name: String, on host: any ScriptHost) throws {
     do {
-      try note(
-        credential: bench.withSession { try $0.credentials.find(named: name, acceptingPrefix: false) }
-          .identifier)
+      try noteCredential(named: name, on: host)
     } catch ErrorCode.credentialDoesNotExist {
       // The deletion itself decides whether that is a failure.
     }
+  }
+
+  private func noteCredential(named name: String, on host: any ScriptHost) throws {
+    let credential = try host.withSession { try $0.credentials.find(named: name, acceptingPrefix: false) }
+    try note(credential: credential.identifier)
   }
 
   /// Changes the entry of the card in hand, durably.
@@ -103,7 +109,7 @@ extension Worker {
 
   /// Stored before the credential gets any keys, so that releasing the row can revoke whatever it may hold.
   private func note(credential: UUID) throws {
-    guard outcome.entry?.details.credentials.contains(credential) == false else { return }
+    guard let entry = outcome.entry, !entry.details.credentials.contains(credential) else { return }
     try store { $0.credentials.append(credential) }
   }
 

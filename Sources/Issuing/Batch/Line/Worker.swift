@@ -4,29 +4,6 @@ import ISO7816
 import Scripting
 import Support
 
-/// What became of one card.
-package struct Outcome {
-  package enum Result: String {
-    case issued
-    /// It is bound to its row, and is undone and redone when it comes again.
-    case failed
-    /// Nothing was written to it, and it has no row.
-    case refused
-    /// It was issued before, and was left alone.
-    case finished
-    /// No row was left for it.
-    case spare
-  }
-
-  package let reader: String
-  package internal(set) var result = Result.refused
-  package internal(set) var card: String?
-  package internal(set) var entry: LedgerEntry?
-  package internal(set) var error: SeshellError?
-  /// What the script printed.
-  package internal(set) var lines: [String] = []
-}
-
 /// Takes one card from its identification to its entry in the ledger.
 final class Worker {
   let line: Line
@@ -46,96 +23,110 @@ final class Worker {
 
   func run() -> Outcome {
     do {
-      let bench = try fed.open()
-      let handled = Result { try handle(on: bench) }
+      let host = try fed.open()
+      let handled = Result { try handle(on: host) }
       // What counts has been recorded by now, and a card that is lifted a moment early is no worse for it.
-      try? bench.close()
+      try? host.close()
       try handled.get()
     } catch {
-      outcome.error = SeshellError(error)
-      outcome.error?.message = scrubber.message(SeshellError(error).message)
+      var failure = job.worded(error)
+      failure.message = scrubber.message(failure.message)
+      outcome.error = failure
       if outcome.result == .failed { recordFailure() }
     }
     return outcome
   }
 
-  private func handle(on bench: any Bench) throws {
+  private func handle(on host: any ScriptHost) throws {
     // Between two commands the link would otherwise reconnect, perhaps to a card that has taken this one's place.
-    let link = try bench.withSession { try $0.access().channel.link }
+    let link = try host.withSession { try $0.access().channel.link }
     try link.exclusively {
-      let (card, variables) = try CardIdentification.identity(of: bench, by: job.script)
-      if job.script.prologue != nil { bench.assume(identity: card) }
+      let (card, variables) = try CardIdentification.identity(of: host, by: job.script)
+      if job.script.prologue != nil { host.assume(identity: card) }
       outcome.card = card
       try line.holding(card) {
-        guard let entry = try admit(card, on: bench) else { return }
-        try issue(entry, on: bench, variables: variables)
+        guard let entry = try admit(card, on: host) else { return }
+        try issue(entry, on: host, variables: variables)
       }
     }
   }
 
   /// Returns the card's entry once that is durable, or `nil` if the card is to be left alone.
-  private func admit(_ card: String, on bench: any Bench) throws -> LedgerEntry? {
+  private func admit(_ card: String, on host: any ScriptHost) throws -> LedgerEntry? {
     let entries = try claims.ledger.entries(ofCard: card)
     if !entries.isEmpty { fed.onBound() }
-    if let other = entries.first(where: {
-      $0.state == .revoked || ($0.isUnfinished && $0.batch != claims.batch)
-    }) {
-      throw SeshellError(
-        .ineligible,
-        other.state == .revoked
-          ? "This card was revoked as row \(other.number) of \(other.batch). Destroy it."
-          : "This card is the unfinished row \(other.number) of \(other.batch). Finish that batch with it first."
-      )
-    }
+    try requireEligibleCard(with: entries)
     let known = entries.first { $0.batch == claims.batch }
-    if known == nil, let other = entries.first, !line.options.takesIssuedCards {
-      throw SeshellError(
-        .ineligible,
-        "This card is somebody's: row \(other.number) of \(other.batch). If it is meant to get a row here too, add --reuse-cards."
-      )
-    }
     if let known, known.state == .issued {
-      let applications = try known.details.applications.map(AID.init(hex:))
-      guard try applications.isEmpty || bench.withSession({ try $0.inspector.holdsAny(of: applications) })
-      else {
-        throw CardIdentification.twin(card, of: "the card of row \(known.number), but not its contents")
-      }
+      try requireContents(of: known, on: host)
       outcome.result = .finished
       outcome.entry = known
       return nil
     }
-    // Reading this proves the keys too, so a wrong key binds no row.
-    let baseline =
-      known == nil && job.script.addsContent ? try bench.withSession { try $0.inspector.contents() } : nil
-    let entry = try line.reserving {
-      try known.map { try claims.takeUp($0, reader: fed.reader, at: line.now()) }
-        ?? claims.bind(card: card, reader: fed.reader, baseline: baseline, at: line.now())
+    var baseline: CardContents?
+    if known == nil, job.script.addsContent {
+      // Reading this proves the keys too, so a wrong key binds no row.
+      baseline = try host.withSession { try $0.inspector.contents() }
     }
-    outcome.result = entry == nil ? .spare : .failed
+    let entry = try line.reserving {
+      if let known { return try claims.takeUp(known, reader: fed.reader, at: line.now()) }
+      return try claims.bind(card: card, reader: fed.reader, baseline: baseline, at: line.now())
+    }
+    guard let entry else {
+      outcome.result = .spare
+      return nil
+    }
+    // So it stays until the script has come to its end.
+    outcome.result = .failed
     outcome.entry = entry
-    if entry != nil { fed.onBound() }
+    fed.onBound()
     return entry
   }
 
-  private func issue(_ entry: LedgerEntry, on bench: any Bench, variables: [String: Value]) throws {
+  /// `entries` are all that the ledger has of the card.
+  private func requireEligibleCard(with entries: [LedgerEntry]) throws {
+    for entry in entries {
+      if entry.state == .revoked {
+        throw SeshellError(.ineligible, "This card was revoked as \(entry.place). Destroy it.")
+      }
+      if entry.isUnfinished, entry.batch != claims.batch {
+        throw SeshellError(
+          .ineligible, "This card is the unfinished \(entry.place). Finish that batch with it first.")
+      }
+    }
+    let isInThisBatch = entries.contains { $0.batch == claims.batch }
+    if let other = entries.first, !isInThisBatch, !line.options.takesIssuedCards {
+      throw SeshellError(.ineligible, "This card is somebody's: \(other.place).").advising(
+        BatchRemedy.reuseCards)
+    }
+  }
+
+  /// A card with an issued one's identity and none of its applications is another card.
+  private func requireContents(of issued: LedgerEntry, on host: any ScriptHost) throws {
+    let applications = try issued.details.applications.map(AID.init(hex:))
+    if applications.isEmpty { return }
+    guard try host.withSession({ try $0.inspector.holdsAny(of: applications) }) else {
+      throw CardIdentification.twin(issued.card, of: "the card of row \(issued.number), but not its contents")
+    }
+  }
+
+  private func issue(_ entry: LedgerEntry, on host: any ScriptHost, variables: [String: Value]) throws {
     scrubber = job.scrubber(for: entry.number)
-    bench.filterTrace(with: scrubber.message)
+    host.filterTrace(with: scrubber.message)
     if entry.attempt > 1, let baseline = try entry.baseline {
-      try bench.withSession {
-        try $0.credentials.restore(
+      try host.withSession { session in
+        try session.credentials.restore(
           baseline, undoing: entry.details.credentials, of: job.script.configurations)
       }
     }
-    let variables = job.variables(of: entry.number, card: entry.card).merging(variables) { $1 }
-    try Interpreter(table: observed(on: bench), functions: bench.functions, variables: variables) { _ in
-    }
-    .run(job.script.body)
-    try bench.withSession { try $0.returnToManagement() }
+    let rowVariables = job.variables(of: entry.number, card: entry.card)
+    let interpreter = Interpreter(
+      table: observed(on: host), functions: host.functions,
+      variables: rowVariables.merging(variables) { _, fromPrologue in fromPrologue }, onReport: { _ in })
+    try interpreter.run(job.script.body)
+    try host.withSession { try $0.returnToManagement() }
     guard hasReplacedKeys || !line.options.mustReplaceKeys else {
-      throw SeshellError(
-        .conditionsNotSatisfied,
-        "The script ended before `gp put-keys`, so the card keeps the public test key. Add --allow-test-key if that is meant."
-      )
+      throw SeshellError(.conditionsNotSatisfied, advising: BatchRemedy.allowTestKey)
     }
     guard var finished = outcome.entry else { return }
     if line.options.onSuccess != nil {

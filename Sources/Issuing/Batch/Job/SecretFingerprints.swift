@@ -3,19 +3,18 @@ import Keystore
 import Support
 import Synchronization
 
-/// A cell or a line of the script, as the ledger keeps it.
-struct Recorded: Codable, Equatable, Sendable {
-  /// With whatever is secret masked.
-  let text: String
-  /// For masked text: the check value of the key, a colon, and the MAC of the real text under it.
-  var tag: String?
-}
-
 /// Lets the ledger notice a changed secret without holding it.
 ///
 /// A plain hash of a PIN gives the PIN away, so the fingerprints are made with a key that stays in the keystore.
 /// What is masked may differ from run to run, so records are compared with the real text, and not with each other.
-package final class Concealment: Sendable {
+package final class SecretFingerprints: Sendable {
+  enum Match {
+    case same
+    case different
+    /// Only masked parts could differ, and they were fingerprinted under another key.
+    case unknown
+  }
+
   private struct Key: Sendable {
     let key: SymmetricKey
     /// What its tags start with.
@@ -30,6 +29,8 @@ package final class Concealment: Sendable {
   package static let keyLabel = "batch-ledger"
   private static let maskedLine = "[masked]"
   private static let scriptContext = "script"
+  /// Stations of different releases compare revisions, so this cannot change.
+  private static let rowsPerDigest = 1000
 
   private let job: Job
   private let keystore: Keystore
@@ -46,18 +47,15 @@ package final class Concealment: Sendable {
   /// Unlocks the key if anything is masked, and generates it if it is missing. That waits until the job is
   /// admitted, since a key of its own would stand in the way of a refused station's `key restore`.
   func prepareKey() throws {
-    let isNeeded =
-      !secretLines.isEmpty
-      || (1...job.count).contains { job.scrubber(for: $0).shownCells != job.cells(of: $0) }
-    guard isNeeded else { return }
+    guard !secretLines.isEmpty || (1...job.count).contains(where: hasMaskedCell) else { return }
     try Self.generateKey(in: keystore)
     loadedKey.withLock { $0 = nil }
     _ = try key()
   }
 
   /// The row as the ledger keeps it. Fingerprints differ from row to row.
-  func cells(of number: Int) throws -> [String: Recorded] {
-    var cells: [String: Recorded] = [:]
+  func cells(of number: Int) throws -> [String: RecordedText] {
+    var cells: [String: RecordedText] = [:]
     let texts = zip(job.cells(of: number), job.scrubber(for: number).shownCells)
     for ((column, _), (text, shown)) in zip(job.columns, texts) {
       cells[column.name] = try record(text, as: shown, context: "\(number) \(column.name)")
@@ -65,33 +63,30 @@ package final class Concealment: Sendable {
     return cells
   }
 
-  func script() throws -> [Recorded] {
+  func script() throws -> [RecordedText] {
     try job.script.lines.enumerated().map { index, line in
-      try record(line, as: secretLines.contains(index) ? Self.maskedLine : line, context: Self.scriptContext)
+      let shown = secretLines.contains(index) ? Self.maskedLine : line
+      return try record(line, as: shown, context: Self.scriptContext)
     }
   }
 
-  /// Whether `entry` was given `text` in that column. `nil` where only masked parts could differ, and they were
-  /// fingerprinted under another key.
-  func isGiven(_ text: String, in column: String, to entry: LedgerEntry) throws -> Bool? {
-    guard let cell = entry.details.cells[column] else { return false }
-    guard let tag = cell.tag else { return cell.text == text }
-    if let key = try key(), tag.hasPrefix(key.prefix) {
-      return try tag == self.tag(for: text, context: "\(entry.number) \(column)", under: key)
+  /// Compares `text` with what `entry` was given in that column.
+  func compare(_ text: String, withColumn column: String, of entry: LedgerEntry) throws -> Match {
+    guard let cell = entry.details.cells[column] else { return .different }
+    guard let storedTag = cell.tag else { return cell.text == text ? .same : .different }
+    if let key = try key(), storedTag.hasPrefix(key.prefix) {
+      let tag = try tag(for: text, context: "\(entry.number) \(column)", under: key)
+      return tag == storedTag ? .same : .different
     }
-    let fitsMask =
-      cell.text.utf8.count == text.utf8.count
-      && zip(cell.text.utf8, text.utf8).allSatisfy { shown, real in
-        shown == real || shown == UInt8(ascii: "*")
-      }
-    return fitsMask || (cell.text == Scrubber.mask && !text.isEmpty) ? nil : false
+    return cell.couldMask(text) ? .unknown : .different
   }
 
   /// A stored script, in which each line that the job has too is as `script()` gives it.
-  func restating(script stored: [Recorded]) throws -> [Recorded] {
-    let key = stored.contains { $0.tag != nil } ? try key() : nil
-    var byText: [String: Recorded] = [:]
-    var byTag: [String: Recorded] = [:]
+  func restating(script stored: [RecordedText]) throws -> [RecordedText] {
+    let hasMaskedLines = stored.contains { $0.tag != nil }
+    let key = hasMaskedLines ? try key() : nil
+    var byText: [String: RecordedText] = [:]
+    var byTag: [String: RecordedText] = [:]
     for (line, recorded) in zip(job.script.lines, try script()) {
       byText[line] = recorded
       if let key { byTag[try tag(for: line, context: Self.scriptContext, under: key)] = recorded }
@@ -107,16 +102,21 @@ package final class Concealment: Sendable {
     let bundles = job.script.bundles.flatMap { bundle in bundle.digests.values.sorted() }
     let lines = try script().map(\.text) + bundles
     var digest = try Digest.sha256.hash(Bytes(lines.joined(separator: "\n").utf8))
-    for start in stride(from: 1, through: job.count, by: 1000) {
-      let rows = (start...min(start + 999, job.count)).flatMap { job.scrubber(for: $0).shownCells + ["\n"] }
+    for start in stride(from: 1, through: job.count, by: Self.rowsPerDigest) {
+      let end = min(start + Self.rowsPerDigest - 1, job.count)
+      let rows = (start...end).flatMap { number in job.scrubber(for: number).shownCells + ["\n"] }
       digest = try Digest.sha256.hash(digest + rows.joined(separator: "\0").utf8)
     }
     return digest.hex
   }
 
-  private func record(_ text: String, as shown: String, context: String) throws -> Recorded {
-    guard shown != text, let key = try key() else { return Recorded(text: shown) }
-    return Recorded(text: shown, tag: try tag(for: text, context: context, under: key))
+  private func hasMaskedCell(inRow number: Int) -> Bool {
+    job.scrubber(for: number).shownCells != job.cells(of: number)
+  }
+
+  private func record(_ text: String, as shown: String, context: String) throws -> RecordedText {
+    guard shown != text, let key = try key() else { return RecordedText(text: shown) }
+    return RecordedText(text: shown, tag: try tag(for: text, context: context, under: key))
   }
 
   private func tag(for text: String, context: String, under key: Key) throws -> String {
@@ -156,14 +156,5 @@ package final class Concealment: Sendable {
     } catch ErrorCode.invalidInput {
       // Another process was first.
     }
-  }
-}
-
-extension Recorded {
-  /// Whether nothing shows that they differ. Masked parts are compared only under the same key.
-  func mayEqual(_ other: Recorded) -> Bool {
-    guard text == other.text else { return false }
-    guard let tag, let otherTag = other.tag else { return true }
-    return tag == otherTag || tag.prefix { $0 != ":" } != otherTag.prefix { $0 != ":" }
   }
 }

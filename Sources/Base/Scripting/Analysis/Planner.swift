@@ -1,0 +1,161 @@
+import Support
+
+/// A step of a script that can be tried with nothing but the script's inputs.
+struct PlannedStep {
+  enum Action {
+    case assign(String, Expression)
+    case expect(Expression, otherwise: Expression?)
+    case branch([(condition: Expression, body: [PlannedStep])])
+    case command([Word], Effects.Flow)
+    /// One word of a command that takes `NAME=VALUE`, with the command's index among the calls.
+    case assignment(call: Int, Word)
+  }
+
+  let action: Action
+  /// The inputs to blame if it fails.
+  let inputs: [String]
+}
+
+/// Follows a script's variables back to its inputs, and picks the steps that those alone decide.
+struct Planner {
+  /// What a value is made from.
+  private struct Origin {
+    var inputs: Set<String> = []
+    /// Whether those inputs alone decide it.
+    var isKnown = true
+  }
+
+  /// The variables that the script reads before it sets them, in order.
+  private(set) var inputs: [String] = []
+  private(set) var calls: [ScriptAnalysis.Call] = []
+  private let table: StatementTable
+  private let functions: FunctionTable
+  private let lateInputs: Set<String>
+  /// For each variable that has been met, the inputs that its value is made from.
+  private var inputsByVariable: [String: Set<String>] = [:]
+  /// The variables whose values depend on more than the inputs.
+  private var unknownVariables: Set<String> = []
+
+  init(table: StatementTable, functions: FunctionTable, lateInputs: Set<String>) {
+    self.table = table
+    self.functions = functions
+    self.lateInputs = lateInputs
+  }
+
+  /// `deciders` are the inputs that decide whether these steps run, or `nil` if more than the inputs decides that.
+  mutating func plan(_ steps: [Step], of script: Script, decidedBy deciders: Set<String>?) throws
+    -> [PlannedStep]
+  {
+    var planned: [PlannedStep] = []
+    func keep(_ action: PlannedStep.Action, from origin: Origin) {
+      guard let deciders, origin.isKnown else { return }
+      let blamed = origin.inputs.isEmpty ? deciders : origin.inputs
+      planned.append(PlannedStep(action: action, inputs: blamed.sorted()))
+    }
+    for step in steps {
+      let origin = trace(step.expressions)
+      switch step.action {
+      case .assign(let name, let value):
+        keep(.assign(name, value), from: origin)
+        set(name, from: origin.inputs, isKnown: origin.isKnown && deciders != nil)
+      case .expect(let condition, let message):
+        keep(.expect(condition, otherwise: message), from: origin)
+      case .command(let words):
+        let call = try addCall(words, at: step, of: script)
+        if call.invocation.signature.takesAssignments {
+          for word in words { keep(.assignment(call: calls.count - 1, word), from: trace(word.expressions)) }
+        } else if !origin.inputs.isEmpty || call.effects.flow != .goesOn {
+          keep(.command(words, call.effects.flow), from: origin)
+        }
+      case .branch(let branches):
+        let innerDeciders = origin.isKnown ? deciders?.union(origin.inputs) : nil
+        keep(try plan(branches: branches, of: script, decidedBy: innerDeciders), from: origin)
+        // After an `exit` that the card decides on, nothing more is certain to run.
+        if innerDeciders == nil, branches.contains(where: { mayExit($0.body) }) {
+          let later = steps.drop { $0.line <= step.line }
+          _ = try plan(Array(later), of: script, decidedBy: nil)
+          return planned
+        }
+      case .loop(let name, _, let body):
+        set(name, from: origin.inputs, isKnown: false)
+        _ = try plan(body, of: script, decidedBy: nil)
+      case .include(let included):
+        planned += try plan(included.steps, of: included, decidedBy: deciders)
+      case .leaveLoop:
+        break
+      }
+    }
+    return planned
+  }
+
+  /// A variable that any of the branches leaves unknown is unknown after them.
+  private mutating func plan(
+    branches: [(condition: Expression, body: [Step])], of script: Script, decidedBy deciders: Set<String>?
+  ) throws -> PlannedStep.Action {
+    let unknownBefore = unknownVariables
+    var unknownAfter = unknownVariables
+    var planned: [(condition: Expression, body: [PlannedStep])] = []
+    for (condition, body) in branches {
+      unknownVariables = unknownBefore
+      planned.append((condition, try plan(body, of: script, decidedBy: deciders)))
+      unknownAfter.formUnion(unknownVariables)
+    }
+    unknownVariables = unknownAfter
+    return .branch(planned)
+  }
+
+  private func mayExit(_ steps: [Step]) -> Bool {
+    Script.commands(in: steps).contains { arguments in table.effects(of: arguments)?.flow == .exits }
+  }
+
+  private mutating func addCall(_ words: [Word], at step: Step, of script: Script) throws -> ScriptAnalysis.Call {
+    let arguments = words.map(\.unexpanded)
+    let place = "\(script.name ?? ""):\(step.line)"
+    let invocation: Invocation
+    do {
+      invocation = try table.resolve(arguments).invocation
+    } catch {
+      throw error.at(place)
+    }
+    var assignments: [(name: String, value: Argument, inputs: [String])] = []
+    for (word, argument) in zip(words, arguments) where !argument.text.hasPrefix("--") {
+      guard let (name, value) = argument.assignment else { continue }
+      assignments.append((name, value, trace(word.expressions).inputs.sorted()))
+    }
+    let effects = invocation.effects
+    for name in effects.variablesSet { set(name, from: [], isKnown: false) }
+    let call = ScriptAnalysis.Call(
+      invocation: invocation, effects: effects, assignments: assignments, place: place)
+    calls.append(call)
+    return call
+  }
+
+  private mutating func set(_ variable: String, from inputs: Set<String>, isKnown: Bool) {
+    inputsByVariable[variable, default: []].formUnion(inputs)
+    if isKnown {
+      unknownVariables.remove(variable)
+    } else {
+      unknownVariables.insert(variable)
+    }
+  }
+
+  /// What the expressions are made from. A variable that is met here for the first time is an input.
+  private mutating func trace(_ expressions: [Expression]) -> Origin {
+    var origin = Origin()
+    for expression in expressions {
+      if case .variable(let name) = expression {
+        if inputsByVariable[name] == nil {
+          inputs.append(name)
+          set(name, from: [name], isKnown: !lateInputs.contains(name))
+        }
+        origin.inputs.formUnion(inputsByVariable[name] ?? [])
+        if unknownVariables.contains(name) { origin.isKnown = false }
+      }
+      if case .call(let name, _) = expression, !functions.isPredictable(name) { origin.isKnown = false }
+      let inner = trace(expression.parts)
+      origin.inputs.formUnion(inner.inputs)
+      if !inner.isKnown { origin.isKnown = false }
+    }
+    return origin
+  }
+}

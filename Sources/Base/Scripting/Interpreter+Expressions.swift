@@ -1,0 +1,71 @@
+import Support
+
+extension Interpreter {
+  func expect(_ condition: Expression, otherwise message: Expression?) throws {
+    var explanation = "The expectation does not hold."
+    if case .chain(let left, let rest) = condition, rest.count == 1, let relation = rest[0].operation.relation {
+      let actual = try evaluate(left)
+      let expected = try evaluate(rest[0].operand)
+      if try apply(rest[0].operation, to: actual, and: { expected }).asTruth() { return }
+      explanation = try "Expected \(relation)\(expected.expansion()), but found \(actual.expansion())."
+    } else if try evaluate(condition).asTruth() {
+      return
+    }
+    if let message { explanation = try evaluate(message).expansion() }
+    throw SeshellError(.expectationFailed, explanation)
+  }
+
+  func expand(_ word: Word) throws -> Argument {
+    let argument = try word.argument { try evaluate($0).expansion() }
+    guard argument.text.utf8.count <= 2 * Value.sizeLimit else {
+      throw SeshellError(.scriptFailed, "The text is too large: a word holds 2 MiB.")
+    }
+    return argument
+  }
+
+  /// Throws if the variable has no value yet.
+  package func value(ofVariable name: String) throws -> Value { try evaluate(.variable(name)) }
+
+  func evaluate(_ expression: Expression) throws -> Value {
+    switch expression {
+    case .literal(let value): return value
+    case .variable(let name):
+      guard let value = variables[name] else {
+        throw SeshellError(.scriptFailed, "The variable \(name) has no value yet.")
+      }
+      return value
+    case .text(let word): return .text(try expand(word).text)
+    case .call(let name, let arguments):
+      let values = try arguments.map(evaluate)
+      if Script.keyFunctions.contains(name), case .text(let label) = values.first {
+        keysUsed.insert(label)
+      }
+      return try functions.call(name, values)
+    case .not(let operand): return .truth(try !evaluate(operand).asTruth())
+    case .chain(let first, let rest):
+      var result = try evaluate(first)
+      for (operation, operand) in rest {
+        result = try apply(operation, to: result) { try evaluate(operand) }
+      }
+      return result
+    }
+  }
+
+  /// `right` is not asked for where the left side decides an `and` or an `or`.
+  private func apply(_ operation: Expression.Operator, to left: Value, and right: () throws -> Value) throws
+    -> Value
+  {
+    switch operation {
+    case .or: .truth(try left.asTruth() || right().asTruth())
+    case .and: .truth(try left.asTruth() && right().asTruth())
+    case .equal: .truth(try left.equals(right()))
+    case .notEqual: .truth(try !left.equals(right()))
+    case .less: .truth(try left.asNumber() < right().asNumber())
+    case .greater: .truth(try left.asNumber() > right().asNumber())
+    case .lessOrEqual: .truth(try left.asNumber() <= right().asNumber())
+    case .greaterOrEqual: .truth(try left.asNumber() >= right().asNumber())
+    case .plus: try left.plus(right())
+    case .minus: try left.plus(.number(-right().asNumber(in: -Int.max...Int.max)))
+    }
+  }
+}

@@ -1,0 +1,152 @@
+import Decoding
+import GlobalPlatform
+import ISO7816
+import Scripting
+import Support
+
+/// The statements that send one command and leave its answer in `data` and `sw`.
+extension CardStatements {
+  private static let dataVariable = "data"
+  private static let statusVariable = "sw"
+  private static let answerVariables = [dataVariable, statusVariable]
+  private static let longestAID = 16
+
+  private static let expect = Option(
+    "expect", "SW", "The status words that count as success: 9000, 6A8X, a list with commas, or any",
+    takes: "status words such as 9000, 6A8X or 9000,6283, or `any`"
+  ) { text in StatusPattern(text) }
+  .declaring { effects, _ in effects.isTest = true }
+  private static let save = Option.save("Keep the answer's data in a variable")
+  private static let data = Option.hex("data", "The data for a four-byte header; Lc is filled in")
+  private static let le = Option.hex("le", "The Le byte for a four-byte header")
+  private static let chain = Option.flag(
+    "chain", "Send long data as a chain of short commands, not as one extended APDU")
+  private static let next = Option.flag("next", "Select the next application that matches")
+
+  private static let apduSignature = Signature(
+    "apdu", ["HEX..."], summary: "Send an APDU; a line of hex does the same",
+    options: [expect, save, data, le, chain], example: "apdu 80CA9F7F00 --save cplc"
+  ).takingLinesOfHex().declaring { effects, _ in
+    effects.placeInBatch = .anywhere
+    effects.hexUse = .apdu
+    effects.variablesSet = answerVariables
+  }.showingOperands { invocation in
+    guard let bytes = try? invocation.hex() else { return nil }
+    return Invocation.redactedText(ofCommand: bytes, isComputed: !invocation.operands.allSatisfy(\.isLiteral))
+  }
+
+  private static let selectSignature = Signature(
+    "select", ["[AID...]"], summary: "Select an application by its AID or the start of it",
+    options: [expect, save, next], example: "select A000000151000000"
+  ).declaring { effects, _ in
+    effects.placeInBatch = .anywhere
+    effects.hexUse = .cardData
+    effects.variablesSet = answerVariables
+  }.showingOperands { invocation in
+    try? invocation.hex().prefix(longestAID).hex
+  }
+
+  var apdu: Statement {
+    Statement(Self.apduSignature) { invocation in
+      try exchange(Self.command(from: invocation), as: invocation)
+    }
+  }
+
+  var select: Statement {
+    Statement(Self.selectSignature) { invocation in
+      let name = try invocation.hex()
+      guard name.count <= Self.longestAID else {
+        throw invocation.signature.misuse("An AID has at most \(Self.longestAID) bytes, not \(name.count).")
+      }
+      return try exchange(.select(name, next: invocation.has(Self.next)), as: invocation)
+    }
+  }
+
+  private static func command(from invocation: Invocation) throws -> CommandAPDU {
+    let bytes = try invocation.hex()
+    if invocation.has(chain), let classByte = bytes.first, classByte & CommandAPDU.chainingBit != 0 {
+      throw invocation.signature.misuse("--chain sets the class byte's bit 10 itself, so leave that clear.")
+    }
+    guard invocation.has(data) || invocation.has(le) else { return try CommandAPDU(bytes: bytes) }
+    let leField = try invocation[le]
+    guard bytes.count == 4, leField == nil || leField?.count == 1 else {
+      throw invocation.signature.misuse("--data and --le go with a header of four bytes, and Le is one byte.")
+    }
+    var expectedLength: Int?
+    if let leByte = leField?.first { expectedLength = leByte == 0 ? CommandAPDU.longestShortAnswer : Int(leByte) }
+    return try CommandAPDU(
+      cla: bytes[0], ins: bytes[1], p1: bytes[2], p2: bytes[3], data: invocation[data] ?? [],
+      expectedLength: expectedLength)
+  }
+
+  private func exchange(_ command: CommandAPDU, as invocation: Invocation) throws -> Statement.Action {
+    let expected = try invocation[Self.expect]
+    let variable = try invocation[Self.save]
+    let isChained = invocation.has(Self.chain)
+    return { interpreter in
+      try withCard { card in
+        let start = ContinuousClock.now
+        let response = try isChained ? card.transmitChain(command) : card.transmit(command)
+        let answer = Answer(response, to: command, after: ContinuousClock.now - start)
+        // Any success will do where 9000 would.
+        let countsAs9000 = answer.isSuccess && (expected?.matches(.success) ?? true)
+        let status = countsAs9000 && unifiesSuccess ? StatusWord.success : response.status
+        interpreter.variables[Self.dataVariable] = .bytes(response.data)
+        interpreter.variables[Self.statusVariable] = .bytes([status.sw1, status.sw2])
+        if let variable { interpreter.variables[variable] = .bytes(response.data) }
+        if let expected {
+          guard countsAs9000 || expected.matches(response.status) else { throw answer.mismatch(with: expected) }
+        } else if !interpreter.isAtPrompt {
+          guard answer.letsScriptGoOn else { throw answer.refusal }
+        }
+        return answer.report
+      }
+    }
+  }
+}
+
+/// A card's answer to a statement's command.
+private struct Answer {
+  private let command: CommandAPDU
+  private let response: ResponseAPDU
+  private let duration: Duration
+  private let meaning: String
+
+  init(_ response: ResponseAPDU, to command: CommandAPDU, after duration: Duration) {
+    self.command = command
+    self.response = response
+    self.duration = duration
+    meaning = Instruction(header: command.header).meaning(of: response.status)
+  }
+
+  var isSuccess: Bool { response.status.isSuccess(of: command) }
+
+  var letsScriptGoOn: Bool { isSuccess || SecurityDomain.isLockedDomain(selectedBy: command, answer: response) }
+
+  var refusal: SeshellError {
+    let refusal = response.refusal(of: "the command \(command.header.hex)", meaning: meaning)
+    guard command.isExtended, response.status == .wrongLength else { return refusal }
+    return refusal.adding("The card or the reader may take only short APDUs: try --chain.")
+  }
+
+  func mismatch(with expected: StatusPattern) -> SeshellError {
+    var error = SeshellError(
+      .expectationFailed,
+      "Expected \(expected) for \(command.header.hex), but the card answered \(response.status) (\(meaning)).",
+      statusWord: response.status.value)
+    error.responseData = response.data
+    return error
+  }
+
+  var report: Report {
+    let hex = response.data.hex
+    var lines = hex.isEmpty ? [] : [hex]
+    for node in TLVNode.recognized(in: response.data) ?? [] {
+      lines += node.lines.map { line in "  " + line }
+    }
+    let tenths = Int(duration / .microseconds(100))
+    lines.append("\(response.status) \(meaning) (\(tenths / 10).\(tenths % 10) ms)")
+    return Report(
+      ["data": .text(hex), "sw": .text(response.status.description)], lines: lines, status: response.status)
+  }
+}
