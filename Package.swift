@@ -128,7 +128,7 @@ let tests: [Target] = [
   .testTarget(
     name: "CoreTests",
     dependencies: [
-      "Cryptography", "Database", "ISO7816", "Masking", "PCSC", "Support", "TestSupport", "VPCD",
+      "Cryptography", "Database", "ISO7816", "Masking", "PCSC", "Platform", "Support", "TestSupport", "VPCD",
     ]),
   .testTarget(
     name: "CredentialsTests",
