@@ -32,8 +32,6 @@ package final class CardCertificate {
   }
 
   private static func bytes(of string: UnsafePointer<ASN1_STRING>?) -> Bytes? {
-    string.map {
-      Bytes(UnsafeBufferPointer(start: ASN1_STRING_get0_data($0), count: Int(ASN1_STRING_length($0))))
-    }
+    string.map(Bytes.init(asn1String:))
   }
 }

@@ -51,20 +51,25 @@ package struct CardCurve: Sendable {
 
   /// An ECDSA signature: in DER, or else `isPlain`, as r and s side by side (BSI TR-03111, 5.2.1).
   package func sign(_ hash: Bytes, secret: Bytes, isPlain: Bool) -> Bytes? {
-    let signature = key(secret: secret)?.withOperation { context in
-      EVP_PKEY_sign_init(context) > 0 ? Bytes { EVP_PKEY_sign(context, $0, $1, hash, hash.count) } : nil
+    let signature = key(secret: secret)?.withOperation { context -> Bytes? in
+      guard EVP_PKEY_sign_init(context) > 0 else { return nil }
+      return Bytes { output, size in EVP_PKEY_sign(context, output, size, hash, hash.count) }
     }
-    return isPlain
-      ? signature.flatMap { try? ECDSASignature.plain(fromDER: $0, width: orderSize) } : signature
+    guard let signature, isPlain else { return signature }
+    return try? ECDSASignature.plain(fromDER: signature, width: orderSize)
   }
 
   package func verify(_ signature: Bytes, of hash: Bytes, point: Bytes, isPlain: Bool) -> Bool {
-    guard !isPlain || signature.count == 2 * orderSize,
-      let der = isPlain ? try? ECDSASignature.der(fromPlain: signature) : signature
-    else { return false }
-    return key(point: point)?.withOperation { context in
+    var der = signature
+    if isPlain {
+      guard signature.count == 2 * orderSize, let converted = try? ECDSASignature.der(fromPlain: signature)
+      else { return false }
+      der = converted
+    }
+    let isValid = key(point: point)?.withOperation { context in
       EVP_PKEY_verify_init(context) > 0 && EVP_PKEY_verify(context, der, der.count, hash, hash.count) == 1
-    } ?? false
+    }
+    return isValid ?? false
   }
 
   /// The point `secret` times `peer`, of which ECDH takes the x coordinate.
@@ -112,42 +117,46 @@ package struct CardCurve: Sendable {
   }
 
   private var parameters: [Parameter] {
-    [
+    var parameters: [Parameter] = [
       .text("field-type", "prime-field"), .integer("p", prime), .integer("a", a), .integer("b", b),
       .integer("order", order), .bytes("generator", generator),
-    ] + (cofactor.isEmpty ? [] : [.integer("cofactor", cofactor)])
+    ]
+    if !cofactor.isEmpty { parameters.append(.integer("cofactor", cofactor)) }
+    return parameters
   }
 
   /// A key whose curve, secret and point have each been checked. They need not belong together.
   private func key(secret: Bytes? = nil, point: Bytes? = nil) -> KeyPointer? {
-    let values: [Parameter?] = [secret.map { .integer("priv", $0) }, point.map { .bytes("pub", $0) }]
+    var values = parameters
+    if let secret { values.append(.integer("priv", secret)) }
+    if let point { values.append(.bytes("pub", point)) }
     // A compressed point would have OpenSSL take roots modulo a number that is not yet known to be prime.
     let uncompressed: UInt8 = 0x04
     if let form = point?.first, form != uncompressed { return nil }
     guard generator.first == uncompressed,
-      let key = KeyPointer(type: "EC", selection: shim_key_pair(), parameters + values.compactMap(\.self))
+      let key = KeyPointer(type: "EC", selection: shim_key_pair(), values)
     else { return nil }
     return key.withOperation { context in
       let isNamed = EVP_PKEY_get_group_name(key.raw, nil, 0, nil) > 0
-      let isSound =
-        (isNamed || hasPrimes && EVP_PKEY_param_check(context) > 0)
-        && (secret == nil || EVP_PKEY_private_check(context) > 0)
-        && (point == nil || EVP_PKEY_public_check(context) > 0)
-      return isSound ? key : nil
+      guard isNamed || (hasPrimes && EVP_PKEY_param_check(context) > 0) else { return nil }
+      if secret != nil, EVP_PKEY_private_check(context) <= 0 { return nil }
+      if point != nil, EVP_PKEY_public_check(context) <= 0 { return nil }
+      return key
     }
   }
 
   /// A small order could also keep ECDSA searching for a usable nonce for ever.
   private var hasPrimes: Bool {
-    CardArithmetic.run { numbers in
-      try orderSize >= 12
-        && [prime, order].allSatisfy { try BN_check_prime(numbers.number($0), numbers.context, nil) == 1 }
-    } ?? false
+    guard orderSize >= 12 else { return false }
+    let arePrime = CardArithmetic.run { numbers in
+      try [prime, order].allSatisfy { try BN_check_prime(numbers.number($0), numbers.context, nil) == 1 }
+    }
+    return arePrime ?? false
   }
 }
 
 extension KeyPointer {
   fileprivate func octets(_ name: String) -> Bytes? {
-    Bytes { EVP_PKEY_get_octet_string_param(raw, name, $0, $1.pointee, $1) }
+    Bytes { output, size in EVP_PKEY_get_octet_string_param(raw, name, output, size.pointee, size) }
   }
 }

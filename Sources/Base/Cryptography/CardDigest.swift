@@ -23,11 +23,14 @@ package final class CardDigest {
   /// the wrong size, or a count that is not a positive number of blocks.
   package init?(_ algorithm: CardHash, state: Bytes, after count: UInt64) {
     let width = algorithm.size > 32 ? 8 : 4
-    guard algorithm.isResumable, state.count == (algorithm == .sha1 ? 5 : 8) * width, count > 0,
-      count.isMultiple(of: UInt64(16 * width)), width == 8 || count < 1 << 61
+    let wordCount = algorithm == .sha1 ? 5 : 8
+    let blockSize = UInt64(16 * width)
+    // With words of 32 bits, the message's length in bits must fit 64.
+    guard algorithm.isResumable, state.count == wordCount * width, count > 0, count.isMultiple(of: blockSize),
+      width == 8 || count < 1 << 61
     else { return nil }
     let hash = UnsafeMutablePointer<shim_hash>.allocate(capacity: 1)
-    let words = (0..<8).map { Bytes(state.dropFirst($0 * width).prefix(width)).bigEndianValue }
+    let words = (0..<8).map { index in Bytes(state.dropFirst(index * width).prefix(width)).bigEndianValue }
     shim_hash_resume(hash, algorithm.size, words, count)
     size = algorithm.size
     engine = .resumed(hash)

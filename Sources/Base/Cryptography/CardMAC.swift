@@ -11,8 +11,8 @@ package final class CardMAC {
     defer { EVP_MAC_free(mac) }
     let context = try OpenSSL.require(EVP_MAC_CTX_new(mac), "allocate a MAC")
     self.context = context
-    let choice: Parameter =
-      hash.map { .text("digest", $0.rawValue) } ?? .text("cipher", "AES-\(key.count * 8)-CBC")
+    var choice = Parameter.text("cipher", "AES-\(key.count * 8)-CBC")
+    if let hash { choice = .text("digest", hash.rawValue) }
     let result = key.withBytes { key in [choice].withArray { EVP_MAC_init(context, key, key.count, $0) } }
     try OpenSSL.check(result, "start a MAC")
   }

@@ -15,8 +15,8 @@ extension CardRSA {
 
     fileprivate var parameters: [Parameter] {
       switch self {
-      case .signature(let hash):
-        [.text("pad-mode", "pkcs1")] + (hash.map { [.text("digest", $0.rawValue)] } ?? [])
+      case .signature(nil): [.text("pad-mode", "pkcs1")]
+      case .signature(let hash?): [.text("pad-mode", "pkcs1"), .text("digest", hash.rawValue)]
       // From 3.2 on OpenSSL hides a wrong padding behind a made-up message. A card throws.
       case .encryption: [.text("pad-mode", "pkcs1"), .number("implicit-rejection", 0)]
       case .oaep(let hash): [.text("pad-mode", "oaep"), .text("digest", hash.rawValue)]
@@ -31,9 +31,13 @@ extension CardRSA {
     let block =
       switch padding {
       case .signature, .pss:
-        run(EVP_PKEY_sign_init_ex, padding) { EVP_PKEY_sign($0, $1, $2, data, data.count) }
+        run(EVP_PKEY_sign_init_ex, padding) { context, output, size in
+          EVP_PKEY_sign(context, output, size, data, data.count)
+        }
       case .encryption, .oaep:
-        run(EVP_PKEY_encrypt_init_ex, padding) { EVP_PKEY_encrypt($0, $1, $2, data, data.count) }
+        run(EVP_PKEY_encrypt_init_ex, padding) { context, output, size in
+          EVP_PKEY_encrypt(context, output, size, data, data.count)
+        }
       }
     return block.flatMap(transform)
   }
@@ -42,18 +46,21 @@ extension CardRSA {
   package func open(_ sealed: Bytes, _ padding: Padding) -> Bytes? {
     guard sealed.count == modulus.count, let block = transform(sealed) else { return nil }
     guard case .signature = padding else {
-      return run(EVP_PKEY_decrypt_init_ex, padding) { EVP_PKEY_decrypt($0, $1, $2, block, block.count) }
+      return run(EVP_PKEY_decrypt_init_ex, padding) { context, output, size in
+        EVP_PKEY_decrypt(context, output, size, block, block.count)
+      }
     }
-    return run(EVP_PKEY_verify_recover_init_ex, padding) {
-      EVP_PKEY_verify_recover($0, $1, $2, block, block.count)
+    return run(EVP_PKEY_verify_recover_init_ex, padding) { context, output, size in
+      EVP_PKEY_verify_recover(context, output, size, block, block.count)
     }
   }
 
   package func verify(_ signature: Bytes, of hash: Bytes, _ padding: Padding) -> Bool {
     guard signature.count == modulus.count, let block = transform(signature) else { return false }
-    return run(EVP_PKEY_verify_init_ex, padding) { context, _, _ in
+    let outcome = run(EVP_PKEY_verify_init_ex, padding) { context, _, _ in
       EVP_PKEY_verify(context, block, block.count, hash, hash.count)
-    } != nil
+    }
+    return outcome != nil
   }
 
   private func run(
@@ -65,7 +72,7 @@ extension CardRSA {
     let identity: [Parameter] = [.integer("n", modulus), .integer("e", [1]), .integer("d", [1])]
     return KeyPointer(type: "RSA", selection: shim_key_pair(), identity)?.withOperation { context in
       guard padding.parameters.withArray({ start(context, $0) }) > 0 else { return nil }
-      return Bytes { operation(context, $0, $1) }
+      return Bytes { output, size in operation(context, output, size) }
     }
   }
 }

@@ -45,12 +45,13 @@ package enum CardRSA {
   /// With no leading zeros.
   package var modulus: Bytes {
     guard case .crt(let p, let q, _, _, _) = self else { return Bytes(parts[0].drop { $0 == 0 }) }
-    return CardArithmetic.run { numbers in
-      let product = try numbers.result {
-        try BN_mul($0, numbers.number(p), numbers.number(q), numbers.context)
+    let product = CardArithmetic.run { numbers in
+      let product = try numbers.result { result in
+        try BN_mul(result, numbers.number(p), numbers.number(q), numbers.context)
       }
       return try Bytes(number: product, width: (Int(BN_num_bits(product)) + 7) / 8)
-    } ?? []
+    }
+    return product ?? []
   }
 
   /// The block to the power of the exponent, at the block's width. `nil` unless it is less than the modulus.

@@ -18,7 +18,8 @@ package final class CardStream {
   }
 
   /// The lengths of nonce that each mode takes.
-  package static let (gcmNonceSizes, ccmNonceSizes) = (1...128, 7...13)
+  package static let gcmNonceSizes = 1...128
+  package static let ccmNonceSizes = 7...13
 
   /// CTR, in which all 16 bytes of `counter` count.
   package init(key: Secret, counter: Bytes) throws(SeshellError) {

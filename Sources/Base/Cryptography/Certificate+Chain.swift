@@ -52,8 +52,8 @@ extension Certificate {
     var path: [Certificate] = []
     while let next = shim_shift_certificate(built) { path.append(Certificate(owning: next)) }
     for (position, certificate) in path.enumerated() {
-      let strange = certificate.criticalExtensions.first {
-        !$0.isKnown && (position > 0 || $0.identifier != understood)
+      let strange = certificate.criticalExtensions.first { critical in
+        !critical.isKnown && (position > 0 || critical.identifier != understood)
       }
       guard let strange else { continue }
       throw ChainFailure(
@@ -64,16 +64,12 @@ extension Certificate {
 
   /// Each by its dotted object identifier, and whether OpenSSL checks it.
   package var criticalExtensions: [(identifier: String, isKnown: Bool)] {
-    (0..<X509_get_ext_count(raw)).map { X509_get_ext(raw, $0) }.filter {
-      X509_EXTENSION_get_critical($0) == 1
-    }
-    .map { found in
+    let all = (0..<X509_get_ext_count(raw)).map { X509_get_ext(raw, $0) }
+    return all.filter { X509_EXTENSION_get_critical($0) == 1 }.map { found in
       var text = [CChar](repeating: 0, count: 128)
       OBJ_obj2txt(&text, Int32(text.count), X509_EXTENSION_get_object(found), 1)
-      return (
-        String(decoding: text.prefix { $0 != 0 }.map(UInt8.init), as: UTF8.self),
-        X509_supported_extension(found) == 1
-      )
+      let identifier = String(decoding: text.prefix { $0 != 0 }.map(UInt8.init), as: UTF8.self)
+      return (identifier, X509_supported_extension(found) == 1)
     }
   }
 

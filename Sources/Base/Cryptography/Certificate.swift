@@ -36,6 +36,7 @@ package final class Certificate: @unchecked Sendable {
     certifying subjectKey: PublicKey, commonName: String, validity: Range<Date>, issuer: Certificate?,
     signingKey: PrivateKey, extensions: KeyValuePairs<String, String>? = nil, randomness: Randomness
   ) throws {
+    // Positive, and always eight bytes long.
     let serial = try randomness.bytes(8).bigEndianValue >> 2 | 1 << 62
     raw = try OpenSSL.require(X509_new(), "make a certificate")
     func check(_ result: Int32) throws { try OpenSSL.check(result, "make a certificate") }
@@ -57,7 +58,8 @@ package final class Certificate: @unchecked Sendable {
     }
     try check(X509_set_pubkey(raw, subjectKey.key.raw))
     try addExtensions(extensions, for: subjectKey, issuer: issuer)
-    var (signature, algorithm): (UnsafePointer<ASN1_BIT_STRING>?, UnsafePointer<X509_ALGOR>?)
+    var signature: UnsafePointer<ASN1_BIT_STRING>?
+    var algorithm: UnsafePointer<X509_ALGOR>?
     X509_get0_signature(&signature, &algorithm, raw)
     try signingKey.signStructure(algorithms: [X509_get0_tbs_sigalg(raw), algorithm], signature: signature) {
       i2d_re_X509_tbs(raw, $0)
@@ -79,9 +81,7 @@ package final class Certificate: @unchecked Sendable {
 
   /// The value of that extension, if the certificate has it.
   package var subjectKeyIdentifier: Bytes? {
-    X509_get0_subject_key_id(raw).map {
-      Bytes(UnsafeBufferPointer(start: ASN1_STRING_get0_data($0), count: Int(ASN1_STRING_length($0))))
-    }
+    X509_get0_subject_key_id(raw).map(Bytes.init(asn1String:))
   }
 
   /// Whether it allows its key to sign certificates.
@@ -108,7 +108,8 @@ package final class Certificate: @unchecked Sendable {
   package func daysLeft(at date: Date) throws(SeshellError) -> Int {
     let now = try OpenSSL.require(ASN1_TIME_set(nil, Int(date.timeIntervalSince1970)), "set a date")
     defer { ASN1_TIME_free(now) }
-    var (days, seconds): (Int32, Int32) = (0, 0)
+    var days: Int32 = 0
+    var seconds: Int32 = 0
     try OpenSSL.check(
       ASN1_TIME_diff(&days, &seconds, now, X509_get0_notAfter(raw)), "read a certificate's dates")
     return Int(days)
@@ -135,10 +136,18 @@ package final class Certificate: @unchecked Sendable {
   private func addExtensions(
     _ given: KeyValuePairs<String, String>?, for key: PublicKey, issuer: Certificate?
   ) throws {
-    let usual = issuer == nil ? Self.authorityUsage : Self.usage(of: key)
-    let extensions =
-      (given?.map { ($0, $1) } ?? usual.map { (String(cString: OBJ_nid2sn($0)), $1) })
-      + [issuer == nil ? ("subjectKeyIdentifier", "hash") : ("authorityKeyIdentifier", "keyid,issuer")]
+    var extensions: [(name: String, value: String)]
+    if let given {
+      extensions = given.map { name, value in (name, value) }
+    } else {
+      let usual = issuer == nil ? Self.authorityUsage : Self.usage(of: key)
+      extensions = usual.map { identifier, value in (String(cString: OBJ_nid2sn(identifier)), value) }
+    }
+    if issuer == nil {
+      extensions.append(("subjectKeyIdentifier", "hash"))
+    } else {
+      extensions.append(("authorityKeyIdentifier", "keyid,issuer"))
+    }
     var context = X509V3_CTX()
     X509V3_set_ctx(&context, issuer?.raw ?? raw, raw, nil, nil, 0)
     for (identifier, value) in extensions {

@@ -14,15 +14,16 @@ package final class CertificateRequest {
 
     var extensions: OpaquePointer?
     defer { shim_free_extensions(extensions) }
-    for (identifier, value) in asAuthority ? Certificate.authorityUsage : Certificate.usage(of: key.publicKey)
-    {
+    let usage = asAuthority ? Certificate.authorityUsage : Certificate.usage(of: key.publicKey)
+    for (identifier, value) in usage {
       let made = try OpenSSL.require(X509V3_EXT_conf_nid(nil, nil, identifier, value), "make an extension")
       defer { X509_EXTENSION_free(made) }
       _ = try OpenSSL.require(X509v3_add_ext(&extensions, made, -1), "add an extension")
     }
     try check(X509_REQ_add_extensions(raw, extensions))
 
-    var (signature, algorithm): (UnsafePointer<ASN1_BIT_STRING>?, UnsafePointer<X509_ALGOR>?)
+    var signature: UnsafePointer<ASN1_BIT_STRING>?
+    var algorithm: UnsafePointer<X509_ALGOR>?
     try check(X509_REQ_set_version(raw, 0))
     X509_REQ_set0_signature(raw, try OpenSSL.require(ASN1_BIT_STRING_new(), "make a certificate request"))
     X509_REQ_get0_signature(raw, &signature, &algorithm)
@@ -54,9 +55,8 @@ extension PrivateKey {
     encode: (UnsafeMutablePointer<UnsafeMutablePointer<UInt8>?>) -> Int32
   ) throws(SeshellError) {
     // RFC 5758 leaves ECDSA's parameters out; RFC 4055 makes RSA's NULL.
-    let (identifier, parameters) =
-      publicKey.isElliptic
-      ? (NID_ecdsa_with_SHA256, V_ASN1_UNDEF) : (NID_sha256WithRSAEncryption, V_ASN1_NULL)
+    let identifier = publicKey.isElliptic ? NID_ecdsa_with_SHA256 : NID_sha256WithRSAEncryption
+    let parameters = publicKey.isElliptic ? V_ASN1_UNDEF : V_ASN1_NULL
     for algorithm in algorithms {
       try OpenSSL.check(
         X509_ALGOR_set0(UnsafeMutablePointer(mutating: algorithm), OBJ_nid2obj(identifier), parameters, nil),

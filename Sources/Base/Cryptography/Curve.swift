@@ -8,7 +8,13 @@ package enum Curve: String, CaseIterable, Sendable {
   case p521 = "P-521"
 
   /// The length of a coordinate or a scalar.
-  package var size: Int { self == .p256 ? 32 : self == .p384 ? 48 : 66 }
+  package var size: Int {
+    switch self {
+    case .p256: 32
+    case .p384: 48
+    case .p521: 66
+    }
+  }
 
   /// The length of an uncompressed point.
   var pointSize: Int { 1 + 2 * size }

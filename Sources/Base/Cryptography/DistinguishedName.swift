@@ -13,11 +13,7 @@ package final class DistinguishedName {
   /// A backslash makes the next character plain.
   package init(parsing text: String) throws(SeshellError) {
     raw = try OpenSSL.require(X509_NAME_new(), "make a name")
-    let parts: [String] =
-      if !text.contains("=") { ["CN=" + text] } else if text.hasPrefix("/") {
-        Self.split(text.dropFirst(), at: "/")
-      } else { Self.split(text[...], at: ",").reversed() }
-    for part in parts {
+    for part in Self.parts(of: text) {
       let field = part.prefix { $0 != "=" }.trimmed
       let value = Bytes(part.drop { $0 != "=" }.dropFirst().trimmed.utf8)
       let known = OBJ_txt2nid(field) == NID_undef ? field.uppercased() : field
@@ -35,6 +31,13 @@ package final class DistinguishedName {
 
   deinit { X509_NAME_free(raw) }
 
+  /// Each `FIELD=VALUE`, the most general first.
+  private static func parts(of text: String) -> [String] {
+    guard text.contains("=") else { return ["CN=" + text] }
+    if text.hasPrefix("/") { return split(text.dropFirst(), at: "/") }
+    return split(text[...], at: ",").reversed()
+  }
+
   private static func split(_ text: Substring, at separator: Character) -> [String] {
     var parts = [Bytes()]
     var rest = text
@@ -45,8 +48,10 @@ package final class DistinguishedName {
         // OpenSSL prints what is not ASCII as escaped bytes.
         parts[parts.count - 1] += byte
         rest = rest.dropFirst(2)
+      } else if character == "\\", let escaped = rest.popFirst() {
+        parts[parts.count - 1] += escaped.utf8
       } else {
-        parts[parts.count - 1] += (character == "\\" ? rest.popFirst() ?? character : character).utf8
+        parts[parts.count - 1] += character.utf8
       }
     }
     return parts.map { String(decoding: $0, as: UTF8.self) }

@@ -7,7 +7,8 @@ extension SymmetricKey {
   package func emvCardKey(number: String, sequence: String) throws(SeshellError) -> SymmetricKey {
     var digits = number + sequence
     if number.count > 16 {
-      let hash = try Digest.sha1.hash(Bytes(hex: (digits.count.isMultiple(of: 2) ? "" : "0") + digits)).hex
+      if !digits.count.isMultiple(of: 2) { digits = "0" + digits }
+      let hash = try Digest.sha1.hash(Bytes(hex: digits)).hex
       let letters = hash.filter(\.isLetter).compactMap(\.hexDigitValue).map { String($0 - 10) }
       digits = String((hash.filter(\.isNumber) + letters.joined()).prefix(16))
     }
@@ -17,7 +18,9 @@ extension SymmetricKey {
 
   /// The common session key (A1.3.1) of this card key, for the transaction with this counter.
   package func emvSessionKey(counter: UInt16) throws(SeshellError) -> SymmetricKey {
-    try emvKey(from: [0xF0, 0x0F].flatMap { counter.bigEndianBytes(2) + [$0, 0, 0, 0, 0, 0] })
+    let left = counter.bigEndianBytes(2) + [0xF0, 0, 0, 0, 0, 0]
+    let right = counter.bigEndianBytes(2) + [0x0F, 0, 0, 0, 0, 0]
+    return try emvKey(from: left + right)
   }
 
   private func emvKey(from blocks: Bytes) throws(SeshellError) -> SymmetricKey {
@@ -26,6 +29,7 @@ extension SymmetricKey {
         .wrongKey, "EMV keys derive from a 3DES key, and this is \(algorithm.rawValue). Use one of type des.")
     }
     var material = try encrypt(blocks, .ecb)
+    // Each byte gets odd parity.
     for index in material.indices where material[index].nonzeroBitCount.isMultiple(of: 2) {
       material[index] ^= 1
     }

@@ -25,9 +25,10 @@ package struct ScryptCost: Equatable, Sendable {
 extension Secret {
   /// A 32-byte key from this passphrase.
   package func scrypt(salt: Bytes, cost: ScryptCost) throws(SeshellError) -> Secret {
-    try derive("SCRYPT", count: 32) {
+    try derive("SCRYPT", count: 32) { passphrase in
       [
-        .bytes("pass", $0), .bytes("salt", salt), .number("n", UInt64(cost.n)), .number("r", UInt64(cost.r)),
+        .bytes("pass", passphrase), .bytes("salt", salt), .number("n", UInt64(cost.n)),
+        .number("r", UInt64(cost.r)),
         .number("p", UInt64(cost.p)), .number("maxmem_bytes", 1 << 31),
       ]
     }
@@ -35,15 +36,15 @@ extension Secret {
 
   /// ANSI X9.63 key derivation with SHA-256 from this shared secret.
   package func x963(sharedInfo: Bytes, count: Int) throws(SeshellError) -> Secret {
-    try derive("X963KDF", count: count) {
-      [.text("digest", "SHA256"), .bytes("key", $0), .bytes("info", sharedInfo)]
+    try derive("X963KDF", count: count) { secret in
+      [.text("digest", "SHA256"), .bytes("key", secret), .bytes("info", sharedInfo)]
     }
   }
 
   /// The one-step derivation of NIST SP 800-56C with SHA-256, which puts the counter before the secret.
   package func singleStep(otherInfo: Bytes, count: Int) throws(SeshellError) -> Secret {
-    try derive("SSKDF", count: count) {
-      [.text("digest", "SHA256"), .bytes("key", $0), .bytes("info", otherInfo)]
+    try derive("SSKDF", count: count) { secret in
+      [.text("digest", "SHA256"), .bytes("key", secret), .bytes("info", otherInfo)]
     }
   }
 
@@ -55,7 +56,9 @@ extension Secret {
     let context = try OpenSSL.require(EVP_KDF_CTX_new(function), "start \(name)")
     defer { EVP_KDF_CTX_free(context) }
     var key = Bytes(repeating: 0, count: count)
-    let result = withBytes { parameters($0).withArray { EVP_KDF_derive(context, &key, count, $0) } }
+    let result = withBytes { secret in
+      parameters(secret).withArray { EVP_KDF_derive(context, &key, count, $0) }
+    }
     try OpenSSL.check(result, "run \(name)")
     return Secret(wiping: key)
   }

@@ -32,7 +32,8 @@ extension SeshellError {
   static func staysInToken(_ name: String) -> SeshellError {
     SeshellError(
       .invalidInput,
-      "\(name) never leaves it, and this step needs the key itself. Use a key derived from it, or one from the keystore."
+      "\(name) never leaves it, and this step needs the key itself. "
+        + "Use a key derived from it, or one from the keystore."
     )
   }
 }

@@ -36,8 +36,8 @@ package struct KeySet: Equatable, Sendable {
           + "Found these lengths: \(keys.prefix(6).map(\.count)).")
     }
     enc = keys[0]
-    mac = keys[1 % keys.count]
-    dek = keys[2 % keys.count]
+    mac = keys.count == 3 ? keys[1] : enc
+    dek = keys.count == 3 ? keys[2] : enc
     self.diversification = diversification
   }
 

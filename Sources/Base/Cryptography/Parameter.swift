@@ -30,18 +30,19 @@ extension [Parameter] {
     func string(_ text: String) -> UnsafeMutablePointer<CChar>? {
       stored(text.utf8)?.assumingMemoryBound(to: CChar.self)
     }
-    var array: [OSSL_PARAM] = map {
-      switch $0 {
+    /// OpenSSL takes a number in the machine's byte order.
+    func nativeOrder(_ bigEndian: Bytes) -> UnsafeMutablePointer<UInt8>? {
+      let isLittleEndian = 1.littleEndian == 1
+      let copy = isLittleEndian ? stored(bigEndian.reversed()) : stored(bigEndian)
+      return copy?.assumingMemoryBound(to: UInt8.self)
+    }
+    var array: [OSSL_PARAM] = map { parameter in
+      switch parameter {
       case .text(let name, let text): OSSL_PARAM_construct_utf8_string(string(name), string(text), 0)
       case .bytes(let name, let bytes):
         OSSL_PARAM_construct_octet_string(string(name), stored(bytes), bytes.count)
       case .integer(let name, let bytes):
-        // OpenSSL takes it in the machine's byte order.
-        OSSL_PARAM_construct_BN(
-          string(name),
-          (1.littleEndian == 1 ? stored(bytes.reversed()) : stored(bytes))?.assumingMemoryBound(
-            to: UInt8.self),
-          bytes.count)
+        OSSL_PARAM_construct_BN(string(name), nativeOrder(bytes), bytes.count)
       case .number(let name, let number):
         OSSL_PARAM_construct_uint64(
           string(name), Swift.withUnsafeBytes(of: number, stored)?.assumingMemoryBound(to: UInt64.self))
@@ -53,6 +54,12 @@ extension [Parameter] {
 }
 
 extension [UInt8] {
+  /// The contents of an integer or a string.
+  init(asn1String string: UnsafePointer<ASN1_STRING>) {
+    self.init(
+      UnsafeBufferPointer(start: ASN1_STRING_get0_data(string), count: Int(ASN1_STRING_length(string))))
+  }
+
   /// Runs a `d2i_` function over the bytes.
   func decoded(_ decode: (UnsafeMutablePointer<UnsafePointer<UInt8>?>, Int) -> OpaquePointer?)
     -> OpaquePointer?

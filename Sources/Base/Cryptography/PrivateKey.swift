@@ -26,10 +26,10 @@ package struct PrivateKey: Sendable {
   /// An EC key from its big-endian private scalar.
   package init(curve: Curve, scalar: Secret) throws(SeshellError) {
     let key = scalar.withBytes { bytes in
-      curve.point(of: bytes).flatMap {
+      curve.point(of: bytes).flatMap { point in
         KeyPointer(
           type: "EC", selection: shim_key_pair(),
-          [.text("group", curve.rawValue), .integer("priv", bytes), .bytes("pub", $0)])
+          [.text("group", curve.rawValue), .integer("priv", bytes), .bytes("pub", point)])
       }
     }
     guard let key else {
@@ -75,8 +75,8 @@ package struct PrivateKey: Sendable {
     if let holder { return try sign(message, scheme: scheme, in: holder) }
     let context = try OpenSSL.require(EVP_MD_CTX_new(), "sign")
     defer { EVP_MD_CTX_free(context) }
-    let started = parameters.withArray {
-      EVP_DigestSignInit_ex(context, nil, scheme.digest.rawValue, nil, nil, key.raw, $0)
+    let started = parameters.withArray { array in
+      EVP_DigestSignInit_ex(context, nil, scheme.digest.rawValue, nil, nil, key.raw, array)
     }
     try OpenSSL.check(started, "sign")
     var count = Int(EVP_PKEY_get_size(key.raw))

@@ -48,7 +48,9 @@ extension PrivateKey {
     var key = request.read(encoded)
     if key == nil, request.wasMade {
       request.password = try password()
-      key = request.read(encoded) ?? (hasLegacyProvider ? request.read(encoded) : nil)
+      key = request.read(encoded)
+      // Asking for the provider loads it, so the second try may succeed.
+      if key == nil, hasLegacyProvider { key = request.read(encoded) }
       guard key != nil else {
         throw SeshellError(
           .wrongPassphrase,
@@ -72,7 +74,7 @@ package struct PKCS12Archive {
   /// `nil` if `encoded` is not PKCS #12. `password` is called unless the file opens without one.
   package init?(encoded: Secret, password: () throws -> Secret) throws {
     defer { ERR_clear_error() }
-    let archive = encoded.withBytes { $0.decoded { d2i_PKCS12(nil, $0, $1) } }
+    let archive = encoded.withBytes { bytes in bytes.decoded { d2i_PKCS12(nil, $0, $1) } }
     guard let archive else { return nil }
     defer { PKCS12_free(archive) }
     if let unprotected = Self(archive, password: nil) {
@@ -82,30 +84,36 @@ package struct PKCS12Archive {
     let terminated = try password().withBytes { Secret(wiping: $0 + [0]) }
     guard let opened = Self(archive, password: terminated) else {
       let fits = Self.withText(terminated) { PKCS12_verify_mac(archive, $0, -1) == 1 }
-      throw fits || PKCS12_mac_present(archive) == 0
-        ? SeshellError(
-          .invalidFile,
-          "OpenSSL cannot read this PKCS #12 file. Export it again with `openssl pkcs12 -export`."
-            + missingCipherAdvice)
-        : SeshellError(
+      guard fits || PKCS12_mac_present(archive) == 0 else {
+        throw SeshellError(
           .wrongPassphrase, "The password does not open the PKCS #12 file. Check it and try again.")
+      }
+      throw SeshellError(
+        .invalidFile,
+        "OpenSSL cannot read this PKCS #12 file. Export it again with `openssl pkcs12 -export`."
+          + missingCipherAdvice)
     }
     self = opened
   }
 
   private init?(_ archive: OpaquePointer, password: Secret?) {
-    var (key, own, others): (OpaquePointer?, OpaquePointer?, OpaquePointer?)
+    var key: OpaquePointer?
+    var own: OpaquePointer?
+    var others: OpaquePointer?
     func parse() -> Bool { Self.withText(password) { PKCS12_parse(archive, $0, &key, &own, &others) == 1 } }
     defer { shim_free_certificates(others) }
     guard parse() || (hasLegacyProvider && parse()) else { return nil }
     self.key = KeyPointer(key).map(PrivateKey.init)
-    var all = own.map { [Certificate(owning: $0)] } ?? []
+    var all: [Certificate] = []
+    if let own { all.append(Certificate(owning: own)) }
     while let next = shim_shift_certificate(others) { all.append(Certificate(owning: next)) }
     certificates = all
   }
 
   private static func withText(_ terminated: Secret?, _ body: (UnsafePointer<CChar>?) -> Bool) -> Bool {
     guard let terminated else { return body(nil) }
-    return terminated.withBytes { $0.withUnsafeBytes { body($0.bindMemory(to: CChar.self).baseAddress) } }
+    return terminated.withBytes { bytes in
+      bytes.withUnsafeBytes { body($0.bindMemory(to: CChar.self).baseAddress) }
+    }
   }
 }

@@ -39,7 +39,11 @@ package struct PublicKey: Equatable, Sendable {
 
   /// An RSA key from its two numbers, big-endian.
   package init(modulus: Bytes, exponent: Bytes) throws(SeshellError) {
-    guard [modulus, exponent].allSatisfy({ $0.count <= 2049 && ($0.last ?? 0) & 1 == 1 }),
+    func isUsable(_ number: Bytes) -> Bool {
+      guard let last = number.last else { return false }
+      return number.count <= 2049 && !last.isMultiple(of: 2)
+    }
+    guard isUsable(modulus), isUsable(exponent),
       let key = KeyPointer(
         type: "RSA", selection: shim_public_key(), [.integer("n", modulus), .integer("e", exponent)])
     else {
@@ -67,7 +71,8 @@ package struct PublicKey: Equatable, Sendable {
 
   /// Such as `EC-256` or `RSA-2048`.
   package var algorithm: String {
-    "\(EVP_PKEY_get0_type_name(key.raw).map { String(cString: $0) } ?? "unknown")-\(bits)"
+    guard let type = EVP_PKEY_get0_type_name(key.raw) else { return "unknown-\(bits)" }
+    return "\(String(cString: type))-\(bits)"
   }
 
   /// The DER SubjectPublicKeyInfo.
@@ -112,8 +117,8 @@ package struct PublicKey: Equatable, Sendable {
       EVP_MD_CTX_free(context)
       ERR_clear_error()
     }
-    let started = parameters.withArray {
-      EVP_DigestVerifyInit_ex(context, nil, scheme.digest.rawValue, nil, nil, key.raw, $0)
+    let started = parameters.withArray { array in
+      EVP_DigestVerifyInit_ex(context, nil, scheme.digest.rawValue, nil, nil, key.raw, array)
     }
     try OpenSSL.check(started, "verify")
     return EVP_DigestVerify(context, signature, signature.count, message, message.count) == 1

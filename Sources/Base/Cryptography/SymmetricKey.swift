@@ -32,7 +32,8 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
   }
 
   package var description: String {
-    "\(algorithm.rawValue) key, check value \((try? checkValue())?.hex ?? "unavailable")"
+    let value = (try? checkValue().hex) ?? "unavailable"
+    return "\(algorithm.rawValue) key, check value \(value)"
   }
 
   /// The first three bytes of one encrypted block: of `01`s for AES, of zeros for DES (GlobalPlatform 2.3.1, B.6).
@@ -92,16 +93,21 @@ package struct SymmetricKey: Equatable, Sendable, CustomStringConvertible {
 
   /// A token's key is for one algorithm only, unlike bytes in memory.
   private func holder() throws(SeshellError) -> (any SecretHolder)? {
-    guard let holder = material.holder, holder.algorithm != algorithm else { return material.holder }
+    guard let holder = material.holder else { return nil }
+    if holder.algorithm == algorithm { return holder }
     throw SeshellError(
       .invalidInput,
-      "\(holder.name) is for \(holder.algorithm.rawValue), and this step needs \(algorithm.rawValue). Choose another key."
+      "\(holder.name) is for \(holder.algorithm.rawValue), and this step needs \(algorithm.rawValue). "
+        + "Choose another key."
     )
   }
 
   private func cipherName(_ mode: String) -> String {
-    algorithm == .aes
-      ? "AES-\(material.count * 8)-\(mode)" : "DES-EDE\(material.count == 24 ? "3" : "")-\(mode)"
+    switch algorithm {
+    case .aes: "AES-\(material.count * 8)-\(mode)"
+    case .des where material.count == 24: "DES-EDE3-\(mode)"
+    case .des: "DES-EDE-\(mode)"
+    }
   }
 
   private func crypt(_ data: Bytes, _ mode: Mode, encrypting: Bool) throws(SeshellError) -> Bytes {

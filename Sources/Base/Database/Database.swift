@@ -124,7 +124,8 @@ package final class Database: SharedStore {
 
   /// SQLite resolves links, so every user of the file finds the same one beside it.
   private var lockPath: String {
-    (sqlite3_db_filename(handle, "main").map { String(cString: $0) } ?? path) + ".lock"
+    guard let resolved = sqlite3_db_filename(handle, "main") else { return path + ".lock" }
+    return String(cString: resolved) + ".lock"
   }
 
   /// Starts or ends the write-ahead log for every user of the file. While others have it open, it does not end.
@@ -180,7 +181,7 @@ package final class Database: SharedStore {
     let identifier = try row.integer(0)
     let version = try row.integer(1)
     let objects = try row.integer(2)
-    if (identifier, version, objects) == (0, 0, 0) { return 0 }
+    if identifier == 0, version == 0, objects == 0 { return 0 }
     guard identifier == format.identifier, version > 0 else {
       throw SeshellError(.invalidFile, "\(path) is not a seshell \(format.name).").advising(
         StorageRemedy.checkFolder)
@@ -199,14 +200,17 @@ package final class Database: SharedStore {
 
   private func failure(_ result: Int32) -> SeshellError {
     let cause = String(cString: sqlite3_errstr(result))
-    let (code, advice): (ErrorCode, String) =
-      switch result & 0xFF {
-      case SQLITE_NOTADB, SQLITE_CORRUPT, SQLITE_ERROR:
-        (.invalidFile, "Move it aside, then restore it from a backup.")
-      case SQLITE_BUSY, SQLITE_LOCKED: (.storageFailure, "Wait for the other program that uses it.")
-      case SQLITE_FULL: (.storageFailure, "Free some disk space and try again.")
-      default: (.storageFailure, "Check the permissions and free space of its folder.")
-      }
-    return SeshellError(code, "Cannot use the \(format.name) \(path): \(cause). \(advice)")
+    let problem = "Cannot use the \(format.name) \(path): \(cause)."
+    let primaryResult = result & 0xFF
+    switch primaryResult {
+    case SQLITE_NOTADB, SQLITE_CORRUPT, SQLITE_ERROR:
+      return SeshellError(.invalidFile, "\(problem) Move it aside, then restore it from a backup.")
+    case SQLITE_BUSY, SQLITE_LOCKED:
+      return SeshellError(.storageFailure, "\(problem) Wait for the other program that uses it.")
+    case SQLITE_FULL:
+      return SeshellError(.storageFailure, "\(problem) Free some disk space and try again.")
+    default:
+      return SeshellError(.storageFailure, "\(problem) Check the permissions and free space of its folder.")
+    }
   }
 }

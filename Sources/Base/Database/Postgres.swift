@@ -68,8 +68,9 @@ package final class Postgres: SharedStore {
       case .blob(let bytes): "\\x" + bytes.hex
       }
     }
+    // PostgreSQL writes `$1` for SQLite's `?1`.
     let translated = String(
-      decoding: sql.utf8.map { $0 == UInt8(ascii: "?") ? UInt8(ascii: "$") : $0 }, as: UTF8.self)
+      decoding: sql.utf8.map { byte in byte == UInt8(ascii: "?") ? UInt8(ascii: "$") : byte }, as: UTF8.self)
     let rows = try attempting { try execute(translated, texts) }
     let source = "The \(format.name) \(url)"
     return rows.map { values in Row(values: values, source: source) }

@@ -16,7 +16,8 @@ package struct PostgresURL: Sendable, CustomStringConvertible {
   /// The same server, user and parameters, with no password.
   package var withoutPasswords: String {
     let parts = Parts(text.dropFirst(scheme.count))
-    let user = parts.account.map { account in account.prefix { $0 != ":" } + "@" } ?? ""
+    var user = ""
+    if let account = parts.account { user = account.prefix { $0 != ":" } + "@" }
     let parameters = parts.parameters.filter { !Self.isPassword(parameter: $0) }
     let query = parameters.isEmpty ? "" : "?" + parameters.joined(separator: "&")
     return scheme + user + parts.place + query
@@ -27,7 +28,9 @@ package struct PostgresURL: Sendable, CustomStringConvertible {
 
   /// libpq's message, unless that quotes a password, as it does from a URL that it cannot read.
   func safeMessage(_ message: String) -> String {
-    let pieces = Self.passwords(in: text).flatMap { $0.split { !$0.isLetter && !$0.isNumber } }
+    let pieces = Self.passwords(in: text).flatMap { password in
+      password.split { !$0.isLetter && !$0.isNumber }
+    }
     let quotesPassword = pieces.contains { piece in piece.count > 2 && message.contains(piece) }
     guard quotesPassword, !message.contains("FATAL") else { return message }
     return "the URL is malformed; signs in a password are written with %, as in %40 for @"
@@ -66,9 +69,14 @@ private struct Parts {
       let followsPlace = text[..<index].contains { $0 == "@" || $0 == "/" }
       return hasName && (followsPlace || parameters.contains("password="))
     }
-    let end = text[..<(firstParameter ?? text.endIndex)].lastIndex(of: "@")
-    account = end.map { text[..<$0] }
-    let rest = end.map { text[$0...].dropFirst() } ?? text
+    let beforeParameters = text[..<(firstParameter ?? text.endIndex)]
+    var rest = text
+    if let end = beforeParameters.lastIndex(of: "@") {
+      account = text[..<end]
+      rest = text[end...].dropFirst()
+    } else {
+      account = nil
+    }
     place = rest.prefix { $0 != "?" }
     parameters = rest.dropFirst(place.count + 1).split(separator: "&")
   }

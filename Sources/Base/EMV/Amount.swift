@@ -19,8 +19,8 @@ package struct Amount: Hashable, Sendable {
     }
     let fraction = parts.dropFirst().first ?? ""
     guard fraction.dropFirst(exponent).allSatisfy({ $0 == "0" }) else {
-      throw refusal(
-        "has more decimals than its currency, which has \(exponent == 0 ? "none" : "\(exponent)")")
+      let allowed = exponent == 0 ? "none" : String(exponent)
+      throw refusal("has more decimals than its currency, which has \(allowed)")
     }
     let isMinor = parts.count == 1 && parts[0].count == Self.digitCount
     let decimals = isMinor ? "" : (fraction + String(repeating: "0", count: exponent)).prefix(exponent)
@@ -53,7 +53,7 @@ extension [UInt8] {
   /// The last digits of a number that is not negative, two to a byte.
   package init(bcd number: Int, size: Int) {
     let pairs = sequence(first: number) { $0 / 100 }.prefix(size).map { UInt8($0 % 100) }
-    self = pairs.reversed().map { ($0 / 10) << 4 | $0 % 10 }
+    self = pairs.reversed().map { pair in (pair / 10) << 4 | pair % 10 }
   }
 
   /// The number in these BCD digits, or `nil` if they are none.

@@ -10,8 +10,10 @@ package struct Expiry: Hashable, Sendable, CustomStringConvertible {
   /// Reads `MM/YY`, or `MM/20YY`. `subject` starts an error.
   package init(_ text: String, subject: String = "The expiry date") throws(SeshellError) {
     let parts = text.split(separator: "/", omittingEmptySubsequences: false).map(\.trimmed)
-    guard parts.count == 2, parts.allSatisfy(\.isDecimal), parts[0].count == 2,
-      parts[1].count == 2 || (parts[1].count == 4 && parts[1].hasPrefix("20")),
+    func isYear(_ digits: String) -> Bool {
+      digits.count == 2 || (digits.count == 4 && digits.hasPrefix("20"))
+    }
+    guard parts.count == 2, parts.allSatisfy(\.isDecimal), parts[0].count == 2, isYear(parts[1]),
       let month = Int(parts[0]), (1...12).contains(month), let year = Int(parts[1].suffix(2))
     else {
       throw SeshellError(

@@ -69,28 +69,33 @@ package struct BatchReport {
   private func csv(_ batch: Ledger.Summary, _ ledger: Ledger) throws -> Bytes {
     var values = Set<String>()
     var exports = Set<String>()
-    try ledger.forEachEntry(in: batch.name) {
-      values.formUnion($0.details.cells.keys)
-      exports.formUnion($0.details.exports.keys)
+    try ledger.forEachEntry(in: batch.name) { entry in
+      values.formUnion(entry.details.cells.keys)
+      exports.formUnion(entry.details.exports.keys)
     }
     let valueNames = values.sorted()
     let exportNames = exports.sorted()
-    let header =
-      Self.fixedColumns
-      + valueNames.map { Self.fixedColumns.contains($0) || exports.contains($0) ? "column.\($0)" : $0 }
-      + exportNames.map { Self.fixedColumns.contains($0) ? "export.\($0)" : $0 }
+    var header = Self.fixedColumns
+    for name in valueNames {
+      let isTaken = Self.fixedColumns.contains(name) || exports.contains(name)
+      header.append(isTaken ? "column.\(name)" : name)
+    }
+    for name in exportNames { header.append(Self.fixedColumns.contains(name) ? "export.\(name)" : name) }
     var bytes = Self.line(header)
     try forEachRecord(of: batch, in: ledger) { number, entry in
-      let cells =
-        entry.map { entry in
-          [
-            entry.card, entry.reader, entry.state.rawValue, entry.time.ISO8601Format(), entry.station,
-            entry.message,
-          ]
-            + valueNames.map { entry.details.cells[$0]?.text ?? "" }
-            + exportNames.map { entry.details.exports[$0] ?? "" }
-        } ?? ["", "", "pending"] + repeatElement("", count: header.count - 4)
-      bytes += Self.line([String(number)] + cells)
+      var cells = [String(number)]
+      if let entry {
+        cells += [
+          entry.card, entry.reader, entry.state.rawValue, entry.time.ISO8601Format(), entry.station,
+          entry.message,
+        ]
+        cells += valueNames.map { entry.details.cells[$0]?.text ?? "" }
+        cells += exportNames.map { entry.details.exports[$0] ?? "" }
+      } else {
+        cells += ["", "", "pending"]
+        cells += repeatElement("", count: header.count - cells.count)
+      }
+      bytes += Self.line(cells)
     }
     return bytes
   }
@@ -105,7 +110,8 @@ package struct BatchReport {
     try ledger.forEachEntry(in: batch.name) { entry in
       listPending(before: entry.number)
       body(entry.number, entry)
-      next = entry.number + (entry.state == .revoked ? 0 : 1)
+      // A row whose last card was revoked is pending again.
+      next = entry.state == .revoked ? entry.number : entry.number + 1
     }
     listPending(before: .max)
   }
@@ -119,9 +125,8 @@ package struct BatchReport {
   static func cell(_ text: String) -> String {
     var safe = Bytes()
     var isAtStart = true
-    for byte in text.split(separator: "\n", omittingEmptySubsequences: false).map(\.printable).joined(
-      separator: "\n"
-    ).utf8 {
+    let lines = text.split(separator: "\n", omittingEmptySubsequences: false).map(\.printable)
+    for byte in lines.joined(separator: "\n").utf8 {
       if isAtStart, "=+-@".utf8.contains(byte) { safe.append(UInt8(ascii: "'")) }
       safe += byte == UInt8(ascii: "\"") ? [byte, byte] : [byte]
       isAtStart = ";\n".utf8.contains(byte) || (isAtStart && " \"".utf8.contains(byte))
@@ -136,8 +141,8 @@ extension LedgerEntry {
     .object([
       "batch": .text(batch), "row": .number(number), "card": .text(card), "reader": .text(reader),
       "result": .text(state.rawValue), "time": .text(time.ISO8601Format()), "station": .text(station),
-      "message": .text(message), "values": .members(values.map { ($0, .text($1)) }),
-      "exports": .members(exports.map { ($0, .text($1)) }),
+      "message": .text(message), "values": .members(values.map { name, text in (name, .text(text)) }),
+      "exports": .members(exports.map { name, text in (name, .text(text)) }),
     ])
   }
 }

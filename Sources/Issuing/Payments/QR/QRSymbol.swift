@@ -32,7 +32,16 @@ package struct QRSymbol {
   package var lines: [String] {
     stride(from: 0, to: rows.count, by: 2).map { y in
       let below = y + 1 < rows.count ? rows[y + 1] : rows[y].map { _ in false }
-      return String(zip(rows[y], below).map { $0 ? ($1 ? " " : "▄") : ($1 ? "▀" : "█") })
+      return String(zip(rows[y], below).map(Self.block))
+    }
+  }
+
+  private static func block(isUpperDark: Bool, isLowerDark: Bool) -> Character {
+    switch (isUpperDark, isLowerDark) {
+    case (true, true): " "
+    case (true, false): "▄"
+    case (false, true): "▀"
+    case (false, false): "█"
     }
   }
 
@@ -41,7 +50,7 @@ package struct QRSymbol {
       .function("png_image_write_to_memory")
     var pixels = Bytes()
     for row in rows {
-      let line = row.flatMap { Bytes(repeating: $0 ? 0x00 : 0xFF, count: Self.pixelsPerModule) }
+      let line = row.flatMap { isDark in Bytes(repeating: isDark ? 0x00 : 0xFF, count: Self.pixelsPerModule) }
       for _ in 0..<Self.pixelsPerModule { pixels += line }
     }
     var image = png_image()
