@@ -26,13 +26,17 @@ public struct ATR: Hashable, Sendable, CustomStringConvertible {
     var indicator = format
     var named: [Int] = []
     while true {
+      // The high half tells which of TA, TB, TC and TD follow. TD's low half names a protocol.
+      let hasTD = indicator & 0x80 != 0
       _ = try reader.bytes((indicator & 0x70).nonzeroBitCount)
-      guard indicator & 0x80 != 0 else { break }
+      guard hasTD else { break }
       indicator = try reader.byte()
-      if !named.contains(Int(indicator & 0x0F)) { named.append(Int(indicator & 0x0F)) }
+      let offered = Int(indicator & 0x0F)
+      if !named.contains(offered) { named.append(offered) }
     }
     let historical = try reader.bytes(Int(format & 0x0F))
-    if named.contains(where: { $0 != 0 }) {
+    let hasCheckByte = named.contains { $0 != 0 }
+    if hasCheckByte {
       _ = try reader.byte()
       guard bytes.dropFirst().reduce(0, ^) == 0 else { throw reader.malformed("the check byte is wrong") }
     }

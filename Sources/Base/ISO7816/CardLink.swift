@@ -11,9 +11,13 @@ package final class CardLink {
   private var keepsLe = false
 
   /// The most data that one answer may gather, which also ends a card's endless `61xx`.
-  private static let responseLimit = 65536 + 256
-  /// SELECT, GET DATA, GET STATUS, GET RESPONSE, READ BINARY, READ RECORD and the two handshake commands.
-  private static let readingInstructions: Set<UInt8> = [0xA4, 0xCA, 0xCB, 0xF2, 0xC0, 0xB0, 0xB2, 0x50, 0x82]
+  package static let responseLimit = 65536 + 256
+  /// The commands that change nothing that is stored.
+  private static let readingInstructions: Set<UInt8> = [
+    InstructionCode.select, InstructionCode.getData, InstructionCode.getDataOdd, InstructionCode.getStatus,
+    InstructionCode.getResponse, InstructionCode.readBinary, InstructionCode.readRecord,
+    InstructionCode.initializeUpdate, InstructionCode.externalAuthenticate,
+  ]
 
   private static let gsmClass: UInt8 = 0xA0
 
@@ -28,17 +32,15 @@ package final class CardLink {
   /// A link failure is marked as having an unknown outcome unless the command only reads.
   package func transmit(_ command: CommandAPDU) throws -> ResponseAPDU {
     guard !command.isExtended || transport.transmissionProtocol != .t0 else {
-      throw SeshellError(
-        .commandNotSupported, "T=0 cannot carry an extended APDU. Send short ones, or use --protocol T=1.")
+      throw SeshellError(.commandNotSupported, "T=0 cannot carry an extended APDU.")
+        .advising(LinkRemedy.avoidT0)
     }
     do {
       return try exchange(command)
     } catch let error as SeshellError where error.isCardLost && error.code != .replayMismatch {
       var failure = error
       if command.isExtended, error.code != .abandoned {
-        failure = error.adding(
-          "This was an extended APDU, which many readers cannot carry: send it with `apdu --chain`, or load without --extended."
-        )
+        failure = error.advising(LinkRemedy.avoidExtendedAPDU)
       }
       throw Self.readingInstructions.contains(command.ins) ? failure : failure.withUnknownOutcome
     }
@@ -75,28 +77,29 @@ package final class CardLink {
   private func unannouncedLength(after response: ResponseAPDU, to command: CommandAPDU) -> Int? {
     let status = response.status
     guard revision > .first, command.expectedLength != nil, response.data.isEmpty else { return nil }
-    if status.sw1 == 0x9F { return Self.length(in: status) }
+    if status.announcesSIMData { return status.announcedLength }
     // Under T=0, a case 4 command that does not end in 9000 gets its status first (ETSI TS 102 221, 7.3.1.1.4).
     let isCase4UnderT0 = transport.transmissionProtocol == .t0 && !command.data.isEmpty
-    return isCase4UnderT0 && status.isCompleted && status != .success ? 256 : nil
+    guard isCase4UnderT0, status.isCompleted, status != .success else { return nil }
+    return 256
   }
 
   /// Follows `61xx` until the answer is whole.
   private func gather(_ first: ResponseAPDU, answering command: CommandAPDU) throws -> ResponseAPDU {
     var response = first
     var data = response.data
-    while response.status.sw1 == 0x61 {
+    while response.status.announcesData {
       let fetch = try Self.getResponse(
-        for: command, after: response.status, length: Self.length(in: response.status))
+        for: command, after: response.status, length: response.status.announcedLength)
       response = try sendCorrectingLength(fetch)
       // 61xx said that the command was done, so an error now is no refusal of it.
-      guard !response.data.isEmpty || response.status.isCompleted || response.status.sw1 == 0x61 else {
+      guard !response.data.isEmpty || response.status.isCompleted || response.status.announcesData else {
         throw SeshellError(
           .transportFailure,
           "The card announced an answer and then failed GET RESPONSE with \(response.status). Reinsert it.")
       }
       data += response.data
-      guard data.count <= Self.responseLimit, !response.data.isEmpty || response.status.sw1 != 0x61 else {
+      guard data.count <= Self.responseLimit, !response.data.isEmpty || !response.status.announcesData else {
         throw SeshellError(.transportFailure, "The card keeps announcing more data. Reset it and try again.")
       }
     }
@@ -105,11 +108,11 @@ package final class CardLink {
 
   private func sendCorrectingLength(_ command: CommandAPDU) throws -> ResponseAPDU {
     let response = try send(command)
-    guard response.status.sw1 == 0x6C else { return response }
+    guard response.status.correctsLength else { return response }
     return try send(
       CommandAPDU(
         cla: command.cla, ins: command.ins, p1: command.p1, p2: command.p2, data: command.data,
-        expectedLength: Self.length(in: response.status)))
+        expectedLength: response.status.announcedLength))
   }
 
   private func send(_ command: CommandAPDU) throws -> ResponseAPDU {
@@ -121,7 +124,9 @@ package final class CardLink {
     }
     let response = try send(bytes: command.bytes.dropLast())
     // One card was seen to refuse INITIALIZE UPDATE without it. That command is safe to repeat.
-    guard command.ins == 0x50, response.status == .instructionNotSupported else { return response }
+    guard command.ins == InstructionCode.initializeUpdate, response.status == .instructionNotSupported else {
+      return response
+    }
     let second = try send(bytes: command.bytes)
     keepsLe = second.status != .instructionNotSupported
     return second
@@ -142,10 +147,9 @@ package final class CardLink {
   private static func getResponse(for command: CommandAPDU, after status: StatusWord, length: Int) throws
     -> CommandAPDU
   {
-    let isSIM = status.sw1 == 0x9F && command.cla == gsmClass
-    let onChannel = command.cla & 0x40 == 0 ? command.cla & 0x03 : command.cla & 0x4F
-    return try CommandAPDU(cla: isSIM ? gsmClass : onChannel, ins: 0xC0, expectedLength: length)
+    let isSIM = status.announcesSIMData && command.cla == gsmClass
+    let cla = isSIM ? gsmClass : ClassByte.bits(ofChannel: command.logicalChannel)
+    return try CommandAPDU(cla: cla, ins: InstructionCode.getResponse, expectedLength: length)
   }
 
-  private static func length(in status: StatusWord) -> Int { status.sw2 == 0 ? 256 : Int(status.sw2) }
 }

@@ -23,7 +23,8 @@ public struct CommandAPDU: Hashable, Sendable {
     cla: UInt8, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [], expectedLength: Int? = nil,
     extended: Bool = false
   ) throws(SeshellError) {
-    guard data.count <= 65535, (1...65536).contains(expectedLength ?? 1) else {
+    let isLeInRange = expectedLength.map((1...65536).contains) ?? true
+    guard data.count <= 65535, isLeInRange else {
       throw SeshellError(
         .invalidInput, "An APDU carries at most 65,535 bytes and asks for 1 to 65,536. Send it in parts.")
     }
@@ -59,10 +60,15 @@ public struct CommandAPDU: Hashable, Sendable {
       data = Bytes(body.prefix(count))
       body = body.dropFirst(count)
     }
-    let le = Int(body.bigEndianValue)
+    var expectedLength: Int?
+    if !body.isEmpty {
+      let le = Int(body.bigEndianValue)
+      let largest = extended ? 65536 : 256
+      expectedLength = le == 0 ? largest : le
+    }
     try self.init(
       cla: bytes[0], ins: bytes[1], p1: bytes[2], p2: bytes[3], data: data,
-      expectedLength: body.isEmpty ? nil : le == 0 ? 1 << (8 * width) : le, extended: extended)
+      expectedLength: expectedLength, extended: extended)
   }
 
   /// The encoded command.
@@ -82,17 +88,19 @@ public struct CommandAPDU: Hashable, Sendable {
       cla: cla, ins: ins, p1: p1, p2: p2, data: data, expectedLength: length, extended: isExtended)
   }
 
-  /// The logical channel that the class byte names, 0 to 19 (GlobalPlatform 2.3.1, 11.1.4).
-  package var logicalChannel: Int { cla & 0x40 == 0 ? Int(cla & 0x03) : 4 + Int(cla & 0x0F) }
-
-  /// Whether the class byte announces secure messaging.
-  package var isProtected: Bool { cla & (cla & 0x40 == 0 ? 0x0C : 0x20) != 0 }
-
   /// Whether this is an interindustry SELECT by name, the command that changes the selected application.
-  package var selectsApplication: Bool { cla & 0x80 == 0 && ins == 0xA4 && p1 == 0x04 }
+  package var selectsApplication: Bool {
+    !hasProprietaryClass && ins == InstructionCode.select && p1 == Self.selectByName
+  }
 
   /// SELECT by name. An empty name selects the default application; `next` asks for the next occurrence.
   package static func select(_ name: Bytes, next: Bool = false) throws(SeshellError) -> CommandAPDU {
-    try CommandAPDU(cla: 0x00, ins: 0xA4, p1: 0x04, p2: next ? 0x02 : 0x00, data: name, expectedLength: 256)
+    try CommandAPDU(
+      cla: ClassByte.interindustry, ins: InstructionCode.select, p1: selectByName,
+      p2: next ? nextOccurrence : 0, data: name, expectedLength: 256)
   }
+
+  // SELECT's P1 and P2.
+  private static let selectByName: UInt8 = 0x04
+  private static let nextOccurrence: UInt8 = 0x02
 }

@@ -38,13 +38,25 @@ public struct StatusWord: Hashable, Sendable, CustomStringConvertible {
   public var description: String { value.hex }
 
   /// Whether the command succeeded: `9000`, a UICC's `91xx` or a GSM SIM's `9Fxx`.
-  package var isSuccess: Bool { self == .success || sw1 == 0x91 || sw1 == 0x9F }
+  package var isSuccess: Bool { self == .success || sw1 == 0x91 || announcesSIMData }
 
   /// Like `isSuccess`, for a command of any kind. DESFire's, which have class `90`, end in `91xx` when they fail too.
   package func isSuccess(of command: CommandAPDU) -> Bool {
     if command.cla == 0x90, sw1 == 0x91 { return sw2 == 0x00 }
     return isSuccess
   }
+
+  /// Whether it is `61xx`, which GET RESPONSE follows.
+  package var announcesData: Bool { sw1 == 0x61 }
+
+  /// Whether it is a GSM SIM's `9Fxx`, which announces data too.
+  package var announcesSIMData: Bool { sw1 == 0x9F }
+
+  /// Whether it is `6Cxx`, which asks for the command again with another Le.
+  package var correctsLength: Bool { sw1 == 0x6C }
+
+  /// The number of bytes that any of these three tells of.
+  package var announcedLength: Int { sw2 == 0 ? 256 : Int(sw2) }
 
   /// Whether it is `62xx` or `63xx`.
   package var isWarning: Bool { sw1 == 0x62 || sw1 == 0x63 }
@@ -67,13 +79,14 @@ public struct StatusWord: Hashable, Sendable, CustomStringConvertible {
   public var meaning: String {
     if let known = Self.meanings[value] { return known }
     switch sw1 {
-    case 0x61: return "\(sw2 == 0 ? "256 or more" : "\(sw2)") bytes are waiting"
+    case 0x61 where sw2 == 0: return "256 or more bytes are waiting"
+    case 0x61: return "\(sw2) bytes are waiting"
     case 0x62: return "warning, memory unchanged"
     case 0x63 where sw2 >> 4 == 0xC: return "verification failed, tries left: \(sw2 & 0x0F)"
     case 0x63: return "warning, memory changed"
     case 0x64: return "execution error, memory unchanged"
     case 0x65: return "execution error, memory changed"
-    case 0x6C: return "wrong Le, \(sw2 == 0 ? 256 : Int(sw2)) bytes are available"
+    case 0x6C: return "wrong Le, \(announcedLength) bytes are available"
     case 0x91: return "on a UICC, success with a toolkit command waiting"
     case 0x9F: return "on a SIM, success with \(sw2) bytes waiting"
     default: return "a status specific to the card or applet"

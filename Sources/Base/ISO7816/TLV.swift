@@ -44,7 +44,7 @@ public struct TLV: Hashable, Sendable {
     var objects: [TLV] = []
     do {
       while let first = reader.next {
-        if first == 0x00 || first == 0xFF {
+        if isFiller(first) {
           _ = try reader.byte()
         } else {
           objects.append(TLV(try reader.berTag(), try reader.bytes(reader.berLength())))
@@ -55,6 +55,9 @@ public struct TLV: Hashable, Sendable {
       return (objects, error)
     }
   }
+
+  /// Whether a byte that stands where a tag would is only padding.
+  package static func isFiller(_ byte: UInt8) -> Bool { byte == 0x00 || byte == 0xFF }
 
   package static func encodedLength(_ count: Int) -> Bytes {
     if count < 0x80 { return [UInt8(count)] }

@@ -4,7 +4,7 @@ import Support
 /// Keys in hex, one to a line or several with spaces between. `ENC`, `MAC` and `DEK` may label them,
 /// and `KCV` a check value.
 struct HexKeys {
-  private enum Role: Int {
+  private enum Role {
     case enc, mac, dek, checkValue
   }
 
@@ -38,16 +38,24 @@ struct HexKeys {
         }
       } catch { throw error.at("line \(index + 1)") }
     }
-    let labelled = found.compactMap(\.role?.rawValue)
-    guard labelled.isEmpty || (labelled.sorted() == [0, 1, 2] && found.count == 3) else {
+    let labelled = found.compactMap(\.role)
+    guard labelled.isEmpty || (Set(labelled) == [.enc, .mac, .dek] && found.count == 3) else {
       throw SeshellError(.invalidInput, "Label all of ENC, MAC and DEK once each, or none of them.")
     }
-    if !labelled.isEmpty { found.sort { ($0.role?.rawValue ?? 0) < ($1.role?.rawValue ?? 0) } }
-    let values = found.map(\.checkValue)
-    // Three values in a row belong to the set, wherever they stand.
-    let isShared = found.count == 1 || values.filter { !$0.isEmpty }.map(\.count) == [9]
+    if !labelled.isEmpty {
+      found = [Role.enc, .mac, .dek].compactMap { role in found.first { $0.role == role } }
+    }
     keys = found.map(\.material)
-    (checkValue, ownCheckValues) = isShared ? (leading + values.joined(), []) : (leading, values)
+    let values = found.map(\.checkValue)
+    // Three values of three bytes in a row belong to the set, wherever they stand.
+    let givenSizes = values.filter { !$0.isEmpty }.map(\.count)
+    if found.count == 1 || givenSizes == [9] {
+      checkValue = leading + values.joined()
+      ownCheckValues = []
+    } else {
+      checkValue = leading
+      ownCheckValues = values
+    }
   }
 
   private static func values(in line: Substring) throws(SeshellError) -> [(role: Role?, bytes: Bytes)] {

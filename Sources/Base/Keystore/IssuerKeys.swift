@@ -35,10 +35,8 @@ package struct IssuerKeys {
     let signingKey = try provide(label, asAuthority: true)
     let authority = try keystore.certificate(label)
     guard authority.isAuthority else {
-      throw SeshellError(
-        .invalidInput,
-        "The certificate of \(label) does not allow it to sign others. Get one that does with `key request \(label) --authority`."
-      )
+      throw SeshellError(.invalidInput, "The certificate of \(label) does not allow it to sign others.")
+        .advising(KeystoreRemedy.requestAuthorityCertificate(label: label))
     }
     return try Certificate(
       certifying: subjectKey, commonName: commonName, validity: validity(Double(days) * Self.day),

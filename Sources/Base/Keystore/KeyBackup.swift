@@ -17,22 +17,21 @@ package enum KeyBackup {
       magic + version.bigEndianBytes(2) + [cost.n, cost.r, cost.p].flatMap { $0.bigEndianBytes(4) } + salt
     var body = Bytes()
     // Growing the array would leave copies of the keys behind in freed memory.
-    body.reserveCapacity(entries.reduce(0) { $0 + $1.record.encoded.count + 4 + $1.secret.count })
+    body.reserveCapacity(
+      entries.reduce(0) { size, entry in size + entry.record.encoded.count + 4 + entry.secret.count })
     for entry in entries {
       body += entry.record.encoded + entry.secret.count.bigEndianBytes(4)
       entry.secret.withBytes { body += $0 }
     }
+    let key = try passphrase.scrypt(salt: salt, cost: cost)
     return try header
-      + SealedBox.seal(
-        Secret(wiping: body), key: passphrase.scrypt(salt: salt, cost: cost), context: header,
-        randomness: randomness)
+      + SealedBox.seal(Secret(wiping: body), key: key, context: header, randomness: randomness)
   }
 
   /// `passphrase` is called once the header is known to be good.
   static func open(_ contents: Bytes, name: String, passphrase: () throws -> Secret) throws -> [KeyEntry] {
     guard isBackup(contents) else {
-      throw SeshellError(
-        .invalidFile, "\(name) was not made by `key backup`. Check that it is the right file.")
+      throw SeshellError(.invalidFile, advising: KeystoreRemedy.chooseBackup(insteadOf: name))
     }
     var reader = ByteReader(contents, subject: "The backup \(name)", code: .invalidFile)
     _ = try reader.bytes(magic.count)
@@ -51,17 +50,15 @@ package enum KeyBackup {
     let header = Bytes(contents.prefix(reader.offset))
     let key = try passphrase().scrypt(salt: salt, cost: cost)
     guard let body = try SealedBox.open(reader.bytes(reader.remaining), key: key, context: header) else {
-      throw SeshellError(
-        .wrongPassphrase,
-        "The passphrase does not open \(name), or the file is damaged. Give the one that it was made with in "
-          + "SESHELL_BACKUP_PASSPHRASE or --backup-passphrase-file, or use another copy.")
+      throw SeshellError(.wrongPassphrase, "The passphrase does not open \(name), or the file is damaged.")
+        .advising(KeystoreRemedy.giveBackupPassphrase)
     }
     return try body.withBytes { bytes in
       var reader = ByteReader(bytes, subject: "The backup \(name)", code: .invalidFile)
       var entries = [KeyEntry]()
       while !reader.isAtEnd {
-        entries.append(
-          KeyEntry(record: try KeyRecord(from: &reader), secret: Secret(wiping: try reader.field())))
+        let record = try KeyRecord(from: &reader)
+        entries.append(KeyEntry(record: record, secret: Secret(wiping: try reader.field())))
       }
       return entries
     }

@@ -6,22 +6,25 @@ extension StoredKey {
   package init(combining components: [StoredKey], diversification: KeySet.Diversification?) throws {
     let parts = components.map(\.materials)
     guard parts.count >= 2, let first = components.first, let size = parts[0].first?.count,
-      parts.allSatisfy({ $0.map(\.count) == parts[0].map(\.count) })
+      parts.allSatisfy({ part in part.map(\.count) == parts[0].map(\.count) })
     else {
       throw SeshellError(
         .invalidInput, "A key has two or more components, all of one length. Check each of them.")
     }
     // A component that is entered twice cancels itself, and leaves the key to the remaining custodians.
     for (index, part) in parts.enumerated() {
-      guard let twin = parts[..<index].firstIndex(where: { zip($0, part).contains(where: ==) }) else {
-        continue
-      }
+      let twin = parts[..<index].firstIndex { earlier in zip(earlier, part).contains(where: ==) }
+      guard let twin else { continue }
       throw SeshellError(
         .invalidInput, "Components \(twin + 1) and \(index + 1) are the same. Enter each one once.")
     }
     let combined = parts[0].indices.map { position in
       var sum = Bytes(repeating: 0, count: size)
-      for part in parts { part[position].withBytes { for index in sum.indices { sum[index] ^= $0[index] } } }
+      for part in parts {
+        part[position].withBytes { bytes in
+          for index in sum.indices { sum[index] ^= bytes[index] }
+        }
+      }
       return Secret(wiping: sum)
     }
     guard !combined.contains(Secret(Bytes(repeating: 0, count: size))) else {

@@ -17,7 +17,8 @@ struct KeyEntry: Sendable {
     case _ where record.token != nil, .certificate, .publicKey: secret = Secret([])
     case .symmetric(let key): secret = key.material
     case .keySet(let set):
-      secret = Secret(wiping: [set.enc, set.mac, set.dek].flatMap { $0.withBytes { $0 } })
+      let keys = [set.enc, set.mac, set.dek]
+      secret = Secret(wiping: keys.flatMap { key in key.withBytes { $0 } })
     case .privateKey(let key): secret = try key.encoded()
     }
   }
@@ -36,10 +37,12 @@ struct KeyEntry: Sendable {
   /// The handle for an entry that no token holds.
   func key() throws -> StoredKey {
     switch record.kind {
-    case .aes, .des: return .symmetric(try SymmetricKey(record.kind == .aes ? .aes : .des, secret))
+    case .aes, .des: return .symmetric(try SymmetricKey(record.kind.symmetricAlgorithm, secret))
     case .scp:
       let size = secret.count / 3
-      let keys = secret.withBytes { bytes in (0..<3).map { Secret(bytes.dropFirst($0 * size).prefix(size)) } }
+      let keys = secret.withBytes { bytes in
+        (0..<3).map { index in Secret(bytes.dropFirst(index * size).prefix(size)) }
+      }
       return .keySet(try KeySet(keys, diversification: record.diversification))
     case .ec, .rsa: return .privateKey(try PrivateKey(encoded: secret))
     case .cert: return .certificate(try Certificate(encoded: record.certificate))

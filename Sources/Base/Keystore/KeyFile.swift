@@ -15,7 +15,9 @@ package struct KeyFile {
   ///   - password: Called only if the contents are encrypted.
   package init(
     _ contents: Secret, as kind: KeyKind?, name: String, diversification: KeySet.Diversification? = nil,
-    password: () throws -> Secret = { throw SeshellError(.invalidFile, "It is encrypted. Use `key import`.") }
+    password: () throws -> Secret = {
+      throw SeshellError(.invalidFile, "It is encrypted.").advising(KeystoreRemedy.importKey)
+    }
   ) throws {
     do {
       guard contents.count > 0 else {
@@ -25,10 +27,13 @@ package struct KeyFile {
         key = try Self.symmetricKey(in: contents, kind: kind, diversification: diversification)
         certificates = []
       } else {
-        (key, certificates) = try Self.asymmetricKey(in: contents, kind: kind, password: password)
+        let found = try Self.asymmetricKey(in: contents, kind: kind, password: password)
+        key = found.key
+        certificates = found.certificates
       }
     } catch let error as SeshellError {
-      throw (error.code == .invalidInput ? SeshellError(.invalidFile, error.message) : error).at(name)
+      guard error.code == .invalidInput else { throw error.at(name) }
+      throw error.recoded(as: .invalidFile).at(name)
     }
   }
 
@@ -65,17 +70,11 @@ package struct KeyFile {
   }
 
   private static func asymmetricKey(in contents: Secret, kind: KeyKind?, password: () throws -> Secret) throws
-    -> (StoredKey, [Certificate])
+    -> (key: StoredKey, certificates: [Certificate])
   {
     let archive = try PKCS12Archive(encoded: contents, password: password)
     let blocks = archive == nil ? try PEMBlock.all(in: contents) : []
-    let certificates =
-      try archive?.certificates
-      ?? (blocks.isEmpty
-        ? [try? contents.withBytes(Certificate.init(encoded:))].compactMap { $0 }
-        : blocks.filter { $0.label.hasSuffix("CERTIFICATE") }.map {
-          try $0.contents.withBytes(Certificate.init(encoded:))
-        })
+    let certificates = try archive?.certificates ?? Self.certificates(in: blocks, orBare: contents)
 
     /// The one block with such a label, or the contents themselves if they are bare DER.
     func only(_ label: String) throws -> Secret? {
@@ -84,10 +83,12 @@ package struct KeyFile {
         throw SeshellError(
           .invalidInput, "It holds \(matches.count) keys. Put the one to import in a file of its own.")
       }
-      return archive == nil && blocks.isEmpty && certificates.isEmpty ? contents : matches.first?.contents
+      let isBare = archive == nil && blocks.isEmpty && certificates.isEmpty
+      return isBare ? contents : matches.first?.contents
     }
     func lacks(_ what: String) -> SeshellError {
-      SeshellError(.invalidInput, "It holds no \(what) in PEM, DER or PKCS #12. Check the file and --type.")
+      SeshellError(.invalidInput, "It holds no \(what) in PEM, DER or PKCS #12.")
+        .advising(KeystoreRemedy.checkFileAndType)
     }
 
     let key: StoredKey
@@ -112,16 +113,28 @@ package struct KeyFile {
       }
       key = .privateKey(found)
     }
-    if kind != .cert, let part = try key.publicPart(), !part.isElliptic, !part.isRSA {
-      throw SeshellError(.invalidInput, "The key is \(part.algorithm). Use an EC or an RSA key.")
+    if kind != .cert, let part = try key.publicPart() { try requireSupported(part) }
+    if let kind { try key.require(kind) }
+    return (key, certificates)
+  }
+
+  /// Those among the PEM blocks or, where there are no blocks, the one that the contents may be in DER.
+  private static func certificates(in blocks: [PEMBlock], orBare contents: Secret) throws -> [Certificate] {
+    if blocks.isEmpty, let bare = try? contents.withBytes(Certificate.init(encoded:)) { return [bare] }
+    return try blocks.filter { $0.label.hasSuffix("CERTIFICATE") }.map { block in
+      try block.contents.withBytes(Certificate.init(encoded:))
     }
-    if kind != .cert, let part = try key.publicPart(), part.isElliptic ? part.curve == nil : part.bits < 1024
-    {
+  }
+
+  private static func requireSupported(_ key: PublicKey) throws {
+    guard key.isElliptic || key.isRSA else {
+      throw SeshellError(.invalidInput, "The key is \(key.algorithm). Use an EC or an RSA key.")
+    }
+    let isStrongEnough = key.isElliptic ? key.curve != nil : key.bits >= 1024
+    guard isStrongEnough else {
       throw SeshellError(
         .invalidInput, "An EC key must be on P-256, P-384 or P-521, and an RSA key have at least 1024 bits.")
     }
-    if let kind { try key.require(kind) }
-    return (key, certificates)
   }
 
   /// PEM, DER, or a point in hex, which is how cards show their keys.

@@ -1,3 +1,4 @@
+import Cryptography
 import Support
 
 /// The kinds of keystore entry. The raw values are stored, and are what `key import --type` takes.
@@ -6,6 +7,9 @@ package enum KeyKind: String, CaseIterable, Sendable {
   case publicKey = "public"
 
   package var isSymmetric: Bool { [.aes, .des, .scp].contains(self) }
+
+  /// For a single symmetric key. A key set's algorithm is the card's.
+  var symmetricAlgorithm: SymmetricKey.Algorithm { self == .aes ? .aes : .des }
 
   /// The size in bits of a new key: by default 128 for symmetric keys, 256 for EC and 3072 for RSA.
   func size(requested bits: Int?) throws(SeshellError) -> Int {
@@ -17,12 +21,14 @@ package enum KeyKind: String, CaseIterable, Sendable {
       case .rsa: [3072, 2048, 4096]
       case .cert, .publicKey: []
       }
-    guard let size = bits ?? sizes.first, sizes.contains(size) else {
+    guard let usualSize = sizes.first else {
+      throw SeshellError(.invalidInput, "That type is imported, not generated.")
+        .advising(KeystoreRemedy.importAs(type: rawValue))
+    }
+    let size = bits ?? usualSize
+    guard sizes.contains(size) else {
       throw SeshellError(
-        .invalidInput,
-        sizes.isEmpty
-          ? "That type is imported, not generated. Use `key import --type \(rawValue)`."
-          : "Keys of type \(rawValue) have one of these sizes in bits: \(sizes.sorted()).")
+        .invalidInput, "Keys of type \(rawValue) have one of these sizes in bits: \(sizes.sorted()).")
     }
     return size
   }

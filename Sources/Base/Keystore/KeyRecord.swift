@@ -19,6 +19,9 @@ package struct KeyRecord: Equatable, Sendable {
   package let token: TokenReference?
 
   static let columns = "label, kind, algorithm, check_values, public_key, certificate, diversification, token"
+  private static let columnCount = 8
+  /// `public_key` and `certificate`. The others are text.
+  private static let blobColumns = 4...5
 
   init(_ key: StoredKey, label: String, certificate attached: Certificate? = nil) throws {
     self.label = label
@@ -26,26 +29,35 @@ package struct KeyRecord: Equatable, Sendable {
     algorithm = try key.algorithm()
     checkValues = try key.checkValues()
     publicKey = try key.publicPart()?.der() ?? []
-    certificate = if case .certificate(let own) = key { try own.der() } else { try attached?.der() ?? [] }
-    diversification = if case .keySet(let set) = key { set.diversification } else { nil }
+    if case .certificate(let own) = key {
+      certificate = try own.der()
+    } else {
+      certificate = try attached?.der() ?? []
+    }
+    if case .keySet(let set) = key {
+      diversification = set.diversification
+    } else {
+      diversification = nil
+    }
     token = try TokenReference(of: key)
     try token?.validate(for: kind, diversification: diversification)
   }
 
   init(_ row: Row) throws {
-    let fields = try (0..<8).map { (4...5).contains($0) ? try row.blob($0) : Bytes(try row.text($0).utf8) }
+    let fields = try (0..<Self.columnCount).map { column in
+      Self.blobColumns.contains(column) ? try row.blob(column) : Bytes(try row.text(column).utf8)
+    }
     guard let record = Self(fields: fields) else {
       let label = try row.text(0)
-      throw SeshellError(
-        .invalidFile,
-        "The key \(label) is damaged. `key delete \(label)`, then `key restore` it from a backup.")
+      throw SeshellError(.invalidFile, "The key \(label) is damaged.")
+        .advising(KeystoreRemedy.restoreDamagedKey(label: label))
     }
     self = record
   }
 
   /// Reads `encoded`.
   init(from reader: inout ByteReader) throws {
-    let fields = try (0..<8).map { _ in try reader.field() }
+    let fields = try (0..<Self.columnCount).map { _ in try reader.field() }
     guard let record = Self(fields: fields) else {
       throw reader.malformed("an entry is of a kind that this release does not know")
     }
@@ -63,16 +75,17 @@ package struct KeyRecord: Equatable, Sendable {
     certificate = fields[5]
     diversification = KeySet.Diversification(rawValue: text[6])
     token = TokenReference(lines: text[7])
-    guard (diversification == nil) == text[6].isEmpty, (token == nil) == text[7].isEmpty else { return nil }
+    guard diversification != nil || text[6].isEmpty, token != nil || text[7].isEmpty else { return nil }
   }
 
   /// Every column. The sealed secret is bound to it, so that no label, certificate or module path changes unnoticed.
   var encoded: Bytes {
-    let texts = [
-      label, kind.rawValue, algorithm, checkValues.joined(separator: " "), diversification?.rawValue ?? "",
-      token?.lines ?? "",
-    ].map { Bytes($0.utf8) }
-    return (texts[..<4] + [publicKey, certificate] + texts[4...]).flatMap(\.asField)
+    let fields = [
+      Bytes(label.utf8), Bytes(kind.rawValue.utf8), Bytes(algorithm.utf8),
+      Bytes(checkValues.joined(separator: " ").utf8), publicKey, certificate,
+      Bytes((diversification?.rawValue ?? "").utf8), Bytes((token?.lines ?? "").utf8),
+    ]
+    return fields.flatMap(\.asField)
   }
 }
 

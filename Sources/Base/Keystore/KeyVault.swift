@@ -51,7 +51,8 @@ final class KeyVault {
 
   func requireKeys() throws {
     guard try records().isEmpty else { return }
-    throw SeshellError(.keyNotFound, "The keystore \(path) holds no keys. Check --home.")
+    throw SeshellError(.keyNotFound, "The keystore \(path) holds no keys.")
+      .advising(StorageRemedy.checkFolder)
   }
 
   func unseal(_ record: KeyRecord) throws -> StoredKey {
@@ -64,10 +65,8 @@ final class KeyVault {
 
   func entry(_ record: KeyRecord) throws -> KeyEntry {
     guard let entry = try intactEntry(record) else {
-      throw SeshellError(
-        .invalidFile,
-        "The key \(record.label) in \(path) was changed or damaged. Delete it, and `key restore` it from a backup."
-      )
+      throw SeshellError(.invalidFile, "The key \(record.label) in \(path) was changed or damaged.")
+        .advising(KeystoreRemedy.restoreChangedKey)
     }
     return entry
   }
@@ -77,10 +76,12 @@ final class KeyVault {
     let master = try master()
     let sql = "SELECT sealed, sealed_master FROM keys, lock WHERE label = ?"
     guard let row = try file().run(sql, .text(record.label)).first else { return nil }
+    // Another process may have changed the passphrase since `master` was had.
     guard try row.blob(1) == unlocked?.lock else { return try intactEntry(record) }
-    return try SealedBox.open(row.blob(0), key: master, context: record.encoded).map {
-      KeyEntry(record: record, secret: $0)
+    guard let secret = try SealedBox.open(row.blob(0), key: master, context: record.encoded) else {
+      return nil
     }
+    return KeyEntry(record: record, secret: secret)
   }
 
   /// Unlocks, creating the keystore if need be, and runs `body` under the file's write lock.
@@ -115,7 +116,9 @@ final class KeyVault {
   func changePassphrase(to new: () throws -> Secret) throws {
     guard try lockRow() != nil else {
       throw SeshellError(
-        .keyNotFound, "There is no keystore at \(path) yet; its first key sets the passphrase. Check --home.")
+        .keyNotFound, "There is no keystore at \(path) yet; its first key sets the passphrase."
+      )
+      .advising(StorageRemedy.checkFolder)
     }
     try authenticate()
     let passphrase = try new()
@@ -129,14 +132,19 @@ final class KeyVault {
 
   private func master() throws -> Secret { try (current() ?? unlock(.unlock)).master }
 
-  private func current() throws -> Unlocked? { try unlocked?.lock == lockRow()?.blob(4) ? unlocked : nil }
+  /// `nil` while locked, and once the lock has changed.
+  private func current() throws -> Unlocked? {
+    let lock = try lockRow()?.blob(4)
+    return unlocked?.lock == lock ? unlocked : nil
+  }
 
   private func unlock(_ purpose: Keystore.Purpose) throws -> Unlocked {
     // Keys without a lock are damage, and a new lock over them would hide it.
     let isNew = try existing()?.run("SELECT 1 FROM lock UNION ALL SELECT 1 FROM keys LIMIT 1").isEmpty ?? true
     let given = try passphrase(isNew ? .create : purpose)
     if let current = try current(), current.passphrase == given { return current }
-    let opened = try (isNew ? create(with: given) : nil) ?? open(with: given)
+    let created = isNew ? try create(with: given) : nil
+    let opened = try created ?? open(with: given)
     unlocked = opened
     return opened
   }
@@ -159,8 +167,8 @@ final class KeyVault {
 
   private func open(with passphrase: Secret) throws -> Unlocked {
     guard let row = try lockRow() else {
-      throw SeshellError(
-        .invalidFile, "The keystore \(path) has lost its lock. Move it aside, then `key restore` a backup.")
+      throw SeshellError(.invalidFile, "The keystore \(path) has lost its lock.")
+        .advising(KeystoreRemedy.restoreKeystore)
     }
     let cost = ScryptCost(n: try row.integer(1), r: try row.integer(2), p: try row.integer(3))
     guard cost.isReasonable else { throw row.damaged }
@@ -176,7 +184,10 @@ final class KeyVault {
     try existing()?.run("SELECT salt, n, r, p, sealed_master FROM lock").first
   }
 
-  private func existing() throws -> Database? { database != nil || Files.exists(path) ? try file() : nil }
+  private func existing() throws -> Database? {
+    guard database != nil || Files.exists(path) else { return nil }
+    return try file()
+  }
 
   private func file() throws -> Database {
     let opened = try database ?? Database(path: path, format: Self.format)

@@ -22,9 +22,9 @@ extension Keystore {
     try withVault { vault in
       try vault.requireKeys()
       let entries = try vault.writing { try vault.records().map(vault.entry) }
+      let passphrase = try passphrase ?? vault.currentPassphrase()
       let contents = try KeyBackup.seal(
-        entries, passphrase: passphrase ?? vault.currentPassphrase(), cost: vault.cost, randomness: randomness
-      )
+        entries, passphrase: passphrase, cost: vault.cost, randomness: randomness)
       return (contents, entries.map(\.record))
     }
   }
@@ -47,8 +47,8 @@ extension Keystore {
     try labels.forEach(Self.validate)
     return try withVault { vault in
       try vault.writing {
-        try entries.map {
-          RestoredKey(label: $0.record.label, outcome: try vault.restore($0, avoiding: labels))
+        try entries.map { entry in
+          RestoredKey(label: entry.record.label, outcome: try vault.restore(entry, avoiding: labels))
         }
       }
     }

@@ -53,12 +53,12 @@ extension Keystore {
     do {
       try reference.generate(in: token, kind: kind, bits: size, diversification: diversification)
     } catch let error as SeshellError where error.code == .tokenUnavailable || error.code == .cancelled {
-      throw error.adding("The token may still make the key, and `key attach` then finds it.")
+      throw error.advising(KeystoreRemedy.attachPendingKey)
     }
     do {
       return try add(reference.key(in: token, kind: kind, diversification: diversification), label: label)
     } catch let error as SeshellError {
-      throw error.adding("The new key stays in the token, where `key attach` finds it.")
+      throw error.advising(KeystoreRemedy.attachNewKey)
     }
   }
 }
@@ -93,7 +93,8 @@ extension KeyVault {
     guard try key.checkValues() == record.checkValues else {
       throw SeshellError(
         .wrongKey,
-        "The token \(reference.token) holds another key than the one that \(record.label) was made for. Connect the original token."
+        "The token \(reference.token) holds another key than the one that \(record.label) was made for. "
+          + "Connect the original token."
       )
     }
     return key

@@ -62,7 +62,8 @@ public final class Keystore: Sendable {
 
   package func keySet(_ label: String) throws -> KeySet {
     guard case .keySet(let set) = try key(label) else {
-      throw SeshellError(.invalidInput, "The key \(label) is not a key set. Import one with `--type scp`.")
+      throw SeshellError(.invalidInput, "The key \(label) is not a key set.")
+        .advising(KeystoreRemedy.importKeySet)
     }
     return set
   }
@@ -71,7 +72,8 @@ public final class Keystore: Sendable {
   package func certificate(_ label: String) throws -> Certificate {
     let der = try record(label).certificate
     guard !der.isEmpty else {
-      throw SeshellError(.keyNotFound, "The key \(label) has no certificate. Import one with `--type cert`.")
+      throw SeshellError(.keyNotFound, "The key \(label) has no certificate.")
+        .advising(KeystoreRemedy.importCertificate)
     }
     return try certificates.value(for: der) { try Certificate(encoded: der) }
   }
@@ -108,8 +110,8 @@ public final class Keystore: Sendable {
   }
 
   private static func inUse(_ label: String) -> SeshellError {
-    SeshellError(
-      .invalidInput, "The label \(label) is in use. Choose another, or `key delete \(label)` first.")
+    SeshellError(.invalidInput, "The label \(label) is in use.")
+      .advising(KeystoreRemedy.freeLabel(label))
   }
 
   /// Checks the passphrase, and only then asks `new` for the next one. A crash leaves one or the other in force.
@@ -130,9 +132,9 @@ public final class Keystore: Sendable {
     isUserVerified.store(false, ordering: .relaxed)
     let wasChecked = try withVault { vault in
       // A keystore with no keys may have no passphrase either, and choosing one proves nothing.
-      let hasKeys = (try? vault.records().isEmpty) == false
+      let records = (try? vault.records()) ?? []
       try vault.authenticate()
-      return hasKeys
+      return !records.isEmpty
     }
     isUserVerified.store(wasChecked, ordering: .relaxed)
   }
@@ -146,15 +148,17 @@ public final class Keystore: Sendable {
 
   /// A label is not quoted here, in case a key was typed in its place.
   package static func validate(_ label: String) throws(SeshellError) {
-    let isPlain = label.allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || "-_.".contains($0)) }
+    let isPlain = label.allSatisfy { character in
+      character.isASCII && (character.isLetter || character.isNumber || "-_.".contains(character))
+    }
     guard isPlain, (1...64).contains(label.count), label.first != "-" else {
       throw SeshellError(
         .invalidInput, "A key's label is 1 to 64 letters, digits, dots, dashes or underscores.")
     }
-    guard label.count < 32 || !label.allSatisfy({ $0.isHexDigit || "xX-_.".contains($0) }) else {
-      throw SeshellError(
-        .invalidInput,
-        "That looks like a key, not a label. Keys never go in arguments: see `help key import`.")
+    let looksLikeKey = label.count >= 32 && label.allSatisfy { $0.isHexDigit || "xX-_.".contains($0) }
+    guard !looksLikeKey else {
+      throw SeshellError(.invalidInput, "That looks like a key, not a label.")
+        .advising(KeystoreRemedy.keepKeysOutOfLabels)
     }
   }
 }
@@ -163,9 +167,8 @@ extension KeyVault {
   fileprivate func record(_ label: String) throws -> KeyRecord {
     try Keystore.validate(label)
     guard let record = try records(label: label).first else {
-      throw SeshellError(
-        .keyNotFound,
-        "The keystore \(path) has no key \(label). Check `key list` and --home, or import the key.")
+      throw SeshellError(.keyNotFound, "The keystore \(path) has no key \(label).")
+        .advising(KeystoreRemedy.findOrImportKey)
     }
     return record
   }

@@ -16,8 +16,9 @@ struct PEMBlock {
       var blocks = [PEMBlock]()
       while let part = parts.popFirst() {
         guard part.hasPrefix("BEGIN ") else { continue }
-        let label = part.dropFirst(6).split(whereSeparator: \.isWhitespace).joined(separator: " ")
-        guard let body = parts.popFirst(), parts.popFirst()?.hasPrefix("END ") == true else {
+        let label = part.dropFirst("BEGIN ".count).split(whereSeparator: \.isWhitespace).joined(
+          separator: " ")
+        guard let body = parts.popFirst(), let end = parts.popFirst(), end.hasPrefix("END ") else {
           throw SeshellError(
             .invalidFile, "PEM block \(blocks.count + 1) has no END line. Copy the whole of it.")
         }
@@ -29,16 +30,15 @@ struct PEMBlock {
 
   private init(label: String, body: Substring) {
     // JSON and environment files spell a line break as two characters.
-    let lines = body.replacing("\\r", with: "").replacing("\\n", with: "\n").split(
-      whereSeparator: \.isNewline)
+    let unescaped = body.replacing("\\r", with: "").replacing("\\n", with: "\n")
+    let lines = unescaped.split(whereSeparator: \.isNewline)
     let headers = lines.filter { $0.contains(":") }.map(\.trimmed)
-    let base64 = Array(
-      lines.filter { !$0.contains(":") }.joined().filter { !$0.isWhitespace && !"\">".contains($0) })
-    let rows = stride(from: 0, to: base64.count, by: 64).map { String(base64[$0...].prefix(64)) }
-    let all =
-      ["-----BEGIN \(label)-----"] + (headers.isEmpty ? [] : headers + [""]) + rows + [
-        "-----END \(label)-----\n"
-      ]
+    let quotedBase64 = lines.filter { !$0.contains(":") }.joined()
+    let base64 = Array(quotedBase64.filter { !$0.isWhitespace && !"\">".contains($0) })
+    var all = ["-----BEGIN \(label)-----"]
+    if !headers.isEmpty { all += headers + [""] }
+    for start in stride(from: 0, to: base64.count, by: 64) { all.append(String(base64[start...].prefix(64))) }
+    all.append("-----END \(label)-----\n")
     self.label = label
     contents = Secret(all.joined(separator: "\n").utf8)
   }

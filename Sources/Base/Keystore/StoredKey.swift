@@ -26,9 +26,8 @@ package enum StoredKey: Sendable {
   ) throws {
     let size = try kind.size(requested: bits)
     if kind.isSymmetric {
-      let materials = try (0..<(kind == .scp ? 3 : 1)).map { _ in
-        Secret(wiping: try randomness.bytes(size / 8))
-      }
+      let keyCount = kind == .scp ? 3 : 1
+      let materials = try (0..<keyCount).map { _ in Secret(wiping: try randomness.bytes(size / 8)) }
       try self.init(kind, materials: materials, diversification: diversification)
     } else if kind == .ec {
       self = .privateKey(try PrivateKey(generating: Curve(rawValue: "P-\(size)") ?? .p256))
@@ -44,7 +43,7 @@ package enum StoredKey: Sendable {
       try diversification?.validate(keySize: set.keySize)
       self = .keySet(set)
     } else if materials.count == 1 {
-      self = .symmetric(try SymmetricKey(kind == .aes ? .aes : .des, materials[0]))
+      self = .symmetric(try SymmetricKey(kind.symmetricAlgorithm, materials[0]))
     } else {
       throw SeshellError(.invalidInput, "Expected one key in hex and found \(materials.count).")
     }
@@ -72,9 +71,12 @@ package enum StoredKey: Sendable {
   /// Such as `AES-128`.
   func algorithm() throws -> String {
     switch self {
-    case .symmetric(let key): "\(key.algorithm.rawValue)-\(key.material.count * 8)"
-    case .keySet(let set): "3x\(set.keySize * 8)" + (set.diversification.map { " master (\($0))" } ?? "")
-    case .privateKey, .certificate, .publicKey: try publicPart()?.algorithm ?? ""
+    case .symmetric(let key): return "\(key.algorithm.rawValue)-\(key.material.count * 8)"
+    case .keySet(let set):
+      let size = "3x\(set.keySize * 8)"
+      guard let method = set.diversification else { return size }
+      return "\(size) master (\(method))"
+    case .privateKey, .certificate, .publicKey: return try publicPart()?.algorithm ?? ""
     }
   }
 
@@ -84,10 +86,10 @@ package enum StoredKey: Sendable {
     switch self {
     case .symmetric(let key): return [try key.checkValue().hex]
     case .keySet(let set):
-      let algorithms = set.enc.holder.map { [$0.algorithm] } ?? [.aes, .des]
-      return try algorithms.filter { $0.keySizes.contains(set.keySize) }.flatMap(set.keys).map {
-        try $0.checkValue().hex
-      }
+      var algorithms: [SymmetricKey.Algorithm] = [.aes, .des]
+      if let holder = set.enc.holder { algorithms = [holder.algorithm] }
+      let keys = try algorithms.filter { $0.keySizes.contains(set.keySize) }.flatMap(set.keys)
+      return try keys.map { try $0.checkValue().hex }
     case .privateKey, .certificate, .publicKey: return [try publicPart()?.fingerprint().hex ?? ""]
     }
   }
@@ -95,8 +97,8 @@ package enum StoredKey: Sendable {
   /// Whether `expected` is this key's check value; for a key set, that of ENC or of all three, in either algorithm.
   package func matches(checkValue expected: Bytes) throws -> Bool {
     let values = try checkValues()
-    let isOurs = stride(from: 0, to: values.count, by: 3).contains {
-      expected.hex == values[$0] || expected.hex == values[$0...].prefix(3).joined()
+    let isOurs = stride(from: 0, to: values.count, by: 3).contains { start in
+      expected.hex == values[start] || expected.hex == values[start...].prefix(3).joined()
     }
     guard !isOurs, case .symmetric(let key) = self, expected.count >= 3 else { return isOurs }
     // Payment HSMs print a check value over zeros instead, encrypted or for AES as a CMAC.
@@ -109,14 +111,15 @@ package enum StoredKey: Sendable {
     guard try !matches(checkValue: expected) else { return }
     throw SeshellError(
       .wrongKey,
-      "The check value is \(try checkValues()[0]), not the one given, so nothing was stored. Check both for typing mistakes."
+      "The check value is \(try checkValues()[0]), not the one given, so nothing was stored. "
+        + "Check both for typing mistakes."
     )
   }
 
   func require(_ expected: KeyKind) throws {
     guard kind == expected else {
-      throw SeshellError(
-        .invalidInput, "The key is \(try algorithm()), not \(expected.rawValue). Correct --type.")
+      throw SeshellError(.invalidInput, "The key is \(try algorithm()), not \(expected.rawValue).")
+        .advising(KeystoreRemedy.correctType)
     }
   }
 }

@@ -18,9 +18,8 @@ package struct TokenReference: Equatable, Sendable {
   }
 
   package init(module: String, token: String, objects: [String]) throws(SeshellError) {
-    guard !objects.isEmpty,
-      ([module, token] + objects).allSatisfy({ !$0.isEmpty && !$0.hasControlCharacters })
-    else {
+    let names = [module, token] + objects
+    guard !objects.isEmpty, names.allSatisfy({ !$0.isEmpty && !$0.hasControlCharacters }) else {
       throw SeshellError(
         .invalidInput, "The names of a module, a token and its objects are plain text, and not empty.")
     }
@@ -52,15 +51,19 @@ package struct TokenReference: Equatable, Sendable {
 
   /// Throws unless a token can hold such a key under these names.
   func validate(for kind: KeyKind, diversification: KeySet.Diversification?) throws(SeshellError) {
-    let problem: String? =
-      if kind == .cert || kind == .publicKey {
-        "A token holds keys of type aes, des, scp, ec and rsa. Use `key import` for public ones."
-      } else if kind == .scp, diversification == nil {
-        "A key set in a token is a master set, since a card's own keys must be sent to it. Add --diversify."
-      } else if objects.count != 1, kind != .scp || objects.count != 3 {
-        "Name one object, or for a key set three, as ENC,MAC,DEK."
-      } else { nil }
-    if let problem { throw SeshellError(.invalidInput, problem) }
+    if kind == .cert || kind == .publicKey {
+      throw SeshellError(.invalidInput, "A token holds keys of type aes, des, scp, ec and rsa.")
+        .advising(KeystoreRemedy.importPublicKey)
+    }
+    if kind == .scp, diversification == nil {
+      throw SeshellError(
+        .invalidInput, "A key set in a token is a master set, since a card's own keys must be sent to it."
+      )
+      .advising(KeystoreRemedy.addDiversification)
+    }
+    guard objects.count == 1 || (kind == .scp && objects.count == 3) else {
+      throw SeshellError(.invalidInput, "Name one object, or for a key set three, as ENC,MAC,DEK.")
+    }
   }
 
   /// A handle on the objects, which must be of `kind`.
@@ -74,8 +77,9 @@ package struct TokenReference: Equatable, Sendable {
         guard held.allSatisfy({ $0.algorithm == method.algorithm }) else {
           throw SeshellError(
             .invalidInput,
-            "\(method) diversification takes \(method.algorithm.rawValue) master keys, which these are not. Correct --diversify."
+            "\(method) diversification takes \(method.algorithm.rawValue) master keys, which these are not."
           )
+          .advising(KeystoreRemedy.correctDiversification)
         }
         key = .keySet(try KeySet(held.map(Secret.init(heldBy:)), diversification: method))
       } else {
@@ -92,8 +96,8 @@ package struct TokenReference: Equatable, Sendable {
     case .ec: try token.generateKeyPair(objects[0], curve: Curve(rawValue: "P-\(bits)") ?? .p256)
     case .rsa: try token.generateKeyPair(objects[0], rsaBits: bits)
     default:
-      try token.generateSecretKeys(
-        objects, algorithm: diversification?.algorithm ?? (kind == .aes ? .aes : .des), size: bits / 8)
+      let algorithm = diversification?.algorithm ?? kind.symmetricAlgorithm
+      try token.generateSecretKeys(objects, algorithm: algorithm, size: bits / 8)
     }
   }
 }

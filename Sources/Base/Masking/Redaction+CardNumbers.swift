@@ -2,6 +2,15 @@ import EMV
 import FoundationEssentials
 import Support
 
+/// The last bytes of the tags of EMV's objects that hold a card number.
+private enum NumberTag {
+  static let pan: UInt8 = 0x5A
+  static let track1: UInt8 = 0x56
+  static let track2: UInt8 = 0x57
+  /// Of `9F6B`.
+  static let contactlessTrack2: UInt8 = 0x6B
+}
+
 extension Redaction {
   package static let cardNumberNote: String = "# a card number is masked with zeros"
 
@@ -27,17 +36,35 @@ extension Redaction {
   package static func holdsCardNumber(typed text: String) -> Bool {
     let joined = text.filter { !" :-".contains($0) }
     // Digits of the words around it may have joined the number, so the words are also tried as they stand.
-    return [joined, text].contains { $0.split { !$0.isNumber }.contains(where: isCardNumber) }
-      || joined.split { !$0.isHexDigit }.contains { run in
-        // The same goes for letters and hex, so both alignments are tried.
-        [run, run.dropFirst()].contains {
-          holdsCardNumber((try? Bytes(hex: $0.dropLast($0.count % 2))) ?? [])
+    return holdsBareNumber(joined) || holdsBareNumber(text) || holdsNumberInHex(joined)
+      || holdsNumberInBase64(text)
+  }
+
+  private static func holdsBareNumber(_ text: String) -> Bool {
+    text.split { !$0.isNumber }.contains(where: isCardNumber)
+  }
+
+  private static func holdsNumberInHex(_ text: String) -> Bool {
+    for run in text.split(whereSeparator: { !$0.isHexDigit }) {
+      // A letter of the word before may have joined the hex, so both alignments are tried.
+      for digits in [run, run.dropFirst()] {
+        if let bytes = try? Bytes(hex: digits.dropLast(digits.count % 2)), holdsCardNumber(bytes) {
+          return true
         }
       }
-      || text.split { !$0.isLetter && !$0.isNumber && $0 != "+" && $0 != "/" }.contains { word in
-        let padded = word + String(repeating: "=", count: -word.count & 3)
-        return Data(base64Encoded: String(padded)).map { holdsCardNumber(Bytes($0)) } ?? false
-      }
+    }
+    return false
+  }
+
+  private static func holdsNumberInBase64(_ text: String) -> Bool {
+    let words = text.split { character in
+      !character.isLetter && !character.isNumber && character != "+" && character != "/"
+    }
+    return words.contains { word in
+      let padding = String(repeating: "=", count: (4 - word.count % 4) % 4)
+      guard let data = Data(base64Encoded: String(word) + padding) else { return false }
+      return holdsCardNumber(Bytes(data))
+    }
   }
 
   /// Typed text as an error may repeat it.
@@ -54,21 +81,25 @@ extension Redaction {
       index += 1
       let tag = data[index]
       let length = Int(data[index + 1])
-      guard tag == 0x5A || tag == 0x57 || tag == 0x6B || tag == 0x56, length >= 6, length <= 79 else {
-        continue
-      }
+      guard
+        tag == NumberTag.pan || tag == NumberTag.track1 || tag == NumberTag.track2
+          || tag == NumberTag.contactlessTrack2,
+        length >= 6, length <= 79
+      else { continue }
       let value = data[(index + 2)...].prefix(length)
       // Track 1 is text, with the format code B first.
-      let text = tag == 0x56 ? String(decoding: value.dropFirst(), as: UTF8.self) : value.hex
+      let isText = tag == NumberTag.track1
+      let text = isText ? String(decoding: value.dropFirst(), as: UTF8.self) : value.hex
       let digits = text.prefix { $0.isASCII && $0.isNumber }
       let rest = text.dropFirst(digits.count)
       let hasForm =
         switch tag {
-        case 0x5A: length <= 10 && value.count == length && rest.allSatisfy { $0 == "F" }
-        case 0x56: rest.first == "^"
+        case NumberTag.pan: length <= 10 && value.count == length && rest.allSatisfy { $0 == "F" }
+        case NumberTag.track1: rest.first == "^"
         default: length <= 19 && rest.first == "D" && rest.dropFirst().prefix(4).isDecimal
         }
-      if hasForm, isCardNumber(digits) { found.append((index + (tag == 0x56 ? 3 : 2), digits, tag == 0x56)) }
+      let start = isText ? index + 3 : index + 2
+      if hasForm, isCardNumber(digits) { found.append((start, digits, isText)) }
     }
     return found
   }

@@ -32,18 +32,20 @@ struct Module: @unchecked Sendable {
   }
 
   private init(_ path: String, on thread: ModuleThread) throws(SeshellError) {
-    let advice = "Name the token's library with --module or SESHELL_PKCS11_MODULE."
+
     let library: DynamicLibrary
     do {
       library = try DynamicLibrary(path)
     } catch {
-      throw SeshellError(.invalidFile, "Cannot load the PKCS#11 module: \(error). \(advice)")
+      throw SeshellError(.invalidFile, "Cannot load the PKCS#11 module: \(error).")
+        .advising(TokenRemedy.nameModule)
     }
     var list: UnsafeMutablePointer<CK_FUNCTION_LIST>?
     guard let getFunctionList = library.function("C_GetFunctionList", as: CK_C_GetFunctionList.self),
       getFunctionList(&list) == CKR_OK, let list
     else {
-      throw SeshellError(.invalidFile, "\(path) is not a PKCS#11 module. \(advice)")
+      throw SeshellError(.invalidFile, "\(path) is not a PKCS#11 module.")
+        .advising(TokenRemedy.nameModule)
     }
     functions = list.pointee
     self.path = path
@@ -98,7 +100,9 @@ struct Module: @unchecked Sendable {
       var info = CK_TOKEN_INFO()
       guard functions.C_GetTokenInfo?(identifier, &info) == CKR_OK, info.flags & CKF_TOKEN_INITIALIZED != 0
       else { return nil }
-      let label = withUnsafeBytes(of: info.label) { String(decoding: $0.prefix { $0 != 0 }, as: UTF8.self) }
+      let label = withUnsafeBytes(of: info.label) { field in
+        String(decoding: field.prefix { $0 != 0 }, as: UTF8.self)
+      }
       return Slot(identifier: identifier, flags: info.flags, label: label.trimmed)
     }
     return (listed, slots)

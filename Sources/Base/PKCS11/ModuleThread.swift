@@ -15,7 +15,7 @@ final class ModuleThread: Sendable {
   private let turn = Mutex(())
   private let isInCall = Atomic(false)
 
-  /// Runs `call`, unless `--timeout` or a signal ends the wait first.
+  /// Runs `call`, unless `timeout` or a signal ends the wait first.
   /// `owner` and `operation` are for errors, such as "The token Site" and "log in".
   func perform<Value: Sendable>(_ owner: String, _ operation: String, _ call: @escaping @Sendable () -> Value)
     throws(SeshellError) -> Value
@@ -36,9 +36,8 @@ final class ModuleThread: Sendable {
       if Interrupt.acknowledge() || Interrupt.isTerminating {
         throw SeshellError(.cancelled, "\(owner) had yet to \(operation) when the wait was cancelled.")
       }
-      throw SeshellError(
-        .tokenUnavailable,
-        "\(owner) did not \(operation) in time. Check the token and its connection, or raise --timeout.")
+      throw SeshellError(.tokenUnavailable, "\(owner) did not \(operation) in time.")
+        .advising(TokenRemedy.checkConnection)
     }
   }
 }

@@ -28,19 +28,23 @@ struct ReturnValue: CustomStringConvertible {
 
   func check(_ owner: String, _ operation: String) throws(SeshellError) {
     guard raw != CKR_OK else { return }
-    let (code, advice): (ErrorCode, String) =
-      switch raw {
-      case CKR_MECHANISM_INVALID, CKR_FUNCTION_NOT_SUPPORTED, CKR_KEY_SIZE_RANGE, CKR_CURVE_NOT_SUPPORTED:
-        (.featureUnavailable, "It lacks that algorithm or size; choose another.")
-      case CKR_KEY_FUNCTION_NOT_PERMITTED, CKR_KEY_TYPE_INCONSISTENT:
-        (.featureUnavailable, "The key's attributes forbid that use; choose a key that allows it.")
-      case CKR_DEVICE_REMOVED, CKR_TOKEN_NOT_PRESENT, CKR_SESSION_CLOSED, CKR_SESSION_HANDLE_INVALID:
-        (.conditionsNotSatisfied, "It was disconnected; connect it and try again.")
-      case CKR_TOKEN_WRITE_PROTECTED, CKR_SESSION_READ_ONLY:
-        (.featureUnavailable, "It is read-only; make the key with its own tool, then use `key attach`.")
-      case CKR_DEVICE_MEMORY: (.insufficientSpace, "It is full; delete objects with its own tool.")
-      default: (.conditionsNotSatisfied, "Look the code up in its manual.")
-      }
-    throw SeshellError(code, "\(owner) could not \(operation) (\(self)). \(advice)")
+    func failure(_ code: ErrorCode) -> SeshellError {
+      SeshellError(code, "\(owner) could not \(operation) (\(self)).")
+    }
+    switch raw {
+    case CKR_MECHANISM_INVALID, CKR_FUNCTION_NOT_SUPPORTED, CKR_KEY_SIZE_RANGE, CKR_CURVE_NOT_SUPPORTED:
+      throw failure(.featureUnavailable).adding("It lacks that algorithm or size; choose another.")
+    case CKR_KEY_FUNCTION_NOT_PERMITTED, CKR_KEY_TYPE_INCONSISTENT:
+      throw failure(.featureUnavailable)
+        .adding("The key's attributes forbid that use; choose a key that allows it.")
+    case CKR_DEVICE_REMOVED, CKR_TOKEN_NOT_PRESENT, CKR_SESSION_CLOSED, CKR_SESSION_HANDLE_INVALID:
+      throw failure(.conditionsNotSatisfied).adding("It was disconnected; connect it and try again.")
+    case CKR_TOKEN_WRITE_PROTECTED, CKR_SESSION_READ_ONLY:
+      throw failure(.featureUnavailable).advising(TokenRemedy.makeKeyWithOwnTool)
+    case CKR_DEVICE_MEMORY:
+      throw failure(.insufficientSpace).adding("It is full; delete objects with its own tool.")
+    default:
+      throw failure(.conditionsNotSatisfied).adding("Look the code up in its manual.")
+    }
   }
 }

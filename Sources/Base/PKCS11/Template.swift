@@ -31,7 +31,7 @@ extension Template {
     return attributes.withUnsafeMutableBufferPointer { body($0.baseAddress, CK_ULONG($0.count)) }
   }
 
-  func adding(_ other: Template) -> Template { merging(other) { $1 } }
+  func adding(_ other: Template) -> Template { merging(other) { _, new in new } }
 }
 
 /// An algorithm and its parameter.
@@ -46,9 +46,9 @@ struct Mechanism {
 
   func withPointer<Result>(_ body: (UnsafeMutablePointer<CK_MECHANISM>) -> Result) -> Result {
     var copy = parameter
-    return copy.withUnsafeMutableBytes {
-      var mechanism = CK_MECHANISM(
-        mechanism: type, pParameter: $0.isEmpty ? nil : $0.baseAddress, ulParameterLen: CK_ULONG($0.count))
+    return copy.withUnsafeMutableBytes { bytes in
+      let start = bytes.isEmpty ? nil : bytes.baseAddress
+      var mechanism = CK_MECHANISM(mechanism: type, pParameter: start, ulParameterLen: CK_ULONG(bytes.count))
       return body(&mechanism)
     }
   }

@@ -49,7 +49,9 @@ extension Token {
     try call(operation) { functions, session in
       var key: CK_OBJECT_HANDLE = 0
       let result = mechanism.withPointer { mechanism in
-        template.withArray { functions.C_GenerateKey?(session, mechanism, $0, $1, &key) }
+        template.withArray { attributes, count in
+          functions.C_GenerateKey?(session, mechanism, attributes, count, &key)
+        }
       }
       return (ReturnValue(result), key)
     }
@@ -82,10 +84,11 @@ extension Token {
       var publicKey: CK_OBJECT_HANDLE = 0
       var privateKey: CK_OBJECT_HANDLE = 0
       return Mechanism(mechanism).withPointer { mechanism in
-        publicPart.withArray { attributes, count in
-          privatePart.withArray {
+        publicPart.withArray { publicAttributes, publicCount in
+          privatePart.withArray { privateAttributes, privateCount in
             functions.C_GenerateKeyPair?(
-              session, mechanism, attributes, count, $0, $1, &publicKey, &privateKey)
+              session, mechanism, publicAttributes, publicCount, privateAttributes, privateCount, &publicKey,
+              &privateKey)
           }
         }
       }
@@ -96,10 +99,8 @@ extension Token {
   /// Tokens allow two objects with one label, after which neither could be told from the other.
   private func newObject(_ name: String) throws -> Template {
     guard try objects([CKA_LABEL: Bytes(name.utf8)]).isEmpty else {
-      throw SeshellError(
-        .invalidInput,
-        "The token \(label) already has an object named \(name). Use it with `key attach`, or choose another name with --object."
-      )
+      throw SeshellError(.invalidInput, "The token \(label) already has an object named \(name).")
+        .advising(TokenRemedy.attachOrRenameObject)
     }
     return [CKA_TOKEN: .yes, CKA_LABEL: Bytes(name.utf8), CKA_ID: try Randomness.system.bytes(16)]
   }

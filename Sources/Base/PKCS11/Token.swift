@@ -10,6 +10,7 @@ package final class Token: Sendable {
   private let module: Module
   private let session: CK_SESSION_HANDLE
 
+  /// What the process knows of one token.
   private struct Use {
     var token: Token?
     var needsLogin = false
@@ -47,7 +48,8 @@ package final class Token: Sendable {
         if given.count > 0 { use.refusedPIN = given }
         throw SeshellError(
           .wrongPassphrase,
-          "The PIN is not that of the token \(label). Check it before you try again: tokens lock after a few wrong ones."
+          "The PIN is not that of the token \(label). "
+            + "Check it before you try again: tokens lock after a few wrong ones."
         )
       }
       use = Use(token: token)
@@ -68,7 +70,8 @@ package final class Token: Sendable {
 
   private init(module: Module, slot: Module.Slot) throws(SeshellError) {
     let owner = "The token \(slot.label)"
-    let mode = CKF_SERIAL_SESSION | (slot.flags & CKF_WRITE_PROTECTED == 0 ? CKF_RW_SESSION : 0)
+    let isWritable = slot.flags & CKF_WRITE_PROTECTED == 0
+    let mode = isWritable ? CKF_SERIAL_SESSION | CKF_RW_SESSION : CKF_SERIAL_SESSION
     let (result, handle) = try module.call(owner, "open a session") { functions in
       var handle: CK_SESSION_HANDLE = 0
       let result = ReturnValue(functions.C_OpenSession?(slot.identifier, mode, nil, nil, &handle))
@@ -98,7 +101,9 @@ package final class Token: Sendable {
   func objects(_ template: Template) throws(SeshellError) -> [CK_OBJECT_HANDLE] {
     let operation = "search its objects"
     let (result, found) = try call(operation) { functions, session -> (ReturnValue, [CK_OBJECT_HANDLE]) in
-      let started = template.withArray { functions.C_FindObjectsInit?(session, $0, $1) }
+      let started = template.withArray { attributes, count in
+        functions.C_FindObjectsInit?(session, attributes, count)
+      }
       guard started == CKR_OK else { return (ReturnValue(started), []) }
       defer { _ = functions.C_FindObjectsFinal?(session) }
       var found = [CK_OBJECT_HANDLE](repeating: 0, count: 16)

@@ -61,7 +61,9 @@ package struct TokenPrivateKey: TokenKey, PrivateKeyHolder {
           kdf: CKD_NULL, ulSharedDataLen: 0, pSharedData: nil, ulPublicDataLen: CK_ULONG(point.count),
           pPublicData: point.baseAddress)
         return Mechanism(CKM_ECDH1_DERIVE, .native(parameters)).withPointer { mechanism in
-          template.withArray { functions.C_DeriveKey?(session, mechanism, handle, $0, $1, &derived) }
+          template.withArray { attributes, count in
+            functions.C_DeriveKey?(session, mechanism, handle, attributes, count, &derived)
+          }
         }
       }
       return (ReturnValue(result), derived)
@@ -84,7 +86,8 @@ package struct TokenPrivateKey: TokenKey, PrivateKeyHolder {
     let identifier = try token.attribute(CKA_ID, of: key) ?? []
     let tie: Template = identifier.isEmpty ? [CKA_LABEL: Bytes(name.utf8)] : [CKA_ID: identifier]
     let partners = try token.objects(tie.adding([CKA_CLASS: .native(CKO_PUBLIC_KEY)]))
-    for object in [key] + (partners.count == 1 ? partners : []) {
+    let candidates = partners.count == 1 ? [key] + partners : [key]
+    for object in candidates {
       if let modulus = try token.attribute(CKA_MODULUS, of: object),
         let exponent = try token.attribute(CKA_PUBLIC_EXPONENT, of: object)
       {

@@ -25,13 +25,18 @@ package struct Conversation {
     fileprivate let isBeforeWrapping: Bool
   }
 
+  /// Where a secure channel runs.
+  private struct Place: Hashable {
+    let isField: Bool
+    let logicalChannel: Int
+  }
+
   /// Up to the failure, if there is one.
   package private(set) var exchanges: [Exchange] = []
   package private(set) var failure: (line: Int, error: SeshellError)?
   private let keys: [KeySet]
   private let options: ChannelOptions
-  /// By interface and logical channel.
-  private var channels: [[Int]: ObservedChannel] = [:]
+  private var channels: [Place: ObservedChannel] = [:]
   /// The blocks so far of a command that was protected whole and then cut.
   private var blocks = Bytes()
 
@@ -55,35 +60,42 @@ package struct Conversation {
   private static func fold(_ steps: [TraceFile.Step]) throws(SeshellError) -> [Exchange] {
     var folded = [Exchange]()
     var lastHeader = Bytes()
-    var wasReset = Set<Bool>()
+    var wasReset = Set<TraceFile.Interface>()
     var gathered = Bytes()
     var lastStatus: StatusWord?
     // A warning, `91xx` or `9Fxx` that came before the data, and is the status of the whole exchange.
     var statusAhead: StatusWord?
     for step in steps {
       try Interrupt.check()
+      let interface = TraceFile.Interface(isField: step.isField)
       guard case .exchange(let wire) = step.event else {
-        wasReset.insert(step.isField)
+        wasReset.insert(interface)
         continue
       }
       let header = Bytes(wire.command.prefix(4))
       let response = wire.response.flatMap { try? ResponseAPDU(bytes: $0) }
       defer { lastHeader = header }
-      let followsReset = wasReset.remove(step.isField) != nil
-      let previous = folded.last?.isField == step.isField && !followsReset ? lastStatus : nil
+      let followsReset = wasReset.remove(interface) != nil
+      let continuesLast = folded.last?.isField == step.isField && !followsReset
+      let previous = continuesLast ? lastStatus : nil
       lastStatus = response?.status
-      let mayHaveDataWaiting = previous?.isCompleted == true && previous != .success && gathered.isEmpty
-      let isUnannouncedFetch = mayHaveDataWaiting && statusAhead == nil && header[1] == 0xC0
-      if isUnannouncedFetch { statusAhead = previous }
-      let isFetch = isUnannouncedFetch || (previous?.sw1 == 0x61 && header[1] == 0xC0)
-      let isRepeat = previous?.sw1 == 0x6C && header == lastHeader
-      // The limit is CardLink's, and keeps a card's endless 61xx or 6Cxx from taking quadratic time.
-      if isFetch || isRepeat, gathered.count <= 65536 + 256 {
+      let isGetResponse = header[1] == InstructionCode.getResponse
+      var belongsToLast = false
+      if let previous {
+        let mayHaveDataWaiting = previous.isCompleted && previous != .success && gathered.isEmpty
+        let isUnannouncedFetch = isGetResponse && mayHaveDataWaiting && statusAhead == nil
+        if isUnannouncedFetch { statusAhead = previous }
+        let isFetch = isUnannouncedFetch || (isGetResponse && previous.announcesData)
+        let isRepeat = previous.correctsLength && header == lastHeader
+        belongsToLast = isFetch || isRepeat
+      }
+      // The limit keeps a card's endless 61xx or 6Cxx from taking quadratic time.
+      if belongsToLast, gathered.count <= CardLink.responseLimit {
         gathered += response?.data ?? []
-        folded[folded.count - 1].response = response.map {
-          ResponseAPDU(data: gathered, status: statusAhead ?? $0.status)
+        folded[folded.count - 1].response = response.map { latest in
+          ResponseAPDU(data: gathered, status: statusAhead ?? latest.status)
         }
-        if header[1] != 0xC0 { folded[folded.count - 1].command = wire.command }
+        if !isGetResponse { folded[folded.count - 1].command = wire.command }
       } else {
         gathered = response?.data ?? []
         statusAhead = nil
@@ -98,58 +110,53 @@ package struct Conversation {
 
   /// Returns false for a block that is only part of a command.
   private mutating func unwrap(_ exchange: inout Exchange) throws -> Bool {
-    let interface = exchange.isField ? 1 : 0
-    if exchange.followsReset { channels = channels.filter { $0.key.first != interface } }
+    if exchange.followsReset { channels = channels.filter { $0.key.isField != exchange.isField } }
     let header = try CommandAPDU(bytes: Bytes(exchange.command.prefix(4)))
-    guard header.cla != 0xFF, header.cla & 0x80 != 0 || header.ins != 0x70 else { return true }
-    let place = [interface, header.logicalChannel]
-    let isProtected = header.cla & (header.cla & 0x40 == 0 ? 0x04 : 0x20) != 0
+    if header.bypassesApplications { return true }
+    let place = Place(isField: exchange.isField, logicalChannel: header.logicalChannel)
+    let isProtected = header.cla & header.secureMessagingBit != 0
     if isProtected { exchange.protection = .unchecked }
+    if header.selectsApplication, !isProtected { channels[place] = nil }
     // The MAC chain cannot be followed past a masked command.
-    if header.selectsApplication && !isProtected || exchange.isMasked && isProtected { channels[place] = nil }
+    if exchange.isMasked, isProtected { channels[place] = nil }
     guard !keys.isEmpty, !exchange.isMasked else { return true }
     guard let wire = try? CommandAPDU(bytes: exchange.command) else {
       if isProtected, channels[place] != nil { throw Self.wrongMAC("command") }
       return true
     }
-    if wire.ins == 0x50, wire.cla & 0x80 != 0, !isProtected {
+    if wire.ins == InstructionCode.initializeUpdate, wire.hasProprietaryClass, !isProtected {
       channels[place] = nil
       guard let response = exchange.response, response.status.isSuccess else { return true }
       channels[place] = try ObservedChannel(command: wire, response: response, keys: keys, options: options)
       guard channels[place] != nil else {
-        throw SeshellError(
-          .wrongKey,
-          "The card's cryptogram does not fit the keys. Check --keys and its diversification; several sets go with commas."
-        )
+        throw SeshellError(.wrongKey, "The card's cryptogram does not fit the keys.")
+          .advising(DecodingRemedy.checkKeys)
       }
       return true
     }
     guard var channel = channels[place] else { return true }
     let isAuthenticating = channel.level == nil
+    let wasAccepted = exchange.response?.status.isSuccess ?? false
+    let wasCompleted = exchange.response?.status.isCompleted ?? false
+    let level = channel.level ?? []
     var plain = wire
     if isProtected {
-      guard
-        let unwrapped = try unwrap(wire, in: &channel, accepted: exchange.response?.status.isSuccess == true)
-      else {
-        return false
-      }
+      guard let unwrapped = try unwrap(wire, in: &channel, accepted: wasAccepted) else { return false }
       plain = unwrapped
       exchange.command = plain.bytes
       exchange.protection = .verified
-    } else if exchange.isBeforeWrapping, let level = channel.level, !level.isEmpty {
+    } else if exchange.isBeforeWrapping, !level.isEmpty {
       try channel.skip(plain)
       // Only an answer's MAC can show that this is the command that the card got.
-      if level.contains(.responseMAC), exchange.response?.status.isCompleted == true {
+      if level.contains(.responseMAC), wasCompleted {
         exchange.protection = .verified
       }
-    } else if channel.level?.contains(.commandMAC) == true, exchange.response?.status.isCompleted == true,
-      channel.level?.contains(.responseMAC) != true
-    {
+    } else if level.contains(.commandMAC), !level.contains(.responseMAC), wasCompleted {
       // Some cards let GET DATA through in the clear. It is reported as having no protection.
       return true
     }
     if isAuthenticating {
-      let wasRefused = exchange.response?.status.isSuccess == false
+      let wasRefused = exchange.response != nil && !wasAccepted
       if isProtected { channels[place] = wasRefused ? nil : channel }
       return true
     }
@@ -168,7 +175,7 @@ package struct Conversation {
     if blocks.isEmpty, let plain = try channel.unwrap(wire) { return plain }
     guard blocks.count + wire.data.count <= 65535 else { throw Self.wrongMAC("command") }
     blocks += wire.data
-    if [0xE6, 0xE4, 0xD8].contains(wire.ins), wire.p1 & 0x80 != 0, accepted { return nil }
+    if wire.announcesMoreBlocks, accepted { return nil }
     defer { blocks = [] }
     let whole = try CommandAPDU(
       cla: wire.cla, ins: wire.ins, p1: wire.p1, p2: wire.p2, data: blocks,
@@ -180,7 +187,8 @@ package struct Conversation {
   private static func wrongMAC(_ subject: String) -> SeshellError {
     SeshellError(
       .invalidResponse,
-      "The MAC of the \(subject) is wrong. Check that no line was changed or left out, and that the ENC and MAC keys are both right."
+      "The MAC of the \(subject) is wrong. Check that no line was changed or left out, "
+        + "and that the ENC and MAC keys are both right."
     )
   }
 }

@@ -17,11 +17,12 @@ package struct Instruction {
 
   /// The name in ISO/IEC 7816-4, GlobalPlatform or EMV. An applet may use the same code for something else.
   package var name: String? {
-    guard cla != 0xFF else { return nil }
-    guard cla & 0x80 != 0 else { return Self.interindustry[ins] }
-    guard ins == 0xE6 else { return Self.proprietary[ins] }
+    guard cla != ClassByte.reader else { return nil }
+    guard cla & ClassByte.proprietary != 0 else { return Self.interindustry[ins] }
+    guard ins == InstructionCode.install else { return Self.proprietary[ins] }
     let roles = ["load", "install", "make selectable", "extradition", "personalization", "registry update"]
-    let named = roles.indices.filter { p1 >> ($0 + 1) & 1 != 0 }.map { roles[$0] }
+    // Each role has a bit of P1, from the second lowest.
+    let named = roles.enumerated().filter { index, _ in p1 & (0x02 << index) != 0 }.map(\.element)
     return named.isEmpty ? "INSTALL" : "INSTALL [for \(named.joined(separator: " and "))]"
   }
 

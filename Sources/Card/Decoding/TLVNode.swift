@@ -21,8 +21,11 @@ package struct TLVNode {
   /// Random bytes often parse, so the first tag must be a known one and nothing may be filler.
   package static func recognized(in bytes: Bytes) -> [TLVNode]? {
     guard bytes.first != 0, let nodes = try? tree(bytes), nodes.first?.name != nil else { return nil }
-    let spare = bytes.count - nodes.reduce(0) { $0 + $1.tag.utf8.count / 2 + 1 + $1.value.count }
-    return spare <= 2 * nodes.count { $0.value.count > 127 || $0.children != nil } ? nodes : nil
+    // What is left after each object's tag, first length byte and value can only be further length bytes.
+    let accountedFor = nodes.reduce(0) { size, node in size + node.tag.utf8.count / 2 + 1 + node.value.count }
+    let mayHaveLongLength = nodes.count { node in node.value.count > 127 || node.children != nil }
+    guard bytes.count - accountedFor <= 2 * mayHaveLongLength else { return nil }
+    return nodes
   }
 
   private static func tree(_ bytes: Bytes, parent: UInt32, depth: Int) throws(SeshellError) -> [TLVNode] {
@@ -31,33 +34,37 @@ package struct TLVNode {
     while let first = reader.next {
       // FF is filler too, except in GlobalPlatform's FF21.
       let isResources = bytes.dropFirst(reader.offset).starts(with: [0xFF, 0x21])
-      if first == 0x00 || (first == 0xFF && !isResources) {
+      if TLV.isFiller(first), !isResources {
         _ = try reader.byte()
         continue
       }
       let tag = try reader.berTag()
       let value = try reader.bytes(reader.berLength())
+      var children: [TLVNode]?
+      if TLV(tag, value).isConstructed, depth < depthLimit {
+        children = try? tree(value, parent: tag, depth: depth + 1)
+      }
+      let tagText = tag.bigEndianBytes(4).drop { $0 == 0 }.hex
       nodes.append(
-        TLVNode(
-          tag: tag.bigEndianBytes(4).drop { $0 == 0 }.hex, name: TagNames.name(of: tag, inside: parent),
-          value: value,
-          children: first & 0x20 != 0 && depth < depthLimit
-            ? try? tree(value, parent: tag, depth: depth + 1) : nil))
+        TLVNode(tag: tagText, name: TagNames.name(of: tag, inside: parent), value: value, children: children))
     }
     return nodes
   }
 
   /// The value as text, if it is all printable ASCII and long enough for that to be no accident.
   package var text: String? {
-    value.count >= 3 && value.allSatisfy({ $0 >= 0x20 && $0 < 0x7F })
-      ? String(decoding: value, as: UTF8.self) : nil
+    guard value.count >= 3, value.allSatisfy({ $0 >= 0x20 && $0 < 0x7F }) else { return nil }
+    return String(decoding: value, as: UTF8.self)
   }
 
   /// One line for each object, indented by depth.
   package var lines: [String] {
-    let title = tag + (name.map { " \($0)" } ?? "")
+    var title = tag
+    if let name { title += " \(name)" }
     guard let children else {
-      return ["\(title): \(value.isEmpty ? "empty" : value.hex)" + (text.map { " \"\($0)\"" } ?? "")]
+      var line = "\(title): \(value.isEmpty ? "empty" : value.hex)"
+      if let text { line += " \"\(text)\"" }
+      return [line]
     }
     return [title] + children.flatMap(\.lines).map { "  " + $0 }
   }

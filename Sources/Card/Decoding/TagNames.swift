@@ -4,8 +4,11 @@ enum TagNames {
   static func name(of tag: UInt32, inside parent: UInt32) -> String? {
     if let name = byTemplate[parent]?[tag] { return name }
     if let name = general[tag] { return name }
-    return [0, 0x61, 0x70, 0x77, 0xA5, 0xBF0C].contains(parent) ? emv[tag] : nil
+    return emvTemplates.contains(parent) ? emv[tag] : nil
   }
+
+  /// Where EMV's objects stand.
+  private static let emvTemplates: Set<UInt32> = [0, 0x61, 0x70, 0x77, 0xA5, 0xBF0C]
 
   private static let byTemplate: [UInt32: [UInt32: String]] = [
     0: [

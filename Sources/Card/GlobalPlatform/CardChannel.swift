@@ -63,10 +63,7 @@ package final class CardChannel {
 
   /// Sends a command, protected if a secure channel is open. SELECT by name ends the secure channel.
   package func transmit(_ command: CommandAPDU) throws -> ResponseAPDU {
-    // Class FF is for the reader, and MANAGE CHANNEL is for the card itself; no application sees either.
-    if command.cla == 0xFF || (command.cla & 0x80 == 0 && command.ins == 0x70) {
-      return try link.transmit(command)
-    }
+    if command.bypassesApplications { return try link.transmit(command) }
     let previous = current
     defer { current = previous }
     if command.logicalChannel != 0 { current = command.logicalChannel }
@@ -75,7 +72,8 @@ package final class CardChannel {
     guard command.data.count <= room else {
       throw SeshellError(
         .commandNotSupported,
-        "This secure channel leaves room for \(room) bytes of data, not \(command.data.count). Send it in parts, or as an extended APDU."
+        "This secure channel leaves room for \(room) bytes of data, not \(command.data.count). "
+          + "Send it in parts, or as an extended APDU."
       )
     }
     return try protecting(command, send: send)
@@ -84,14 +82,16 @@ package final class CardChannel {
   /// Sends INSTALL, DELETE or PUT KEY. One that is too long is protected whole and then cut into commands
   /// whose P1 announces more (GlobalPlatform 2.3.1, 11.1.5.1).
   func transmitChained(ins: UInt8, p1: UInt8, p2: UInt8, data: Bytes) throws -> ResponseAPDU {
-    let command = try CommandAPDU(
-      cla: 0x80, ins: ins, p1: p1, p2: p2, data: data, expectedLength: 256,
+    let command = try CommandAPDU.globalPlatform(
+      ins, p1: p1, p2: p2, data: data,
       extended: data.count > capacity(within: 255))
     return try protecting(command) { whole in
       let blocks = whole.data.chunks(of: fieldLimit)
       for block in blocks.dropLast() {
         let response = try send(
-          CommandAPDU(cla: whole.cla, ins: ins, p1: p1 | 0x80, p2: p2, data: block, expectedLength: 256))
+          CommandAPDU(
+            cla: whole.cla, ins: ins, p1: p1 | CommandAPDU.moreBlocks, p2: p2, data: block,
+            expectedLength: 256))
         if !response.status.isSuccess { return response }
       }
       return try send(
@@ -107,11 +107,12 @@ package final class CardChannel {
   func send(_ command: CommandAPDU) throws -> ResponseAPDU {
     var command = command
     if command.logicalChannel != current {
-      let isProtected = command.cla & 0x0C != 0
-      command.cla =
-        current < 4
-        ? command.cla | UInt8(current)
-        : command.cla & 0x90 | 0x40 | (isProtected ? 0x20 : 0) | UInt8(current - 4)
+      if current >= ClassByte.firstFurtherChannel {
+        let isProtected = command.cla & ClassByte.secureMessagingBits != 0
+        command.cla &= ClassByte.proprietary | ClassByte.chaining
+        if isProtected { command.cla |= ClassByte.furtherSecureMessaging }
+      }
+      command.cla |= ClassByte.bits(ofChannel: current)
     }
     return try link.transmit(command)
   }
@@ -149,9 +150,9 @@ package final class CardChannel {
     defer { dropSecureChannel() }
     let response = try send(command)
     if response.status.isCompleted {
-      states[current].selectedName = TLV.find(0x84, in: response.data) ?? command.data
+      states[current].selectedName = TLV.find(Tag.selectedName, in: response.data) ?? command.data
       // Some cards announce more than a short APDU can hold; a tiny figure is no limit but a mistake.
-      let announced = TLV.find(0x9F65, in: response.data)?.bigEndianValue ?? 255
+      let announced = TLV.find(Tag.largestDataField, in: response.data)?.bigEndianValue ?? 255
       states[current].fieldLimit = (64..<255).contains(announced) ? Int(announced) : 255
     }
     return response
@@ -214,7 +215,8 @@ package final class CardChannel {
   /// Forgets what is known about a channel that has been closed, or with `nil` about all of them.
   package func forget(_ number: Int? = nil) {
     let previous = current
-    let forgotten = number.map { [$0] } ?? Array(states.indices)
+    var forgotten = Array(states.indices)
+    if let number { forgotten = [number] }
     for index in forgotten {
       current = index
       dropSecureChannel()

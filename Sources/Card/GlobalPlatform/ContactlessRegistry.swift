@@ -16,6 +16,32 @@ package struct ContactlessRegistry {
 
   package static let aid = AID(rid: 0xA0_0000_0151, pix: [0x43, 0x52, 0x53, 0x00])
 
+  /// The objects of the system install parameters.
+  private enum ParameterTag {
+    static let protocolParameters: UInt32 = 0xA0
+    static let initialActivation: UInt32 = 0x81
+    static let interfaceAccess: UInt32 = 0xA5
+    static let instanceInterfaces: UInt32 = 0x82
+    static let userInteraction: UInt32 = 0xA1
+    static let head: UInt32 = 0xA0
+    static let members: UInt32 = 0xA1
+  }
+
+  /// The objects of an answer to GET STATUS.
+  private enum EntryTag {
+    static let template: UInt32 = 0x61
+    static let head: UInt32 = 0xA2
+    static let members: UInt32 = 0xA3
+  }
+
+  /// The templates in which a refusal of SET STATUS lists the unknown or conflicting applications.
+  private static let obstacleTags: [UInt32] = [0xA1, 0xA0, 0xA2, 0xA4]
+  private static let bothInterfaces: UInt8 = 0xC0
+  /// SET STATUS's P1, and its two values of P2.
+  private static let activationStatus: UInt8 = 0x01
+  private static let activatedState: UInt8 = 0x01
+  private static let deactivatedState: UInt8 = 0x00
+
   private let channel: CardChannel
 
   /// Selects the service; `nil` on a card that has none.
@@ -29,18 +55,23 @@ package struct ContactlessRegistry {
   /// System install parameters for an application on both interfaces that starts deactivated (11.2).
   /// A member of a group names its `head`, and a head the `members` that may join it.
   package static func installParameters(head: AID? = nil, members: [AID] = []) -> Bytes {
-    let group =
-      (head.map { TLV(0xA0, list([$0])).bytes } ?? [])
-      + (members.isEmpty ? [] : TLV(0xA1, list(members)).bytes)
-    return TLV(0xA0, TLV(0x81, [0x00]).bytes + TLV(0xA5, TLV(0x82, [0xC0]).bytes).bytes).bytes
-      + (group.isEmpty ? [] : TLV(0xA1, group).bytes)
+    let activation = TLV(ParameterTag.initialActivation, [deactivatedState])
+    let access = TLV(
+      ParameterTag.interfaceAccess, TLV(ParameterTag.instanceInterfaces, [bothInterfaces]).bytes)
+    var parameters = TLV(ParameterTag.protocolParameters, activation.bytes + access.bytes).bytes
+    var group = Bytes()
+    if let head { group += TLV(ParameterTag.head, list([head])).bytes }
+    if !members.isEmpty { group += TLV(ParameterTag.members, list(members)).bytes }
+    if !group.isEmpty { parameters += TLV(ParameterTag.userInteraction, group).bytes }
+    return parameters
   }
 
   /// The applications whose AIDs start with `prefix`.
   package func entries(startingWith prefix: Bytes = []) throws -> [Entry] {
-    let pages = try channel.statusPages(p1: 0x40, p2: 0x00, data: TLV(0x4F, prefix).bytes)
+    let pages = try channel.statusPages(
+      p1: RegistryEntry.Kind.application.rawValue, p2: 0, data: TLV(Tag.aid, prefix).bytes)
     if let status = pages.refusal { throw status.refusal(of: "to list its contactless applications") }
-    let found = TaggedEntry.all(in: pages.data, template: 0x61)
+    let found = TaggedEntry.all(in: pages.data, template: EntryTag.template)
     guard pages.isComplete, found.isComplete else {
       throw SeshellError(
         .invalidResponse, "The card cut its list of contactless applications short. Reset it and try again.")
@@ -48,29 +79,30 @@ package struct ContactlessRegistry {
     return found.entries.compactMap { tagged in
       guard let aid = tagged.aid else { return nil }
       return Entry(
-        aid: aid, activation: tagged[0x9F70]?.dropFirst().first,
-        head: Self.aids(in: tagged[0xA2] ?? []).first,
-        members: Self.aids(in: tagged[0xA3] ?? []))
+        aid: aid, activation: tagged[Tag.lifeCycle]?.dropFirst().first,
+        head: Self.aids(in: tagged[EntryTag.head] ?? []).first,
+        members: Self.aids(in: tagged[EntryTag.members] ?? []))
     }
   }
 
   package func set(_ applications: [AID], activated: Bool) throws {
     let response = try channel.transmit(
-      CommandAPDU(
-        cla: 0x80, ins: 0xF0, p1: 0x01, p2: activated ? 0x01 : 0x00, data: Self.list(applications),
-        expectedLength: 256))
+      .globalPlatform(
+        InstructionCode.setStatus, p1: Self.activationStatus,
+        p2: activated ? Self.activatedState : Self.deactivatedState, data: Self.list(applications)))
     if response.status.isSuccess { return }
-    // Cards list the unknown or conflicting applications with or without a wrapper 61.
-    let named = [0xA1, 0xA0, 0xA2, 0xA4].flatMap { Self.aids(in: TLV.find($0, in: response.data) ?? []) }
-    throw response.status.refusal(of: "contactless \(activated ? "activation" : "deactivation")")
-      .adding(
-        (named.isEmpty ? "" : "It names \(named.map(\.description).joined(separator: ", ")). ")
-          + "See `gp crs list`.")
+    // Cards send these templates with or without a wrapper.
+    let named = Self.obstacleTags.flatMap { tag in Self.aids(in: TLV.find(tag, in: response.data) ?? []) }
+    var error = response.status.refusal(of: activated ? "contactless activation" : "contactless deactivation")
+    if !named.isEmpty {
+      error = error.adding("It names \(named.map(\.description).joined(separator: ", ")).")
+    }
+    throw error.advising(GlobalPlatformRemedy.listContactlessApplications)
   }
 
-  private static func list(_ aids: [AID]) -> Bytes { aids.flatMap { TLV(0x4F, $0.bytes).bytes } }
+  private static func list(_ aids: [AID]) -> Bytes { aids.flatMap { TLV(Tag.aid, $0.bytes).bytes } }
 
   private static func aids(in list: Bytes) -> [AID] {
-    TLV.parseLeading(list).objects.filter { $0.tag == 0x4F }.compactMap { try? AID($0.value) }
+    TLV.parseLeading(list).objects.filter { $0.tag == Tag.aid }.compactMap { try? AID($0.value) }
   }
 }

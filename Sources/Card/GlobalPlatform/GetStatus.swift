@@ -1,6 +1,12 @@
 import ISO7816
 import Support
 
+/// The form in which GET STATUS answers, as its P2.
+enum StatusFormat: UInt8 {
+  case legacy = 0x00
+  case tagged = 0x02
+}
+
 extension SecurityDomain {
   /// Reads one part of the registry (GlobalPlatform 2.3.1, 11.4). It needs a secure channel.
   ///
@@ -19,11 +25,12 @@ extension SecurityDomain {
   }
 
   private func status(of kind: RegistryEntry.Kind, startingWith prefix: Bytes) throws -> RegistryListing {
-    let query = TLV(TaggedEntry.aidTag, prefix).bytes
+    let query = TLV(Tag.aid, prefix).bytes
     var refusal = StatusWord.wrongParameters
-    for asked in kind == .loadFileWithModules ? [kind, .loadFile] : [kind] {
-      for format: UInt8 in [0x02, 0x00] {
-        let pages = try channel.statusPages(p1: asked.rawValue, p2: format, data: query)
+    let kinds = kind == .loadFileWithModules ? [kind, .loadFile] : [kind]
+    for asked in kinds {
+      for format in [StatusFormat.tagged, .legacy] {
+        let pages = try channel.statusPages(p1: asked.rawValue, p2: format.rawValue, data: query)
         if let status = pages.refusal {
           guard status == .wrongParameters || status == .functionNotSupported else {
             throw status.refusal(of: "GET STATUS")
@@ -61,9 +68,8 @@ extension CardChannel {
     for number in 0..<Self.pageLimit {
       let isFirst = number == 0
       let response = try transmit(
-        CommandAPDU(
-          cla: 0x80, ins: 0xF2, p1: p1, p2: isFirst ? p2 : p2 | Self.nextOccurrence, data: query,
-          expectedLength: 256))
+        .globalPlatform(
+          InstructionCode.getStatus, p1: p1, p2: isFirst ? p2 : p2 | Self.nextOccurrence, data: query))
       pages.data += response.data
       // Only a first page may be empty, and only if it is the last.
       if response.data.isEmpty, !isFirst || response.status == .moreData { pages.isComplete = false }

@@ -40,13 +40,12 @@ struct IssuerDomainSearch {
     if !isFirstRevision, unproven.isEmpty, try isUnfusedJCOP() {
       throw SeshellError(
         .ineligible,
-        "This is an unfused JCOP card, which has no issuer domain yet. Its vendor must initialize it, with its transport key."
+        "This is an unfused JCOP card, which has no issuer domain yet. "
+          + "Its vendor must initialize it, with its transport key."
       )
     }
-    throw SeshellError(
-      .ineligible,
-      "The card shows no GlobalPlatform issuer domain. Name it with --sd AID; a terminated card has none, and `raw` sends it plain APDUs."
-    )
+    throw SeshellError(.ineligible, "The card shows no GlobalPlatform issuer domain.")
+      .advising(GlobalPlatformRemedy.nameIssuerDomain)
   }
 
   private func select(_ candidate: AID?) throws -> SecurityDomain? {

@@ -33,23 +33,38 @@ package struct RegistryEntry: Sendable {
 
   /// Whether an application was made selectable, even if it is locked now. One whose state the card does not
   /// tell is taken to be, so that it is never removed as unfinished.
-  package var wasMadeSelectable: Bool { lifeCycle.map { $0 & 0x07 == 0x07 } ?? true }
+  package var wasMadeSelectable: Bool {
+    guard let lifeCycle else { return true }
+    return lifeCycle & ContentLifeCycle.selectable == ContentLifeCycle.selectable
+  }
 
   /// The state's name from 11.1.1, or its value where the application defines it.
   package var lifeCycleName: String {
     guard let lifeCycle else { return "unknown" }
-    let names: [UInt8: String] =
-      switch kind {
-      case .issuerDomain:
-        [0x01: "OP_READY", 0x07: "INITIALIZED", 0x0F: "SECURED", 0x7F: "CARD_LOCKED", 0xFF: "TERMINATED"]
-      case .application where lifeCycle & 0x80 != 0: [lifeCycle: "LOCKED"]
-      case .application where privileges.contains(.securityDomain) && lifeCycle == 0x0F:
-        [0x0F: "PERSONALIZED"]
-      case .application: [0x03: "INSTALLED", 0x07: "SELECTABLE"]
-      case .loadFile, .loadFileWithModules: [0x01: "LOADED"]
-      }
-    return names[lifeCycle] ?? lifeCycle.hex
+    let isDomain = privileges.contains(.securityDomain)
+    switch (kind, lifeCycle) {
+    case (.issuerDomain, CardLifeCycle.readyValue): return "OP_READY"
+    case (.issuerDomain, CardLifeCycle.initialized.value): return "INITIALIZED"
+    case (.issuerDomain, CardLifeCycle.secured.value): return "SECURED"
+    case (.issuerDomain, CardLifeCycle.locked.value): return "CARD_LOCKED"
+    case (.issuerDomain, CardLifeCycle.terminated.value): return "TERMINATED"
+    case (.application, _) where lifeCycle & ContentLifeCycle.lockedBit != 0: return "LOCKED"
+    case (.application, ContentLifeCycle.personalized) where isDomain: return "PERSONALIZED"
+    case (.application, ContentLifeCycle.installed): return "INSTALLED"
+    case (.application, ContentLifeCycle.selectable): return "SELECTABLE"
+    case (.loadFile, ContentLifeCycle.loaded), (.loadFileWithModules, ContentLifeCycle.loaded):
+      return "LOADED"
+    default: return lifeCycle.hex
+    }
   }
+}
+
+private enum EntryTag {
+  static let module: UInt32 = 0x84
+  static let loadFile: UInt32 = 0xC4
+  static let privileges: UInt32 = 0xC5
+  static let domain: UInt32 = 0xCC
+  static let version: UInt32 = 0xCE
 }
 
 extension RegistryEntry {
@@ -66,22 +81,22 @@ extension RegistryEntry {
   /// Returns false if the object's value is not of the form that its tag calls for.
   private mutating func take(_ object: TLV) -> Bool {
     switch object.tag {
-    case 0x9F70:
+    case Tag.lifeCycle:
       lifeCycle = object.value.first
       return lifeCycle != nil
-    case 0xC5:
+    case EntryTag.privileges:
       privileges = Privileges(bytes: object.value)
       return !object.value.isEmpty
-    case 0xC4:
+    case EntryTag.loadFile:
       loadFile = try? AID(object.value)
       return loadFile != nil
-    case 0xCC:
+    case EntryTag.domain:
       domain = try? AID(object.value)
       return domain != nil
-    case 0xCE:
+    case EntryTag.version:
       version = object.value.isEmpty ? nil : object.value
       return version != nil
-    case 0x84:
+    case EntryTag.module:
       guard let module = try? AID(object.value) else { return false }
       modules.append(module)
       return true

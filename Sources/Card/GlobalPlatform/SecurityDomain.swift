@@ -24,7 +24,8 @@ package struct SecurityDomain {
     guard let selected = SecurityDomain(on: channel, answer: answer, to: wanted),
       selected.aid.bytes.starts(with: wanted.bytes) || selected.hasDomainFCI
     else {
-      throw SeshellError(.ineligible, "The card has no security domain \(wanted). Check --sd.")
+      throw SeshellError(.ineligible, "The card has no security domain \(wanted).")
+        .advising(GlobalPlatformRemedy.checkDomain)
     }
     self = selected
   }
@@ -43,9 +44,9 @@ package struct SecurityDomain {
   /// Whether an answer to SELECT is a security domain's.
   static func isDomainFCI(_ fci: Bytes) -> Bool {
     // The largest data field is mandatory in a domain's FCI (table 11-82) and has no place in an applet's.
-    if TLV.find(0x9F65, in: fci) != nil { return true }
+    if TLV.find(Tag.largestDataField, in: fci) != nil { return true }
     // One card answers with its bare AID.
-    let name = TLV.find(0x84, in: fci) ?? fci
+    let name = TLV.find(Tag.selectedName, in: fci) ?? fci
     return IssuerDomainSearch.usualAIDs.contains { $0.bytes == name }
   }
 
@@ -58,14 +59,15 @@ package struct SecurityDomain {
   /// A data object's value without its tag, or `nil` if the card does not give it (11.3).
   package func data(_ tag: UInt16) throws -> Bytes? {
     let object = try read(tag)
-    return object.status.isSuccess || (object.status == .endOfFile && !object.data.isEmpty)
-      ? object.data : nil
+    let endsEarly = object.status == .endOfFile && !object.data.isEmpty
+    guard object.status.isSuccess || endsEarly else { return nil }
+    return object.data
   }
 
   /// The answer to GET DATA, without the object's tag.
   func read(_ tag: UInt16) throws -> ResponseAPDU {
     let response = try channel.transmit(
-      CommandAPDU(cla: 0x80, ins: 0xCA, p1: UInt8(tag >> 8), p2: UInt8(tag & 0xFF), expectedLength: 256))
+      .globalPlatform(InstructionCode.getData, p1: UInt8(tag >> 8), p2: UInt8(tag & 0xFF)))
     // Some cards leave the tag out.
     guard let object = TLV.parseLeading(response.data).objects.first, object.tag == UInt32(tag) else {
       return response
@@ -79,5 +81,5 @@ extension ResponseAPDU {
   package var selectedSomething: Bool { status.isSuccess || status == .locked }
 
   /// For an answer to SELECT: the AID that the application gives as its own.
-  package var selectedAID: AID? { TLV.find(0x84, in: data).flatMap { try? AID($0) } }
+  package var selectedAID: AID? { TLV.find(Tag.selectedName, in: data).flatMap { try? AID($0) } }
 }

@@ -5,7 +5,20 @@ import Support
 package enum StoreFormat: String, CaseIterable, Sendable {
   case none, dgi, tlv
 
-  var bits: UInt8 { self == .dgi ? 0x08 : self == .tlv ? 0x10 : 0x00 }
+  var bits: UInt8 {
+    switch self {
+    case .none: 0x00
+    case .dgi: 0x08
+    case .tlv: 0x10
+    }
+  }
+}
+
+/// The other bits of that P1.
+private enum StoreFlag {
+  static let lastBlock: UInt8 = 0x80
+  static let encrypted: UInt8 = 0x60
+  static let wantsAnswer: UInt8 = 0x01
 }
 
 extension CardChannel {
@@ -34,9 +47,12 @@ extension CardChannel {
     var answer = Bytes()
     for (index, block) in blocks.enumerated() {
       let ends = isLast && index == blocks.count - 1
-      let p1 = format.bits | (isEncrypted ? 0x60 : 0) | (ends ? 0x80 : 0) | (wantsAnswer ? 0x01 : 0)
-      let command = try CommandAPDU(
-        cla: 0x80, ins: 0xE2, p1: p1, p2: UInt8(storeBlock), data: block,
+      var p1 = format.bits
+      if isEncrypted { p1 |= StoreFlag.encrypted }
+      if ends { p1 |= StoreFlag.lastBlock }
+      if wantsAnswer { p1 |= StoreFlag.wantsAnswer }
+      let command = try CommandAPDU.globalPlatform(
+        InstructionCode.storeData, p1: p1, p2: UInt8(storeBlock), data: block,
         expectedLength: wantsAnswer ? 256 : nil)
       answer += try transmit(command).accepted("STORE DATA for \(name)")
       storeBlock = ends ? 0 : storeBlock + 1

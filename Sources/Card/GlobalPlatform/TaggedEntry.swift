@@ -3,13 +3,12 @@ import Support
 
 /// The objects of one entry in a tagged answer to GET STATUS.
 struct TaggedEntry {
-  static let aidTag: UInt32 = 0x4F
 
   var objects: [TLV] = []
   /// What followed them in their template and is not TLV.
   var rest: Bytes = []
 
-  var aid: AID? { self[Self.aidTag].flatMap { try? AID($0) } }
+  var aid: AID? { self[Tag.aid].flatMap { try? AID($0) } }
 
   /// The entry as the card sent it, without its template.
   var bytes: Bytes { objects.flatMap(\.bytes) + rest }
@@ -25,7 +24,7 @@ struct TaggedEntry {
     var entries: [TaggedEntry] = []
     var isComplete = true
     while let first = reader.next {
-      if first == 0x00 || first == 0xFF {
+      if TLV.isFiller(first) {
         _ = try? reader.byte()
         continue
       }
@@ -39,7 +38,7 @@ struct TaggedEntry {
       entries += found
       // An AID outside any template, or among bytes that could not be read, is an entry that is not shown.
       let unread = found.last?.rest ?? []
-      if tag == aidTag || unread.contains(UInt8(aidTag)) { isComplete = false }
+      if tag == Tag.aid || unread.contains(UInt8(Tag.aid)) { isComplete = false }
     }
     return (entries, isComplete)
   }
@@ -49,7 +48,7 @@ struct TaggedEntry {
     var entries: [TaggedEntry] = []
     var current = TaggedEntry()
     while let first = reader.next {
-      if first == 0x00 || first == 0xFF {
+      if TLV.isFiller(first) {
         _ = try? reader.byte()
         continue
       }
@@ -58,7 +57,7 @@ struct TaggedEntry {
         current.rest = Bytes(contents[start...])
         break
       }
-      if object.tag == aidTag, current[aidTag] != nil {
+      if object.tag == Tag.aid, current[Tag.aid] != nil {
         entries.append(current)
         current = TaggedEntry()
       }

@@ -6,23 +6,22 @@ extension ResponseAPDU {
   ///
   /// A status that is neither a success nor a definite refusal is thrown with an unknown outcome, so that
   /// nothing is undone on the strength of it.
-  /// - Parameter advice: Follows a definite refusal.
+  /// - Parameter explain: Adds the likely cause or the next step to a definite refusal.
   @discardableResult
-  func written(_ operation: @autoclosure () -> String, advice: () -> String = { "" }) throws(SeshellError)
+  func written(_ operation: @autoclosure () -> String, explain: (SeshellError) -> SeshellError = { $0 })
+    throws(SeshellError)
     -> Bytes
   {
     if status.isSuccess { return data }
     guard status.isDefiniteRefusal else {
       var error = SeshellError(
         .invalidResponse,
-        "The card answered \(operation()) with \(status) (\(status.meaning)), which is neither a success nor a refusal. "
-          + "`gp list` shows what it holds.",
+        "The card answered \(operation()) with \(status) (\(status.meaning)), "
+          + "which is neither a success nor a refusal.",
         statusWord: status.value)
       error.responseData = data
-      throw error.withUnknownOutcome
+      throw error.advising(GlobalPlatformRemedy.listContent).withUnknownOutcome
     }
-    let error = refusal(of: operation())
-    let nextStep = advice()
-    throw nextStep.isEmpty ? error : error.adding(nextStep)
+    throw explain(refusal(of: operation()))
   }
 }

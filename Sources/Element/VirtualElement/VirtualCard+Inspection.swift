@@ -43,7 +43,7 @@ extension VirtualCard {
       if hasRun { try store.write(writesUntilCut: nil) } else { try store.save(card) }
       tally.withLock { $0.powerCuts += 1 }
       diagnostic = Diagnostic(status: nil, message: nil, failure: card.machine.failure(for: cut))
-      throw SeshellError(.powerCut, "The power of \(name) was cut, as `virtual tear` asked. It is back now.")
+      throw SeshellError(.powerCut, advising: VirtualCardRemedy.resumeAfterPowerCut(card: name))
     }
   }
 }

@@ -19,8 +19,8 @@ package final class CardSlot {
   package func look() throws(SeshellError) -> UInt? {
     var request = SCARD_READERSTATE()
     request.dwCurrentState = state
-    let status = reader.withCString {
-      request.szReader = $0
+    let status = reader.withCString { name in
+      request.szReader = name
       return PCSCStatus(SCardGetStatusChange(context, DWORD(BlockingCalls.slice * 1000), &request, 1))
     }
     if status != .timeout {

@@ -36,13 +36,14 @@ struct PCSCStatus: Equatable {
         "This user may not use pcscd. Allow org.debian.pcsc-lite.access_pcsc and access_card in a polkit rule, "
           + "and check the permissions of \(Self.socket).")
     case .noService, .serviceStopped:
-      SeshellError(
-        .serviceUnavailable,
-        "The PC/SC daemon is not running. Start it (`sudo systemctl start pcscd`), or use --reader virtual.")
+      SeshellError(.serviceUnavailable, "The PC/SC daemon is not running.")
+        .advising(ReaderRemedy.startDaemon)
     case .noReaders:
-      SeshellError(.noReader, "No smart card reader is connected. Plug one in, or use --reader virtual.")
+      SeshellError(.noReader, "No smart card reader is connected.")
+        .advising(ReaderRemedy.plugInReader)
     case .unknownReader, .readerUnavailable:
-      SeshellError(.noReader, "\(reader) is no longer connected. Plug it in and check `readers`.")
+      SeshellError(.noReader, "\(reader) is no longer connected.")
+        .advising(ReaderRemedy.reconnectReader)
     case .noCard:
       SeshellError(.noCard, "There is no card in \(reader). Insert one and try again.")
     case .sharingViolation:
@@ -60,15 +61,17 @@ struct PCSCStatus: Equatable {
         .transportFailure, "The card in \(reader) does not answer. Check which way it faces, and reinsert it."
       )
     case .protocolMismatch:
-      SeshellError(
-        .transportFailure, "The card in \(reader) does not offer that protocol. Leave out --protocol.")
+      SeshellError(.transportFailure, "The card in \(reader) does not offer that protocol.")
+        .advising(ReaderRemedy.acceptAnyProtocol)
     default:
       SeshellError(
         .transportFailure,
-        "The link to \(reader) failed with PC/SC error \(value.hex) (\(String(cString: pcsc_stringify_error(LONG(value)))))"
-          + ". Reinsert the card and try again.")
+        "The link to \(reader) failed with PC/SC error \(value.hex) (\(libraryText)). "
+          + "Reinsert the card and try again.")
     }
   }
+
+  private var libraryText: String { String(cString: pcsc_stringify_error(LONG(value))) }
 
   static var socket: String {
     EnvironmentVariables.value(of: "PCSCLITE_CSOCK_NAME") ?? "/run/pcscd/pcscd.comm"

@@ -42,12 +42,14 @@ package final class PCSCTransport: CardTransport {
     if answer.isEmpty { throw PCSCStatus.removedCard.error(reader: name) }
     throw SeshellError(
       .transportFailure,
-      "The card in \(name) answered with the one byte \(answer.hex), which is no status word. It may be a memory card, "
-        + "or need another --protocol.")
+      "The card in \(name) answered with the one byte \(answer.hex), which is no status word."
+    )
+    .advising(ReaderRemedy.tryOtherProtocol)
   }
 
   package func reset() throws {
-    try call(within: timeout, orThrow: silence) { [wantedProtocol] in ($0.reset(protocol: wantedProtocol), ())
+    try call(within: timeout, orThrow: silence) { [wantedProtocol] connection in
+      (connection.reset(protocol: wantedProtocol), ())
     }
     try readCard()
   }
@@ -76,7 +78,9 @@ package final class PCSCTransport: CardTransport {
   private func settling(_ attempt: () throws -> Void) throws {
     for _ in 0..<Self.settlingTries {
       lastFailure = nil
-      do { return try attempt() } catch  where [.protocolMismatch, .resetCard].contains(lastFailure) {
+      do {
+        return try attempt()
+      } catch  where [.protocolMismatch, .resetCard].contains(lastFailure) {
         CurrentThread.sleep(for: Self.settlingTime)
       }
     }
@@ -118,7 +122,7 @@ package final class PCSCTransport: CardTransport {
 
   private func call<Value: Sendable>(
     within seconds: Double, directly: Bool = false, orThrow late: () -> SeshellError,
-    _ body: @escaping @Sendable (Connection) -> (PCSCStatus, Value)
+    _ body: @escaping @Sendable (Connection) -> (status: PCSCStatus, value: Value)
   ) throws -> Value {
     guard let current = connection else {
       throw SeshellError(.acquiredResourceRelinquished, "The connection to \(name) was lost. Try again.")
@@ -127,9 +131,9 @@ package final class PCSCTransport: CardTransport {
       directly ? current.performDirectly(within: seconds, body) : current.perform(within: seconds, body)
     guard let (status, value) = result, status == .success else {
       connection = nil
-      lastFailure = result?.0
+      lastFailure = result?.status
       if let status = lastFailure { throw status.error(reader: name) }
-      if (try? Interrupt.check()) != nil { throw late() }
+      guard Interrupt.acknowledge() else { throw late() }
       throw SeshellError(
         .abandoned,
         "Cancelled while waiting for \(name). If the card stays silent, take it out and put it back.")
@@ -146,8 +150,7 @@ package final class PCSCTransport: CardTransport {
   }
 
   private func silence() -> SeshellError {
-    SeshellError(
-      .transportFailure,
-      "The card in \(name) gave no answer in \(timeout) seconds. Reinsert it, or raise --timeout.")
+    SeshellError(.transportFailure, "The card in \(name) gave no answer in \(timeout) seconds.")
+      .advising(ReaderRemedy.reinsertSilentCard)
   }
 }

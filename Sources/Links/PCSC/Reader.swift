@@ -21,14 +21,15 @@ package struct Reader: Sendable {
 
   /// Whether the reader with exactly this name has a card in it. It has none if the daemon does not answer.
   package static func holdsCard(_ name: String) -> Bool {
-    (try? all())?.contains { $0.name == name && $0.atr != nil } ?? false
+    guard let readers = try? all() else { return false }
+    return readers.contains { $0.name == name && $0.atr != nil }
   }
 
   /// Every reader, in the daemon's order. It connects to no card, so a busy one cannot hold it up.
   package static func all(timeout: Double = PCSCTransport.defaultTimeout) throws(SeshellError) -> [Reader] {
-    let outcome = BlockingCalls(label: "seshell.readers").perform(
-      within: min(timeout, PCSCTransport.busyWait)
-    ) {
+    // A queue of its own, so that a listing which hangs holds up no other thread's, nor any later one.
+    let calls = BlockingCalls(label: "seshell.readers")
+    let outcome = calls.perform(within: min(timeout, PCSCTransport.busyWait)) {
       Result { () throws(SeshellError) in try list() }
     }
     if let outcome { return try outcome.get() }
@@ -49,8 +50,8 @@ package struct Reader: Sendable {
     try status.check()
     return names.prefix(Int(size)).split(separator: 0).map { name in
       var state = SCARD_READERSTATE()
-      (name + [0]).withUnsafeBufferPointer {
-        state.szReader = $0.baseAddress
+      (name + [0]).withUnsafeBufferPointer { terminated in
+        state.szReader = terminated.baseAddress
         // A reader that vanished meanwhile leaves the state empty, and so shows as holding no card.
         SCardGetStatusChange(context, 0, &state, 1)
       }
@@ -68,7 +69,8 @@ package struct Reader: Sendable {
   /// With no name, the only reader that holds a card.
   package static func choose(_ wanted: String?, among readers: [Reader]) throws(SeshellError) -> Reader {
     guard !readers.isEmpty else { throw PCSCStatus.noReaders.error(reader: "") }
-    let listing = readers.enumerated().map { "\($0): \($1.name)" }.joined(separator: "; ")
+    let listing = readers.enumerated().map { index, reader in "\(index): \(reader.name)" }.joined(
+      separator: "; ")
     let matches: [Reader]
     if let wanted {
       if let exact = readers.first(where: { $0.name == wanted }) { return exact }
@@ -89,8 +91,10 @@ package struct Reader: Sendable {
       }
     }
     guard matches.count == 1 else {
-      let problem = wanted.map { "match \"\($0)\"" } ?? "hold a card"
-      throw SeshellError(.invalidInput, "Several readers \(problem). Name one with --reader. \(listing)")
+      var problem = "hold a card"
+      if let wanted { problem = "match \"\(wanted)\"" }
+      throw SeshellError(.invalidInput, "Several readers \(problem).").advising(ReaderRemedy.nameReader)
+        .adding(listing)
     }
     return matches[0]
   }

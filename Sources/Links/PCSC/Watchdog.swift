@@ -22,7 +22,7 @@ final class Watchdog: Sendable {
   init?(establishing establish: () -> Void) {
     let before = Self.daemonSockets()
     establish()
-    let new = Self.daemonSockets().filter { before[$0.key] == nil }
+    let new = Self.daemonSockets().filter { inode, _ in before[inode] == nil }
     // A source that was never activated must not be released.
     timer.activate()
     guard new.count == 1, let socket = new.first?.value else {

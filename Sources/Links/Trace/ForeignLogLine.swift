@@ -18,11 +18,13 @@ enum ForeignLogLine {
       return nil
     }
     func after(_ marker: String) -> Substring? {
-      line.utf8.firstRange(of: marker.utf8).map { line[$0.upperBound...] }
+      guard let found = line.utf8.firstRange(of: marker.utf8) else { return nil }
+      return line[found.upperBound...]
     }
     /// GlobalPlatformPro puts the protocol, the lengths and the time before the bytes.
     func bytes(_ text: Substring) throws(SeshellError) -> Bytes {
-      try Bytes(hex: text.lastIndex(of: ")").map { text[$0...].dropFirst() } ?? text)
+      guard let bracket = text.lastIndex(of: ")") else { return try Bytes(hex: text) }
+      return try Bytes(hex: text[bracket...].dropFirst())
     }
     if let text = after("A>> ") {
       self = .command(try bytes(text))
@@ -62,9 +64,8 @@ enum ForeignLogLine {
   /// The least number of hex digits that a line's `(0066+2)` or `(4+0008)` promises.
   private static func announcedDigits(in line: Substring) -> Int? {
     guard line.hasPrefix("A>> ") || line.hasPrefix("A<< ") else { return nil }
-    let lengths = line.drop { $0 != "(" }.dropFirst().prefix { $0 != ")" }.split(separator: "+").compactMap {
-      UInt16($0)
-    }
+    let inBrackets = line.drop { $0 != "(" }.dropFirst().prefix { $0 != ")" }
+    let lengths = inBrackets.split(separator: "+").compactMap { UInt16($0) }
     return lengths.count == 2 ? 2 * (Int(lengths[0]) + Int(lengths[1])) : nil
   }
 }

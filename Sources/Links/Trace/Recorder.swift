@@ -38,7 +38,7 @@ package final class Recorder: Recording {
   package func record(_ card: any CardTransport, in reader: String, isField: Bool) throws -> any CardTransport
   {
     let recorded = state.withLock { state in
-      state.reader = state.reader ?? reader
+      if state.reader == nil { state.reader = reader }
       return state.reader
     }
     guard recorded == reader else {
@@ -154,8 +154,8 @@ private final class RecordingTransport: CardTransport {
   var isPresent: Bool { card.isPresent }
 
   func transmit(_ command: Bytes) throws -> Bytes {
-    try recorder.write(
-      "\(prefix)>", command, isSecret: Redaction.mayCarrySecret(Redaction.maskingCardNumbers(in: command)))
+    let isSecret = Redaction.mayCarrySecret(Redaction.maskingCardNumbers(in: command))
+    try recorder.write("\(prefix)>", command, isSecret: isSecret)
     let answer: Bytes
     do {
       answer = try card.transmit(command)

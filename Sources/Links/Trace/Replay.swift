@@ -11,12 +11,14 @@ package final class Replay: Recording {
     var difference: SeshellError?
   }
 
+  private static let shortestATR: Bytes = [0x3B, 0x80, 0x01, 0x81]
+
   package let isReplaying = true
   /// When the recording was made, in seconds since 1970.
   package let time: Int?
   package let revision: HostRevision
   private let path: String
-  private let cards: [Bool: [String]]
+  private let cards: [TraceFile.Interface: [String]]
   private let state: Mutex<State>
 
   package init(path: String) throws(SeshellError) {
@@ -43,15 +45,18 @@ package final class Replay: Recording {
   /// The line of the first step that has not been played.
   package var nextLine: Int? { state.withLock { $0.steps.first?.line } }
 
-  package var hasField: Bool { cards[true] != nil || state.withLock { $0.steps.contains(where: \.isField) } }
+  package var hasField: Bool {
+    cards[.field] != nil || state.withLock { $0.steps.contains(where: \.isField) }
+  }
 
   /// A trace that does not describe its card is taken as T=1 with the shortest ATR for that.
   package func transport(isField: Bool) -> any CardTransport {
-    let words = cards[isField] ?? []
+    let words = cards[TraceFile.Interface(isField: isField)] ?? []
+    let recordedATR = words.dropFirst().first.flatMap { try? Bytes(hex: $0) }
     return ReplayTransport(
       replay: self, name: "replay:\(path)", isField: isField,
       transmissionProtocol: words.first.flatMap(TransmissionProtocol.init) ?? .t1,
-      atr: ATR(words.dropFirst().first.flatMap { try? Bytes(hex: $0) } ?? [0x3B, 0x80, 0x01, 0x81]))
+      atr: ATR(recordedATR ?? Self.shortestATR))
   }
 
   /// Empty if the recording has no more of the kind.
@@ -65,7 +70,8 @@ package final class Replay: Recording {
     }
     // Other traces keep no random bytes, but INITIALIZE UPDATE shows the host's challenge.
     if case .exchange(let next) = state.withLock({ $0.steps.first?.event }),
-      let command = try? CommandAPDU(bytes: next.command), command.ins == 0x50, command.data.count == count
+      let command = try? CommandAPDU(bytes: next.command), command.ins == InstructionCode.initializeUpdate,
+      command.data.count == count
     {
       return command.data
     }
@@ -75,15 +81,15 @@ package final class Replay: Recording {
 
   package func differs(_ reason: String) -> SeshellError {
     state.withLock { state in
-      let place = state.steps.first.map { "\(path):\($0.line)" } ?? "the end of \(path)"
-      let first =
-        state.difference
-        ?? SeshellError(
-          .replayMismatch,
-          "The replay differs at \(place): \(reason). Give the same commands, options, keys and bundles as when it was recorded."
-        )
-      state.difference = first
-      return first
+      if let first = state.difference { return first }
+      var place = "the end of \(path)"
+      if let next = state.steps.first { place = "\(path):\(next.line)" }
+      let difference = SeshellError(
+        .replayMismatch,
+        "The replay differs at \(place): \(reason). "
+          + "Give the same commands, options, keys and bundles as when it was recorded.")
+      state.difference = difference
+      return difference
     }
   }
 
@@ -91,12 +97,14 @@ package final class Replay: Recording {
   fileprivate func play(_ command: Bytes?, isField: Bool) throws -> TraceFile.Step.Event {
     if let difference { throw difference }
     func text(_ command: Bytes?, _ isField: Bool) -> String {
-      (command.map { Redaction.text(ofCommand: $0) } ?? "a reset") + (isField ? " in the field" : "")
+      let place = isField ? " in the field" : ""
+      guard let command else { return "a reset" + place }
+      return Redaction.text(ofCommand: command) + place
     }
     guard let step = state.withLock({ $0.steps.first }) else {
       throw differs("expected nothing more, actual \(text(command, isField))")
     }
-    var expected = Bytes?.none
+    var expected: Bytes?
     var compared = command
     if case .exchange(let exchange) = step.event {
       expected = exchange.command
@@ -140,15 +148,13 @@ private final class ReplayTransport: CardTransport {
   }
 
   func transmit(_ command: Bytes) throws -> Bytes {
-    var failure: String?
+    var cause = "Nothing was recorded for it."
     if case .exchange(let exchange) = try replay.play(command, isField: isField) {
       if let response = exchange.response { return response }
-      failure = exchange.failure
+      if let failure = exchange.failure { cause = failure }
     }
     throw SeshellError(
-      .transportFailure,
-      "The card in \(name) did not answer \(command.prefix(4).hex). \(failure ?? "Nothing was recorded for it.")"
-    )
+      .transportFailure, "The card in \(name) did not answer \(command.prefix(4).hex). \(cause)")
   }
 
   func reset() throws {

@@ -26,13 +26,20 @@ package struct TraceFile {
     package var event: Event
   }
 
+  /// The way by which a card is reached.
+  package enum Interface {
+    case wired, field
+
+    package init(isField: Bool) { self = isField ? .field : .wired }
+  }
+
   package static let sizeLimit = 64 << 20
   static let signature = "# seshell recording "
   static let version = 1
 
   package private(set) var steps: [Step] = []
-  /// The words of the `# card` line of each interface; the key is whether that is the field.
-  private(set) var cards: [Bool: [String]] = [:]
+  /// The words of the `# card` line of each interface.
+  private(set) var cards: [Interface: [String]] = [:]
   /// What the host drew on, by kind and in order.
   private(set) var hostValues: [String: [String]] = [:]
   private var isRecording = false
@@ -42,7 +49,9 @@ package struct TraceFile {
     // In another tool's log, `>` and `<` also start prompts and markup.
     let isForeign = try Self.isForeignLog(text)
     func isMarkup(_ line: String) -> Bool {
-      [">", "<"].contains(line.first) && (try? Bytes(hex: line.dropFirst()))?.isEmpty != false
+      guard line.hasPrefix(">") || line.hasPrefix("<") else { return false }
+      guard let bytes = try? Bytes(hex: line.dropFirst()) else { return true }
+      return bytes.isEmpty
     }
     var lines = LogLines(text)
     while let line = lines.next() {
@@ -52,7 +61,7 @@ package struct TraceFile {
       do {
         try read(ForeignLogLine.unwrap(line, continuedIn: &lines)[...], number: number)
       } catch {
-        throw SeshellError(.invalidFile, error.message).at("\(path):\(number)")
+        throw error.recoded(as: .invalidFile).at("\(path):\(number)")
       }
     }
     guard isRecording || !steps.isEmpty else {
@@ -80,9 +89,8 @@ package struct TraceFile {
     } else if line.hasPrefix(">") {
       let text = line.drop { $0 == ">" }
       let isMasked = text.hasSuffix("[masked]")
-      try add(
-        Exchange(command: Bytes(hex: text.dropLast(isMasked ? "[masked]".count : 0)), isMasked: isMasked),
-        number: number, isField: isField)
+      let hex = isMasked ? text.dropLast("[masked]".count) : text
+      try add(Exchange(command: Bytes(hex: hex), isMasked: isMasked), number: number, isField: isField)
     } else if line.hasPrefix("<") {
       try answer(Bytes(hex: line.drop { $0 == "<" }), isField: isField)
     } else if let entry = try ForeignLogLine(line) {
@@ -115,8 +123,8 @@ package struct TraceFile {
     } else if words == ["reset"] || (isRecording && words.first == "reset") {
       let atr = words.count > 1 ? try Bytes(hex: words[1]) : nil
       steps.append(Step(line: number, isField: isField, event: .reset(atr: atr)))
-    } else if isRecording, words.first == "card", cards[isField] == nil {
-      cards[isField] = Array(words.dropFirst())
+    } else if isRecording, words.first == "card", cards[Interface(isField: isField)] == nil {
+      cards[Interface(isField: isField)] = Array(words.dropFirst())
     } else if isRecording, words.first == "host", words.count > 1 {
       hostValues[words[1], default: []].append(words.dropFirst(2).joined(separator: " "))
     } else if isRecording, words.first == "failure", var open = openExchange(isField: isField) {

@@ -29,7 +29,8 @@ package struct BundleDraft {
     /// The file's name without folder and extension.
     var stem: String {
       let name = path.split(separator: "/").last ?? ""
-      return String(name[..<(name.dropFirst().lastIndex(of: ".") ?? name.endIndex)])
+      guard let dot = name.dropFirst().lastIndex(of: ".") else { return String(name) }
+      return String(name[..<dot])
     }
   }
 
@@ -63,27 +64,29 @@ package struct BundleDraft {
         .invalidInput, "Those files are libraries with no applet. Add the applet's CAP file.")
     }
     let needsOne = choices.instance != nil || choices.prefix != nil
-    guard (1...(needsOne ? 1 : Self.listLimit)).contains(modules.count) else {
-      throw SeshellError(
-        .invalidInput,
-        "--module must name one of the applets: \(applets.map(\.description).joined(separator: ", ")).")
+    let limit = needsOne ? 1 : Self.listLimit
+    guard (1...limit).contains(modules.count) else {
+      let names = applets.map(\.description).joined(separator: ", ")
+      throw SeshellError(.invalidInput, advising: BundleDraftRemedy.chooseModule(among: names))
     }
   }
 
   /// Makes the folder, whole or not at all. One that exists must be empty.
   package func write(to folder: String) throws -> AppletBundle {
     let manager = FileManager.default
-    guard !Files.exists(folder) || (try? manager.contentsOfDirectory(atPath: folder))?.isEmpty == true else {
-      throw SeshellError(.invalidInput, "\(folder) exists and is not an empty folder. Choose another --out.")
+    let existed = Files.exists(folder)
+    let contents = try? manager.contentsOfDirectory(atPath: folder)
+    guard !existed || contents == [] else {
+      throw SeshellError(.invalidInput, "\(folder) exists and is not an empty folder.")
+        .advising(BundleDraftRemedy.chooseOtherFolder)
     }
     let names = fileNames()
     let text = try manifest(fileNames: names)
     _ = try Manifest(json: text)
     // The manifest goes last: without it, what a killed process leaves is no bundle.
-    let files =
-      zip(names, sources).map { ($0, $1.archive) } + Self.templates.map { ($0.fileName, Bytes($1.utf8)) }
-      + [(AppletBundle.manifestName, Bytes(text.utf8))]
-    let existed = Files.exists(folder)
+    var files = zip(names, sources).map { name, source in (name, source.archive) }
+    files += Self.templates.map { script, text in (script.fileName, Bytes(text.utf8)) }
+    files.append((AppletBundle.manifestName, Bytes(text.utf8)))
     do {
       try manager.createDirectory(atPath: folder, withIntermediateDirectories: true)
       for (name, contents) in files { try Data(contents).write(to: URL(filePath: "\(folder)/\(name)")) }
@@ -113,10 +116,8 @@ package struct BundleDraft {
               + "library that it was built with.")
         }
         guard wanted.name != nil || preloaded.contains(wanted.aid) else {
-          throw SeshellError(
-            .invalidInput,
-            "\(source.path) imports the package \(wanted). Add its CAP file or, if your cards have it, "
-              + "--on-card \(wanted.aid).")
+          throw SeshellError(.invalidInput, "\(source.path) imports the package \(wanted).")
+            .advising(BundleDraftRemedy.supplyImport(package: wanted.aid.description))
         }
         if !outside.contains(where: { $0.aid == wanted.aid }) { outside.append(wanted) }
       }
@@ -129,8 +130,8 @@ package struct BundleDraft {
     var waiting = sources
     while let first = waiting.first {
       let unloaded = waiting.map(\.file.packageAID)
-      guard let next = waiting.firstIndex(where: { !$0.file.imports.contains { unloaded.contains($0.aid) } })
-      else {
+      let next = waiting.firstIndex { source in !source.file.imports.contains { unloaded.contains($0.aid) } }
+      guard let next else {
         throw SeshellError(
           .invalidFile, "The imports of \(first.path) form a circle, which no card can load.")
       }
@@ -143,8 +144,9 @@ package struct BundleDraft {
   private func fileNames() -> [String] {
     var names: [String] = []
     for source in sources {
-      let plain = String(
-        source.stem.filter { $0.isASCII && ($0.isLetter || $0.isNumber || "-_.".contains($0)) })
+      let plain = source.stem.filter { character in
+        character.isASCII && (character.isLetter || character.isNumber || "-_.".contains(character))
+      }
       let suffix = source.archive.starts(with: "PK".utf8) ? ".cap" : ".ijc"
       let name = plain.drop { $0 == "." }.prefix(64) + suffix
       let isUsable = name != suffix && !names.contains { $0.lowercased() == name.lowercased() }
@@ -161,24 +163,30 @@ package struct BundleDraft {
     }
     let main = sources.first { $0.file.appletAIDs.contains(modules[0]) }
     let stem = String((main?.stem ?? "").printable.prefix(48)).trimmed
-    let files = try zip(fileNames, sources).map {
-      "\"file\": \(quoted($0)), \"sha256\": \"\(try Digest.sha256.hash($1.archive).hex.lowercased())\""
+    let files = try zip(fileNames, sources).map { name, source in
+      let hash = try Digest.sha256.hash(source.archive).hex.lowercased()
+      return "\"file\": \(quoted(name)), \"sha256\": \"\(hash)\""
     }
-    let stems = modules.map { choices.prefix?.hex ?? (choices.instance ?? $0).description }
-    let instances = zip(modules, stems).map {
-      "\"module\": \"\($0)\", \"\(choices.prefix == nil ? "aid" : "aidPrefix")\": \"\($1)\", "
+    let identifiers = modules.map { module in
+      if let prefix = choices.prefix { return prefix.hex }
+      return (choices.instance ?? module).description
+    }
+    let identifierKey = choices.prefix == nil ? "aid" : "aidPrefix"
+    let instances = zip(modules, identifiers).map { module, identifier in
+      "\"module\": \"\(module)\", \"\(identifierKey)\": \"\(identifier)\", "
         + "\"parameters\": \"\(choices.parameters.hex)\""
     }
+    let usualName = stem.isEmpty ? "Applet" : stem
     return """
       {
         "format": 1,
         "configuration": "\(UUID().text)",
-        "name": \(quoted(choices.name ?? (stem.isEmpty ? "Applet" : stem))),
+        "name": \(quoted(choices.name ?? usualName)),
         "description": "",
         "loadFiles": \(list(files)),
         "instances": \(list(instances)),
         "securityDomain": "issuer",
-        "contactlessPrefixes": [\(stems.map(quoted).joined(separator: ", "))],
+        "contactlessPrefixes": [\(identifiers.map(quoted).joined(separator: ", "))],
         "fields": []
       }
 

@@ -18,18 +18,26 @@ package struct CPLC: Sendable {
   package init?(_ bytes: Bytes) {
     guard bytes.count >= 18 else { return nil }
     var reader = ByteReader(bytes, subject: "The CPLC", code: .invalidResponse)
-    fields = Self.layout.map { name, size in (try? reader.bytes(size)).map { (name, $0) } }.prefix {
-      $0 != nil
-    }.compactMap { $0 }
+    var fields: [(name: String, value: Bytes)] = []
+    for (name, size) in Self.layout {
+      guard let value = try? reader.bytes(size) else { break }
+      fields.append((name, value))
+    }
+    self.fields = fields
   }
 
-  var serial: Bytes { fields[6].value }
+  var serial: Bytes { self["icSerial"] }
 
   /// The fields that the chip's maker sets for good: fabricator, type, date, serial and batch.
-  var chipIdentity: Bytes { [0, 1, 5, 6, 7].flatMap { fields[$0].value } }
+  var chipIdentity: Bytes {
+    ["icFabricator", "icType", "icFabricationDate", "icSerial", "icBatch"].flatMap { self[$0] }
+  }
 
   /// The chip's and the operating system's codes, for people.
   package var hardware: String {
-    "IC \(fields[0].value.hex) \(fields[1].value.hex), OS \(fields[2].value.hex) \(fields[4].value.hex)"
+    let chip = "\(self["icFabricator"].hex) \(self["icType"].hex)"
+    return "IC \(chip), OS \(self["osID"].hex) \(self["osReleaseLevel"].hex)"
   }
+
+  private subscript(name: String) -> Bytes { fields.first { $0.name == name }?.value ?? [] }
 }

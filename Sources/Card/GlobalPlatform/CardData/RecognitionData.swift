@@ -3,6 +3,18 @@ import Support
 
 /// What a card says about its platform, in GET DATA `66` or its FCI (GlobalPlatform 2.3.1, appendix H).
 package struct RecognitionData: Sendable {
+  private enum Field {
+    static let template: UInt32 = 0x73
+    static let objectIdentifier: UInt32 = 0x06
+    static let platform: UInt32 = 0x60
+    static let secureChannel: UInt32 = 0x64
+    static let chip: UInt32 = 0x66
+  }
+
+  /// GlobalPlatform's arc is 1.2.840.114283. Some cards have another country in place of 840.
+  private static let countryArcs: Bytes = [0x2A, 0x86, 0x48]
+  private static let globalPlatformArc: Bytes = [0x86, 0xFC, 0x6B]
+
   /// Such as `2.3.1`.
   package private(set) var platformVersion: String?
   /// Every protocol on offer, each with its `i` parameter.
@@ -14,25 +26,26 @@ package struct RecognitionData: Sendable {
 
   /// Finds template `73` anywhere in `bytes`, since cards add stray bytes and wrappers; `nil` if there is none.
   package init?(in bytes: Bytes) {
-    guard let template = TLV.find(0x73, in: bytes) else { return nil }
+    guard let template = TLV.find(Field.template, in: bytes) else { return nil }
     let objects = TLV.parseLeading(template).objects
     func identifiers(under tag: UInt32) -> [Bytes] {
-      objects.filter { $0.tag == tag }.flatMap { TLV.parseLeading($0.value).objects }.filter {
-        $0.tag == 0x06
-      }.map(\.value)
+      let inner = objects.filter { $0.tag == tag }.flatMap { TLV.parseLeading($0.value).objects }
+      return inner.filter { $0.tag == Field.objectIdentifier }.map(\.value)
     }
-    // GlobalPlatform's arc is 1.2.840.114283. Some cards have another country in place of 840.
     func arcs(_ identifier: Bytes, under branch: UInt8) -> Bytes? {
-      identifier.firstRange(of: [0x86, 0xFC, 0x6B, branch]).map { Bytes(identifier[$0.upperBound...]) }
+      guard let start = identifier.firstRange(of: Self.globalPlatformArc + [branch]) else { return nil }
+      return Bytes(identifier[start.upperBound...])
     }
-    platformVersion = identifiers(under: 0x60).lazy.compactMap { arcs($0, under: 2) }.first?.map(String.init)
-      .joined(separator: ".")
-    // These are plain bytes and not arcs: SCP80 is written as 80.
-    secureChannels = identifiers(under: 0x64).compactMap { arcs($0, under: 4) }.compactMap { rest in
-      rest.first.map { ($0, Bytes(rest.dropFirst())) }
+    let versions = identifiers(under: Field.platform).compactMap { arcs($0, under: 2) }
+    platformVersion = versions.first?.map(String.init).joined(separator: ".")
+    for identifier in identifiers(under: Field.secureChannel) {
+      // These are plain bytes and not arcs: SCP80 is written as 80.
+      guard let rest = arcs(identifier, under: 4), let scp = rest.first else { continue }
+      secureChannels.append((scp, Bytes(rest.dropFirst())))
     }
-    chip = identifiers(under: 0x66).first.map(Self.dotted)
-    isStandard = objects.first { $0.tag == 0x06 }?.value == [0x2A, 0x86, 0x48, 0x86, 0xFC, 0x6B, 0x01]
+    chip = identifiers(under: Field.chip).first.map(Self.dotted)
+    let ownIdentifier = objects.first { $0.tag == Field.objectIdentifier }?.value
+    isStandard = ownIdentifier == Self.countryArcs + Self.globalPlatformArc + [1]
   }
 
   private static func dotted(_ identifier: Bytes) -> String {
@@ -41,8 +54,13 @@ package struct RecognitionData: Sendable {
     for byte in identifier {
       arc = arc << 7 | UInt64(byte & 0x7F)
       guard byte & 0x80 == 0 else { continue }
-      let root = min(arc / 40, 2)
-      arcs += arcs.isEmpty ? [root, arc - root * 40] : [arc]
+      if arcs.isEmpty {
+        // The first number holds two arcs.
+        let root = min(arc / 40, 2)
+        arcs = [root, arc - root * 40]
+      } else {
+        arcs.append(arc)
+      }
       arc = 0
     }
     return arcs.map(String.init).joined(separator: ".")

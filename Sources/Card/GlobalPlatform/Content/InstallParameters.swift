@@ -35,6 +35,7 @@ package struct InstallParameters: Sendable {
 
   /// Whether `bytes` are objects with an applet's parameters among them, and so most likely a whole field.
   package static func isWholeField(_ bytes: Bytes) -> Bool {
-    (try? TLV.parse(bytes))?.contains { $0.tag == applicationTag } ?? false
+    guard let objects = try? TLV.parse(bytes) else { return false }
+    return objects.contains { $0.tag == applicationTag }
   }
 }

@@ -18,26 +18,49 @@ package enum CardLifeCycle: String, CaseIterable, Sendable {
   }
 }
 
+/// The states of a domain, an application and a load file (11.1.1).
+enum ContentLifeCycle {
+  static let loaded: UInt8 = 0x01
+  static let installed: UInt8 = 0x03
+  /// Every later state has these bits too.
+  static let selectable: UInt8 = 0x07
+  static let personalized: UInt8 = 0x0F
+  static let lockedBit: UInt8 = 0x80
+}
+
+/// What SET STATUS is about, as its P1.
+private enum StatusSubject: UInt8 {
+  case card = 0x80
+  case application = 0x40
+  case domainAndItsApplications = 0x60
+}
+
 /// SET STATUS (11.10). It needs a secure channel.
 extension SecurityDomain {
   package func setCard(_ state: CardLifeCycle) throws {
-    try setStatus("to become \(state)", p1: 0x80, p2: state.value, of: aid)
+    try setStatus("to become \(state)", of: .card, aid, to: state.value)
   }
 
   /// `withAssociated` takes a domain's applications along.
   package func set(_ application: AID, locked: Bool, withAssociated: Bool) throws {
     try setStatus(
-      "to \(locked ? "lock" : "unlock") \(application)", p1: withAssociated ? 0x60 : 0x40,
-      p2: locked ? 0x80 : 0x00, of: application)
+      "to \(locked ? "lock" : "unlock") \(application)",
+      of: withAssociated ? .domainAndItsApplications : .application, application,
+      to: locked ? ContentLifeCycle.lockedBit : 0)
   }
 
   /// Marks this supplementary domain as having all its keys, on cards that do not do so by themselves.
   package func setPersonalized() throws {
-    try setStatus("to mark \(aid) as personalized", p1: 0x40, p2: 0x0F, of: aid)
+    try setStatus("to mark \(aid) as personalized", of: .application, aid, to: ContentLifeCycle.personalized)
   }
 
-  private func setStatus(_ operation: String, p1: UInt8, p2: UInt8, of target: AID) throws {
-    let response = try channel.transmit(CommandAPDU(cla: 0x80, ins: 0xF0, p1: p1, p2: p2, data: target.bytes))
-    try response.written(operation) { "`gp list` shows the present state." }
+  private func setStatus(_ operation: String, of subject: StatusSubject, _ target: AID, to state: UInt8)
+    throws
+  {
+    let command = try CommandAPDU.globalPlatform(
+      InstructionCode.setStatus, p1: subject.rawValue, p2: state, data: target.bytes, expectedLength: nil)
+    try channel.transmit(command).written(operation) { refusal in
+      refusal.advising(GlobalPlatformRemedy.listStates)
+    }
   }
 }

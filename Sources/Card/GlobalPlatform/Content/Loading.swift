@@ -5,6 +5,14 @@ import Support
 
 /// A CAP file as LOAD sends it (GlobalPlatform 2.3.1, 11.6).
 package struct Loading: Sendable {
+  private static let dapBlockTag: UInt32 = 0xE2
+  private static let signatureTag: UInt32 = 0xC3
+  private static let dataBlockTag: UInt32 = 0xC4
+  /// LOAD's P1.
+  private static let lastBlock: UInt8 = 0x80
+  /// The RIDs of Java Card's and GlobalPlatform's packages, which come with a card.
+  private static let platformRIDs: [UInt64] = [0xA0_0000_0062, 0xA0_0000_0151]
+
   package let cap: CAPFile
   /// The Load File Data Block.
   private let data: Bytes
@@ -26,13 +34,15 @@ package struct Loading: Sendable {
 
   func blocks(for channel: CardChannel) throws -> [Bytes] {
     guard extendedBlockSize == nil || channel.link.transport.transmissionProtocol != .t0 else {
-      throw SeshellError(.commandNotSupported, "T=0 cannot carry extended APDUs. Leave out --extended.")
+      throw SeshellError(.commandNotSupported, "T=0 cannot carry extended APDUs.")
+        .advising(GlobalPlatformRemedy.loadInShortAPDUs)
     }
-    let dap = signatures.flatMap {
-      TLV(0xE2, TLV(0x4F, $0.domain.bytes).bytes + TLV(0xC3, $0.signature).bytes).bytes
+    let dapBlocks = signatures.flatMap { domain, signature in
+      TLV(Self.dapBlockTag, TLV(Tag.aid, domain.bytes).bytes + TLV(Self.signatureTag, signature).bytes).bytes
     }
-    return (dap + TLV(0xC4, data).bytes).chunks(
-      of: extendedBlockSize.map(channel.capacity(within:)) ?? channel.capacity)
+    let loadFile = dapBlocks + TLV(Self.dataBlockTag, data).bytes
+    guard let extendedBlockSize else { return loadFile.chunks(of: channel.capacity) }
+    return loadFile.chunks(of: channel.capacity(within: extendedBlockSize))
   }
 
   func send(_ blocks: [Bytes], over channel: CardChannel) throws -> Bytes {
@@ -41,35 +51,38 @@ package struct Loading: Sendable {
     for (index, block) in blocks.enumerated() {
       channel.onLoadProgress(index, blocks.count)
       // Past 255 the block number wraps, which is how cards take files over about 60 kB.
-      let command = try CommandAPDU(
-        cla: 0x80, ins: 0xE8, p1: index == blocks.count - 1 ? 0x80 : 0, p2: UInt8(truncatingIfNeeded: index),
-        data: block,
-        expectedLength: 256, extended: block.count > channel.capacity(within: 255))
+      let command = try CommandAPDU.globalPlatform(
+        InstructionCode.load, p1: index == blocks.count - 1 ? Self.lastBlock : 0,
+        p2: UInt8(truncatingIfNeeded: index), data: block,
+        extended: block.count > channel.capacity(within: 255))
       let response = try channel.transmit(command)
-      answer = try response.written("LOAD block \(index + 1) of \(blocks.count)") {
-        "\(likelyCause(of: response.status)) \(cap.requirements)"
+      answer = try response.written("LOAD block \(index + 1) of \(blocks.count)") { refusal in
+        explain(refusal, status: response.status).adding(cap.requirements)
       }
     }
     return answer
   }
 
-  private func likelyCause(of status: StatusWord) -> String {
-    let platforms: [Bytes] = [[0xA0, 0, 0, 0, 0x62], [0xA0, 0, 0, 0x01, 0x51]]
-    let libraries = cap.imports.map(\.aid).filter { !platforms.contains(Bytes($0.bytes.prefix(5))) }.map(
-      \.description)
+  private func explain(_ refusal: SeshellError, status: StatusWord) -> SeshellError {
+    let libraries = cap.imports.map(\.aid).filter { aid in
+      !Self.platformRIDs.contains(aid.bytes.prefix(5).bigEndianValue)
+    }
     switch status {
-    case .notEnoughMemory: return "The file needs \(data.count) bytes; delete something first."
-    case .wrongLength:
-      return "The block is too long for this card: lower --block-size, and leave out --extended."
-    case .securityNotSatisfied: return "Most likely a DAP signature is missing or wrong."
+    case .notEnoughMemory:
+      return refusal.adding("The file needs \(data.count) bytes; delete something first.")
+    case .wrongLength: return refusal.advising(GlobalPlatformRemedy.loadInSmallerBlocks)
+    case .securityNotSatisfied: return refusal.adding("Most likely a DAP signature is missing or wrong.")
     case _ where !signatures.isEmpty:
-      return
+      return refusal.adding(
         "Most likely the DAP signature does not fit the domain's key; else the card lacks an imported package."
+      )
     case _ where !libraries.isEmpty:
-      return "Most likely a library must be loaded first: \(libraries.joined(separator: ", "))."
+      let names = libraries.map(\.description).joined(separator: ", ")
+      return refusal.adding("Most likely a library must be loaded first: \(names).")
     default:
-      return
+      return refusal.adding(
         "Most likely the card has an older Java Card or lacks an imported package, or it wants a DAP signature."
+      )
     }
   }
 }

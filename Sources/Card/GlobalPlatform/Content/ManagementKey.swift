@@ -36,7 +36,11 @@ package enum ManagementKey {
 
   private static func scheme(for key: PublicKey) -> SignatureScheme {
     guard key.isElliptic else { return key.bits <= 1024 ? .standard(.sha1) : .pss(.sha256) }
-    return .plainECDSA(key.bits < 384 ? .sha256 : key.bits < 512 ? .sha384 : .sha512)
+    switch key.bits {
+    case ..<384: return .plainECDSA(.sha256)
+    case ..<512: return .plainECDSA(.sha384)
+    default: return .plainECDSA(.sha512)
+    }
   }
 }
 

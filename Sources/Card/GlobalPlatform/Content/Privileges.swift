@@ -15,23 +15,26 @@ package struct Privileges: OptionSet, Sendable {
       self.init(bytes: bytes)
       return
     }
-    var bits: UInt32 = 0
+    self = []
     for word in text.split(separator: ",").map({ $0.lowercased().filter(\.isLetter) }) where word != "none" {
       guard let index = Self.bitNames.firstIndex(where: { $0.lowercased() == word }) else {
+        let names = Self.bitNames.joined(separator: ", ")
         throw SeshellError(
-          .invalidInput,
-          "Privileges are hex, `none`, or some of these with commas: \(Self.bitNames.joined(separator: ", "))."
-        )
+          .invalidInput, "Privileges are hex, `none`, or some of these with commas: \(names).")
       }
-      bits |= 0x80_0000 >> index
+      insert(Privileges(bit: index))
     }
     // Table 11-7: the domain's own privileges include the bits that they build on.
-    if bits & 0x01_0000 != 0 { bits |= 0x40_0000 }
-    self.init(rawValue: bits & 0x60_0000 == 0 ? bits : bits | 0x80_0000)
+    if contains(.mandatedDAP) { insert(.dapVerification) }
+    if contains(.dapVerification) || contains(.delegatedManagement) { insert(.securityDomain) }
   }
+
+  /// Bits are counted from the first byte's highest.
+  private init(bit index: Int) { rawValue = 0x80_0000 >> index }
 
   package static let securityDomain = Privileges(rawValue: 0x80_0000)
   package static let dapVerification = Privileges(rawValue: 0x40_0000)
+  static let delegatedManagement = Privileges(rawValue: 0x20_0000)
   package static let mandatedDAP = Privileges(rawValue: 0x01_0000)
 
   /// One byte where that is enough, since older cards take no more.
@@ -40,7 +43,7 @@ package struct Privileges: OptionSet, Sendable {
   }
 
   package var names: [String] {
-    Self.bitNames.enumerated().filter { rawValue & (0x80_0000 >> $0.offset) != 0 }.map(\.element)
+    Self.bitNames.enumerated().filter { index, _ in contains(Privileges(bit: index)) }.map(\.element)
   }
 
   private static let bitNames = [

@@ -6,11 +6,16 @@ extension ContentRequest {
   package static func installDomain(
     _ instance: AID, privileges: Privileges, parameters: Bytes, loadFiles: RegistryListing? = nil
   ) -> ContentRequest {
-    func loadFile(_ rid: UInt64) -> AID { AID(rid: rid, pix: [0x53, 0x50]) }
-    let rid =
-      [0xA0_0000_0151, 0xA0_0000_0003].first { loadFiles?.contains(loadFile($0)) == true } ?? 0xA0_0000_0151
+    func loadFile(_ rid: UInt64) -> AID { AID(rid: rid, pix: Bytes("SP".utf8)) }
+    let globalPlatformRID: UInt64 = 0xA0_0000_0151
+    let visaRID: UInt64 = 0xA0_0000_0003
+    var rid = globalPlatformRID
+    if let loadFiles, !loadFiles.contains(loadFile(globalPlatformRID)), loadFiles.contains(loadFile(visaRID))
+    {
+      rid = visaRID
+    }
     var request = install(
-      instance, module: AID(rid: rid, pix: [0x53, 0x50, 0x41]), loadFile: loadFile(rid),
+      instance, module: AID(rid: rid, pix: Bytes("SPA".utf8)), loadFile: loadFile(rid),
       privileges: privileges.union(.securityDomain), parameters: InstallParameters(application: parameters))
     request.advice =
       "The AID may be taken, or the card may have no supplementary domains or want other parameters."
@@ -47,10 +52,11 @@ extension SecurityDomain {
   private func implementation(of handshake: Handshake) throws -> UInt8 {
     if handshake.scp == 3 { return handshake.implementation }
     if let chosen = channel.options.implementation { return chosen }
-    let usual: UInt8 = handshake.scp == 2 ? 0x55 : 0x05
+    let usual = handshake.scp == 2 ? ImplementationOption.usualForSCP02 : ImplementationOption.usualForSCP01
     guard channel.link.revision > .first else { return usual }
     let announced = try announcedImplementations(of: handshake.scp)
-    return announced.contains(usual) ? usual : announced.first ?? usual
+    guard let first = announced.first, !announced.contains(usual) else { return usual }
+    return first
   }
 
   private func announcedImplementations(of scp: UInt8) throws -> Bytes {

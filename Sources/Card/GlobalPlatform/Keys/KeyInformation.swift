@@ -3,6 +3,13 @@ import Support
 
 /// One key in a domain's key information template (GlobalPlatform 2.3.1, 11.3.3.1.1).
 package struct KeyInformation: Sendable {
+  private static let entryTag: UInt32 = 0xC0
+  private static let typeNames: [UInt8: String] = [
+    KeyType.des: "DES", KeyType.aes: "AES", KeyType.rsaPublicModulus: "RSA public",
+    KeyType.rsaPrivateModulus: "RSA private", KeyType.ecPublicKey: "EC public",
+    KeyType.ecPrivateKey: "EC private",
+  ]
+
   package let id: UInt8
   package let version: UInt8
   /// Cards report some types wrongly, so these are for showing and not for deciding.
@@ -10,7 +17,9 @@ package struct KeyInformation: Sendable {
 
   /// The keys in the value of tag `E0`. Entries that make no sense are left out.
   package static func all(in template: Bytes) -> [KeyInformation] {
-    TLV.parseLeading(template).objects.filter { $0.tag == 0xC0 }.compactMap { try? KeyInformation($0.value) }
+    TLV.parseLeading(template).objects.filter { $0.tag == entryTag }.compactMap {
+      try? KeyInformation($0.value)
+    }
   }
 
   private init(_ bytes: Bytes) throws(SeshellError) {
@@ -18,9 +27,9 @@ package struct KeyInformation: Sendable {
     id = try reader.byte()
     version = try reader.byte()
     var components: [(type: UInt8, length: Int)] = []
-    if reader.next == 0xFF {
+    if reader.next == KeyType.extendedFormat {
       // In the extended format, usage and access follow the components.
-      while reader.next == 0xFF {
+      while reader.next == KeyType.extendedFormat {
         components.append((UInt8(try reader.uint16() & 0xFF), Int(try reader.uint16())))
       }
     } else {
@@ -31,15 +40,14 @@ package struct KeyInformation: Sendable {
 
   /// Such as `AES-128` or `RSA public-1024`.
   package var algorithm: String {
-    let names: [UInt8: String] = [
-      0x80: "DES", 0x88: "AES", 0xA1: "RSA public", 0xA2: "RSA private", 0xB0: "EC public",
-      0xB1: "EC private",
-    ]
-    guard let (type, length) = components.first(where: { names[$0.type] != nil }), let name = names[type]
-    else {
-      return components.map { "type \($0.type.hex), \($0.length) bytes" }.joined(separator: "; ")
+    for (type, length) in components {
+      guard let name = Self.typeNames[type] else { continue }
+      // A length of 0 stands for 256 or more.
+      if length == 0 { return "\(name)-2048 or more" }
+      // A point has two coordinates.
+      let bits = type == KeyType.ecPublicKey ? length * 4 : length * 8
+      return "\(name)-\(bits)"
     }
-    // A point has two coordinates, and a length of 0 stands for 256 or more.
-    return length == 0 ? "\(name)-2048 or more" : "\(name)-\(length * (type == 0xB0 ? 4 : 8))"
+    return components.map { type, length in "type \(type.hex), \(length) bytes" }.joined(separator: "; ")
   }
 }

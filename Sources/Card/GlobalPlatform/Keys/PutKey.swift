@@ -11,12 +11,22 @@ package struct KeyPlacement: Equatable, Sendable {
   package init(version: UInt8, replacing replaced: UInt8?) {
     self.version = version
     // A factory set cannot be named in P1: it goes when the first real set is added.
-    self.replaced = replaced.flatMap { $0 > 0x7F ? nil : $0 }
+    if let replaced, !KeyVersion.isFactory(replaced) {
+      self.replaced = replaced
+    } else {
+      self.replaced = nil
+    }
   }
 }
 
 /// PUT KEY and DELETE [key] (GlobalPlatform 2.3.1, 11.8 and 11.2). They need a secure channel.
 extension SecurityDomain {
+  /// PUT KEY's P2 for several keys, from the identifier 01.
+  private static let wholeKeySet: UInt8 = 0x81
+  private static let noCheckValue: Bytes = [0]
+  private static let keyIDTag: UInt32 = 0xD0
+  private static let keyVersionTag: UInt32 = 0xD2
+
   /// Puts a secure channel's ENC, MAC and DEK, which are this card's own.
   /// - Parameter willSend: Called once everything is ready, just before the command goes out.
   package func putKeySet(_ keys: [SymmetricKey], at placement: KeyPlacement, willSend: () throws -> Void = {})
@@ -24,7 +34,7 @@ extension SecurityDomain {
   {
     let fields = try keys.flatMap(field)
     try willSend()
-    try put(fields, id: 0x81, at: placement, checkValues: keys.flatMap { try $0.checkValue() })
+    try put(fields, id: Self.wholeKeySet, at: placement, checkValues: keys.flatMap { try $0.checkValue() })
   }
 
   /// Puts one key. Of a public key, and only of that, no part is secret.
@@ -33,26 +43,32 @@ extension SecurityDomain {
     case .symmetric(let key): try put(field(key), id: id, at: placement, checkValues: key.checkValue())
     case .publicKey(let key) where key.isRSA:
       let (modulus, exponent) = try key.rsaComponents()
-      try put([0xA1] + modulus.lengthPrefixed + [0xA0] + exponent.lengthPrefixed + [0], id: id, at: placement)
+      let fields =
+        component(KeyType.rsaPublicModulus, modulus) + component(KeyType.rsaPublicExponent, exponent)
+      try put(fields + Self.noCheckValue, id: id, at: placement)
     case .publicKey(let key):
-      try put([0xB0] + key.point().lengthPrefixed + curveReference(key) + [0], id: id, at: placement)
+      let fields = try component(KeyType.ecPublicKey, key.point()) + curveReference(key)
+      try put(fields + Self.noCheckValue, id: id, at: placement)
     case .privateKey(let key):
       let curve = try curveReference(key.publicKey)
       let secure = try secureChannel()
       let block = try key.scalar().withBytes { scalar in
-        let filler = Bytes(repeating: 0, count: -scalar.count & (secure.algorithm.blockSize - 1))
+        let blockSize = secure.algorithm.blockSize
+        let filler = Bytes(repeating: 0, count: (blockSize - scalar.count % blockSize) % blockSize)
         let encrypted = try Secret(wiping: scalar + filler).withBytes(secure.encrypt)
-        return (filler.isEmpty ? [] : TLV.encodedLength(scalar.count)) + encrypted
+        return filler.isEmpty ? encrypted : TLV.encodedLength(scalar.count) + encrypted
       }
-      try put([0xB1] + block.lengthPrefixed + curve + [0], id: id, at: placement)
+      try put(component(KeyType.ecPrivateKey, block) + curve + Self.noCheckValue, id: id, at: placement)
     }
   }
 
   /// Deletes one key of a version, or with no `id` all of them.
   package func deleteKeys(version: UInt8, id: UInt8?) throws {
-    let data = (id.map { TLV(0xD0, [$0]).bytes } ?? []) + TLV(0xD2, [version]).bytes
-    try channel.transmitChained(ins: 0xE4, p1: 0, p2: 0, data: data).written(
-      "to delete key version \(version.hex)")
+    var data = Bytes()
+    if let id { data += TLV(Self.keyIDTag, [id]).bytes }
+    data += TLV(Self.keyVersionTag, [version]).bytes
+    let response = try channel.transmitChained(ins: InstructionCode.delete, p1: 0, p2: 0, data: data)
+    try response.written("to delete key version \(version.hex)")
   }
 
   private func secureChannel() throws -> SecureChannel {
@@ -66,10 +82,12 @@ extension SecurityDomain {
   private func field(_ key: SymmetricKey) throws -> Bytes {
     let encrypted = try secureChannel().encrypt(key)
     let isAES = key.algorithm == .aes
-    let block =
-      (isAES || encrypted.count != key.material.count ? [UInt8(key.material.count)] : []) + encrypted
-    return try [isAES ? 0x88 : 0x80] + block.lengthPrefixed + key.checkValue().lengthPrefixed
+    let needsLength = isAES || encrypted.count != key.material.count
+    let block = needsLength ? [UInt8(key.material.count)] + encrypted : encrypted
+    return try component(isAES ? KeyType.aes : KeyType.des, block) + key.checkValue().lengthPrefixed
   }
+
+  private func component(_ type: UInt8, _ value: Bytes) -> Bytes { [type] + value.lengthPrefixed }
 
   /// Table B-2 numbers the NIST curves from 00.
   private func curveReference(_ key: PublicKey) throws -> Bytes {
@@ -78,22 +96,24 @@ extension SecurityDomain {
         .invalidInput,
         "A card takes RSA public keys, and EC keys on P-256, P-384 or P-521; this is \(key.algorithm).")
     }
-    return [0xF0, 0x01, UInt8(index)]
+    return component(KeyType.curveReference, [UInt8(index)])
   }
 
   private func put(_ fields: Bytes, id: UInt8, at placement: KeyPlacement, checkValues: Bytes? = nil) throws {
     let response = try channel.transmitChained(
-      ins: 0xD8, p1: placement.replaced ?? 0, p2: id, data: [placement.version] + fields)
-    try response.written("PUT KEY") {
-      "It keeps its old keys. Check the DEK, that an added version is free, and that a replacement has the old keys' type and length. A domain with no keys yet needs --add."
+      ins: InstructionCode.putKey, p1: placement.replaced ?? 0, p2: id, data: [placement.version] + fields)
+    try response.written("PUT KEY") { refusal in
+      refusal.adding(
+        "It keeps its old keys. Check the DEK, that an added version is free, "
+          + "and that a replacement has the old keys' type and length."
+      ).advising(GlobalPlatformRemedy.addFirstKeys)
     }
     guard let checkValues, !response.data.isEmpty, response.data != [placement.version] + checkValues else {
       return
     }
     throw SeshellError(
       .invalidResponse,
-      "The card took the keys but confirmed \(response.data.hex), not \(placement.version.hex)\(checkValues.hex). "
-        + "Keep the old and the new keys, and run `gp list` to see which it holds."
-    ).withUnknownOutcome
+      "The card took the keys but confirmed \(response.data.hex), not \(placement.version.hex)\(checkValues.hex)."
+    ).advising(GlobalPlatformRemedy.findOutWhichKeys).withUnknownOutcome
   }
 }

@@ -18,5 +18,8 @@ package struct ChannelOptions: Sendable {
   package init() {}
 
   /// Whether a C-MAC is encrypted before it is the next one's ICV (GlobalPlatform 2.3.1, table E-1).
-  func encryptsICV(byDefault: Bool) -> Bool { implementation.map { $0 & 0x10 != 0 } ?? byDefault }
+  func encryptsICV(byDefault: Bool) -> Bool {
+    guard let implementation else { return byDefault }
+    return implementation & ImplementationOption.icvEncryption != 0
+  }
 }

@@ -11,6 +11,7 @@ extension KeySet {
         .invalidInput,
         "\(diversification) diversification takes a 16-byte master key and 10 bytes from the card.")
     }
+    // The purposes of ENC, MAC and DEK are numbered from 1.
     let keys = try zip([enc, mac, dek], [1, 2, 3] as Bytes).map { master, purpose in
       if diversification == .kdf3 {
         return try SymmetricKey(.aes, master)

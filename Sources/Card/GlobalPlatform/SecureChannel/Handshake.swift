@@ -18,20 +18,17 @@ package struct Handshake {
   let sequenceCounter: Bytes
 
   init(keyVersion wanted: UInt8, randomness: Randomness, send: (CommandAPDU) throws -> ResponseAPDU) throws {
-    func initialize(challengeSize: Int) throws -> (challenge: Bytes, response: ResponseAPDU) {
-      let challenge = try randomness.bytes(challengeSize)
-      return (
-        challenge,
-        try send(CommandAPDU(cla: 0x80, ins: 0x50, p1: wanted, data: challenge, expectedLength: 256))
-      )
+    func initialize(with challenge: Bytes) throws -> ResponseAPDU {
+      try send(.globalPlatform(InstructionCode.initializeUpdate, p1: wanted, p2: 0, data: challenge))
     }
-    var (challenge, response) = try initialize(challengeSize: 8)
+    var challenge = try randomness.bytes(8)
+    var response = try initialize(with: challenge)
     // A card in S16 mode takes only 16-byte challenges.
-    if response.status == .wrongLength { (challenge, response) = try initialize(challengeSize: 16) }
-    guard response.status.isSuccess else {
-      throw response.refusal(of: "INITIALIZE UPDATE").adding(
-        Self.likelyCause(of: response.status, keyVersion: wanted))
+    if response.status == .wrongLength {
+      challenge = try randomness.bytes(16)
+      response = try initialize(with: challenge)
     }
+    guard response.status.isSuccess else { throw Self.refusal(response, keyVersion: wanted) }
     var reader = ByteReader(response.data, subject: "The answer to INITIALIZE UPDATE", code: .invalidResponse)
     hostChallenge = challenge
     diversificationData = try reader.bytes(10)
@@ -42,19 +39,21 @@ package struct Handshake {
         .featureUnavailable, "The card answers with SCP\(scp.hex), which seshell does not speak.")
     }
     implementation = scp == 3 ? try reader.byte() : 0
-    let size = implementation & 0x01 == 0 ? 8 : 16
+    let size = implementation & ImplementationOption.s16Mode == 0 ? 8 : 16
     cardChallenge = try reader.bytes(size)
     cardCryptogram = try reader.bytes(size)
     sequenceCounter = try reader.bytes(reader.remaining)
   }
 
-  private static func likelyCause(of status: StatusWord, keyVersion: UInt8) -> String {
-    if status == .securityNotSatisfied || status == .authenticationBlocked {
-      return
-        "Most likely the card has locked itself after too many failed authentications, which no key undoes. Ask its vendor."
+  private static func refusal(_ response: ResponseAPDU, keyVersion: UInt8) -> SeshellError {
+    let error = response.refusal(of: "INITIALIZE UPDATE")
+    if response.status == .securityNotSatisfied || response.status == .authenticationBlocked {
+      return error.adding(
+        "Most likely the card has locked itself after too many failed authentications, which no key undoes. "
+          + "Ask its vendor.")
     }
-    if keyVersion != 0 { return "It may have no key version \(keyVersion.hex); leave out --key-version." }
-    return "The selected application may have no keys, or only SCP11; `gp info` shows a card's keys."
+    guard keyVersion != 0 else { return error.advising(GlobalPlatformRemedy.lookAtKeys) }
+    return error.advising(GlobalPlatformRemedy.letCardChooseKeyVersion(insteadOf: keyVersion))
   }
 
   package var protocolName: String { "SCP\(scp.hex)" }
@@ -69,23 +68,30 @@ package struct Handshake {
 
   /// The most protection on offer. An SCP02 card does not say here whether it has R-MAC; `options` may.
   func bestLevel(_ options: ChannelOptions) -> SecurityLevel {
-    let features = scp == 3 ? implementation : scp == 2 ? (options.implementation ?? 0) & 0x20 : 0
-    return SecurityLevel(rawValue: features & 0x20 == 0 ? 0x03 : features & 0x40 == 0 ? 0x13 : 0x33)
+    var level: SecurityLevel = [.commandMAC, .commandEncryption]
+    if scp == 2, let stated = options.implementation, stated & ImplementationOption.responseMAC != 0 {
+      level.insert(.responseMAC)
+    }
+    if scp == 3, implementation & ImplementationOption.responseMAC != 0 {
+      level.insert(.responseMAC)
+      if implementation & ImplementationOption.responseEncryption != 0 { level.insert(.responseEncryption) }
+    }
+    return level
   }
 
   /// Whether `level` is worth sending: a refused EXTERNAL AUTHENTICATE counts as a failed attempt on some cards.
   func permits(_ level: SecurityLevel) -> Bool {
-    scp == 2
-      ? !level.contains(.responseEncryption)
-      : bestLevel(ChannelOptions()).isSuperset(of: level) && level != .responseMAC
+    if scp == 2 { return !level.contains(.responseEncryption) }
+    return bestLevel(ChannelOptions()).isSuperset(of: level) && level != .responseMAC
   }
 
   /// The session that `keys` give, or `nil` if the card holds other keys.
   func session(with keys: KeySet, options: ChannelOptions) throws -> (
     session: any SecureSession, proof: Proof
   )? {
-    guard keys.keySize == 16 || (scp == 3 && [nil, .kdf3].contains(keys.diversification)) else { return nil }
-    let own = try keys.diversified(with: diversificationData).keys(algorithm)
+    let takesLongKeys = scp == 3 && (keys.diversification == nil || keys.diversification == .kdf3)
+    guard keys.keySize == 16 || takesLongKeys else { return nil }
+    let own = try StaticKeys(keys, for: self)
     let started: (session: any SecureSession, proof: Proof)
     switch scp {
     case 1:
@@ -102,16 +108,16 @@ package struct Handshake {
   /// Whether the card's challenge is the pseudo-random one that `keys` give for the application `aid`, so that
   /// commands for it can be prepared offline (GlobalPlatform 2.3.1, E.4.2.3; Amendment D, 6.2.2.1).
   package func isPseudoRandom(keys: KeySet, aid: Bytes) throws -> Bool {
-    let own = try keys.diversified(with: diversificationData).keys(algorithm)
+    let own = try StaticKeys(keys, for: self)
     if scp == 2 {
-      let mac = try SCP02.sessionKey(own[1], constant: 0x01, handshake: self).retailMAC(
-        aid.padded(toBlocksOf: 8))
+      let key = try SCP02.sessionKey(own.mac, for: .commandMAC, handshake: self)
+      let mac = try key.retailMAC(aid.padded(toBlocksOf: 8))
       return mac.starts(with: cardChallenge.dropFirst(2))
     }
-    guard implementation & 0x10 != 0 else { return false }
-    return try SCP03.derive(
-      own[0], constant: 0x02, context: sequenceCounter + aid, count: cardChallenge.count)
-      == Secret(cardChallenge)
+    guard implementation & ImplementationOption.pseudoRandomChallenge != 0 else { return false }
+    let expected = try SCP03.derive(
+      .cardChallenge, from: own.enc, context: sequenceCounter + aid, count: cardChallenge.count)
+    return expected == Secret(cardChallenge)
   }
 }
 

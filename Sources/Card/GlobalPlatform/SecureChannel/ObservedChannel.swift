@@ -19,7 +19,10 @@ package struct ObservedChannel {
     let handshake = try Handshake(command: command, response: response)
     var other = options
     other.countsOnlyData.toggle()
-    other.implementation = options.encryptsICV(byDefault: handshake.scp == 2) ? 0x05 : 0x15
+    other.implementation = ImplementationOption.usualForSCP01
+    if !options.encryptsICV(byDefault: handshake.scp == 2) {
+      other.implementation = ImplementationOption.usualForSCP01 | ImplementationOption.icvEncryption
+    }
     for set in keys {
       for variant in [options, other] {
         guard let started = try handshake.session(with: set, options: variant) else { continue }
@@ -33,24 +36,26 @@ package struct ObservedChannel {
   /// The plain command, or `nil`, with nothing changed, if its MAC, padding or cryptogram is wrong.
   package mutating func unwrap(_ wire: CommandAPDU) throws -> CommandAPDU? {
     let applied = level ?? .commandMAC
-    let fitting = try variants.compactMap { variant -> (any SecureSession, CommandAPDU)? in
+    let fitting = try variants.compactMap { variant -> (session: any SecureSession, plain: CommandAPDU)? in
       var session = variant
-      let body = Bytes(wire.data.dropLast(session.macSize))
-      let isEncrypted = applied.contains(.commandEncryption) && !body.isEmpty
-      guard let data = isEncrypted ? try session.decryptCommand(body) : body else { return nil }
+      var data = Bytes(wire.data.dropLast(session.macSize))
+      if applied.contains(.commandEncryption), !data.isEmpty {
+        guard let decrypted = try session.decryptCommand(data) else { return nil }
+        data = decrypted
+      }
       let plain = try CommandAPDU(
-        cla: wire.cla & (wire.cla & 0x40 == 0 ? 0xFB : 0xDF), ins: wire.ins, p1: wire.p1, p2: wire.p2,
-        data: data,
+        cla: wire.cla & ~wire.secureMessagingBit, ins: wire.ins, p1: wire.p1, p2: wire.p2, data: data,
         expectedLength: wire.expectedLength, extended: wire.isExtended)
       guard let again = try? session.wrap(plain, level: applied.union(.commandMAC)) else { return nil }
       return constantTimeEqual(again.data, wire.data) ? (session, plain) : nil
     }
-    guard let plain = fitting.first?.1 else { return nil }
+    guard let plain = fitting.first?.plain else { return nil }
     if level == nil {
-      guard plain.ins == 0x82, constantTimeEqual(plain.data, hostCryptogram) else { return nil }
+      guard plain.ins == InstructionCode.externalAuthenticate, constantTimeEqual(plain.data, hostCryptogram)
+      else { return nil }
       level = SecurityLevel(rawValue: plain.p1)
     }
-    variants = fitting.map(\.0)
+    variants = fitting.map(\.session)
     return plain
   }
 
@@ -61,12 +66,15 @@ package struct ObservedChannel {
 
   /// The plain answer to the plain `command`, or `nil` if its MAC or padding is wrong.
   package mutating func unwrap(_ wire: ResponseAPDU, to command: CommandAPDU) throws -> ResponseAPDU? {
-    let fitting = try variants.compactMap { variant in
+    let fitting = try variants.compactMap { variant -> (session: any SecureSession, plain: ResponseAPDU)? in
       var session = variant
-      return try session.unwrapAnySuccess(wire, to: command, level: level ?? []).map { (session, $0) }
+      guard let plain = try session.unwrapAnySuccess(wire, to: command, level: level ?? []) else {
+        return nil
+      }
+      return (session, plain)
     }
-    if !fitting.isEmpty { variants = fitting.map(\.0) }
-    return fitting.first?.1
+    if !fitting.isEmpty { variants = fitting.map(\.session) }
+    return fitting.first?.plain
   }
 }
 

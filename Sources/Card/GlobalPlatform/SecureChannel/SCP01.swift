@@ -12,13 +12,13 @@ struct SCP01: SecureSession {
   private let encryptsICV: Bool
   private var lastMAC: Bytes?
 
-  init(keys: [SymmetricKey], handshake: Handshake, options: ChannelOptions) throws {
+  init(keys: StaticKeys, handshake: Handshake, options: ChannelOptions) throws {
     let host = handshake.hostChallenge
     let card = handshake.cardChallenge
     let derivation = Bytes([card.suffix(4), host.prefix(4), card.prefix(4), host.suffix(4)].joined())
-    encryptionKey = try SymmetricKey(.des, Secret(wiping: keys[0].encrypt(derivation, .ecb)))
-    commandKey = try SymmetricKey(.des, Secret(wiping: keys[1].encrypt(derivation, .ecb)))
-    dataEncryption = (keys[2], .ecb)
+    encryptionKey = try SymmetricKey(.des, Secret(wiping: keys.enc.encrypt(derivation, .ecb)))
+    commandKey = try SymmetricKey(.des, Secret(wiping: keys.mac.encrypt(derivation, .ecb)))
+    dataEncryption = (keys.dek, .ecb)
     encryptsICV = options.encryptsICV(byDefault: false)
     proof = try Proof(desKey: encryptionKey, handshake: handshake)
   }
@@ -28,7 +28,8 @@ struct SCP01: SecureSession {
     guard !command.isExtended else {
       throw SeshellError(.commandNotSupported, "SCP01 has no room for an extended length. Send short APDUs.")
     }
-    let icv = encryptsICV ? try lastMAC.map { try commandKey.encrypt($0, .ecb) } : lastMAC
+    var icv = lastMAC
+    if encryptsICV, let lastMAC { icv = try commandKey.encrypt(lastMAC, .ecb) }
     let covered = command.macHeader(dataCount: command.data.count + macSize) + command.data
     let mac = try commandKey.cbcMAC(covered.padded(toBlocksOf: 8), iv: icv)
     lastMAC = mac
@@ -36,8 +37,8 @@ struct SCP01: SecureSession {
     if level.contains(.commandEncryption), !data.isEmpty {
       // The clear length goes first, so whole blocks need no padding (D.3.4).
       data = data.count.bigEndianBytes(1) + data
-      data = try encryptionKey.encrypt(
-        data.count.isMultiple(of: 8) ? data : data.padded(toBlocksOf: 8), .cbc())
+      if !data.count.isMultiple(of: 8) { data = data.padded(toBlocksOf: 8) }
+      data = try encryptionKey.encrypt(data, .cbc())
     }
     return try command.protected(data: data + mac)
   }

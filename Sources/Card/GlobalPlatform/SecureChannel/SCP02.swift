@@ -4,6 +4,14 @@ import Support
 
 /// Secure Channel Protocol 02 with explicit initiation (GlobalPlatform 2.3.1, appendix E).
 struct SCP02: SecureSession {
+  /// The constants from which session keys are derived.
+  enum KeyUse: UInt16 {
+    case commandMAC = 0x0101
+    case responseMAC = 0x0102
+    case dataEncryption = 0x0181
+    case encryption = 0x0182
+  }
+
   let proof: Proof
   let macSize = 8
   let dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode)
@@ -14,31 +22,32 @@ struct SCP02: SecureSession {
   private var lastCommandMAC: Bytes?
   private var lastResponseMAC: Bytes?
 
-  init(keys: [SymmetricKey], handshake: Handshake, options: ChannelOptions) throws {
-    encryptionKey = try Self.sessionKey(keys[0], constant: 0x82, handshake: handshake)
-    commandKey = try Self.sessionKey(keys[1], constant: 0x01, handshake: handshake)
-    responseKey = try Self.sessionKey(keys[1], constant: 0x02, handshake: handshake)
-    dataEncryption = (try Self.sessionKey(keys[2], constant: 0x81, handshake: handshake), .ecb)
+  init(keys: StaticKeys, handshake: Handshake, options: ChannelOptions) throws {
+    encryptionKey = try Self.sessionKey(keys.enc, for: .encryption, handshake: handshake)
+    commandKey = try Self.sessionKey(keys.mac, for: .commandMAC, handshake: handshake)
+    responseKey = try Self.sessionKey(keys.mac, for: .responseMAC, handshake: handshake)
+    dataEncryption = (try Self.sessionKey(keys.dek, for: .dataEncryption, handshake: handshake), .ecb)
     encryptsICV = options.encryptsICV(byDefault: true)
     proof = try Proof(desKey: encryptionKey, handshake: handshake)
   }
 
   /// E.4.1.
-  static func sessionKey(_ key: SymmetricKey, constant: UInt8, handshake: Handshake) throws -> SymmetricKey {
-    let data = [0x01, constant] + handshake.cardChallenge.prefix(2) + Bytes(repeating: 0, count: 12)
+  static func sessionKey(_ key: SymmetricKey, for use: KeyUse, handshake: Handshake) throws -> SymmetricKey {
+    let sequenceCounter = handshake.cardChallenge.prefix(2)
+    let data = use.rawValue.bigEndianBytes(2) + sequenceCounter + Bytes(repeating: 0, count: 12)
     return try SymmetricKey(.des, Secret(wiping: key.encrypt(data, .cbc())))
   }
 
   /// E.4.4 and E.4.6: the MAC covers the plain data, which is encrypted afterwards.
   mutating func wrap(_ command: CommandAPDU, level: SecurityLevel) throws -> CommandAPDU {
     guard level.contains(.commandMAC) else { return command }
-    let icv =
-      encryptsICV ? try lastCommandMAC.map { try commandKey.singleDES().encrypt($0, .ecb) } : lastCommandMAC
+    var icv = lastCommandMAC
+    if encryptsICV, let lastCommandMAC { icv = try commandKey.singleDES().encrypt(lastCommandMAC, .ecb) }
     let covered = command.macHeader(dataCount: command.data.count + macSize) + command.data
     let mac = try commandKey.retailMAC(covered.padded(toBlocksOf: 8), iv: icv)
     lastCommandMAC = mac
     // The R-MAC chain starts from the C-MAC of EXTERNAL AUTHENTICATE.
-    lastResponseMAC = lastResponseMAC ?? mac
+    if lastResponseMAC == nil { lastResponseMAC = mac }
     var data = command.data
     if level.contains(.commandEncryption), !data.isEmpty {
       data = try encryptionKey.encrypt(data.padded(toBlocksOf: 8), .cbc())
@@ -47,7 +56,8 @@ struct SCP02: SecureSession {
   }
 
   func decryptCommand(_ data: Bytes) throws -> Bytes? {
-    data.count.isMultiple(of: 8) ? try encryptionKey.decrypt(data, .cbc()).unpadded(blockSize: 8) : nil
+    guard data.count.isMultiple(of: 8) else { return nil }
+    return try encryptionKey.decrypt(data, .cbc()).unpadded(blockSize: 8)
   }
 
   /// E.4.5. Errors are part of the chain too, but under T=0 a card cannot send their R-MAC.
@@ -62,6 +72,7 @@ struct SCP02: SecureSession {
     let mac = try responseKey.retailMAC(covered.padded(toBlocksOf: 8), iv: lastResponseMAC)
     lastResponseMAC = mac
     let isBareError = response.data.isEmpty && !response.status.isCompleted
-    return isBareError || constantTimeEqual(mac, response.data.suffix(macSize)) ? plain : nil
+    guard isBareError || constantTimeEqual(mac, response.data.suffix(macSize)) else { return nil }
+    return plain
   }
 }

@@ -4,6 +4,22 @@ import Support
 
 /// Secure Channel Protocol 03, in S8 and S16 modes (GlobalPlatform Amendment D 1.2).
 struct SCP03: SecureSession {
+  /// What is derived, by its constant (table 4-1).
+  enum Derived: UInt8 {
+    case cardCryptogram = 0x00
+    case hostCryptogram = 0x01
+    case cardChallenge = 0x02
+    case encryptionKey = 0x04
+    case commandKey = 0x06
+    case responseKey = 0x07
+  }
+
+  /// The first byte of the block from which an ICV is made.
+  private enum Direction: UInt8 {
+    case command = 0x00
+    case response = 0x80
+  }
+
   let macSize: Int
   let dataEncryption: (key: SymmetricKey, mode: SymmetricKey.Mode)
   private let encryptionKey: SymmetricKey
@@ -27,28 +43,32 @@ struct SCP03: SecureSession {
   }
 
   /// 6.2.1 and 6.2.2.
-  static func start(keys: [SymmetricKey], handshake: Handshake, options: ChannelOptions) throws -> (
+  static func start(keys: StaticKeys, handshake: Handshake, options: ChannelOptions) throws -> (
     any SecureSession, Proof
   ) {
     let context = handshake.hostChallenge + handshake.cardChallenge
     let macSize = handshake.cardCryptogram.count
-    let session = try [(keys[0], 0x04), (keys[1], 0x06), (keys[1], 0x07)].map { (key, constant: UInt8) in
-      try SymmetricKey(.aes, derive(key, constant: constant, context: context, count: key.material.count))
+    func sessionKey(_ derived: Derived, from key: SymmetricKey) throws -> SymmetricKey {
+      try SymmetricKey(.aes, derive(derived, from: key, context: context, count: key.material.count))
     }
-    func cryptogram(_ constant: UInt8) throws -> Bytes {
-      try derive(session[1], constant: constant, context: context, count: macSize).withBytes { $0 }
+    let encryptionKey = try sessionKey(.encryptionKey, from: keys.enc)
+    let commandKey = try sessionKey(.commandKey, from: keys.mac)
+    let responseKey = try sessionKey(.responseKey, from: keys.mac)
+    func cryptogram(_ derived: Derived) throws -> Bytes {
+      try derive(derived, from: commandKey, context: context, count: macSize).withBytes { $0 }
     }
-    return (
-      SCP03(sessionKeys: session + [keys[2]], macSize: macSize, receipt: nil, options: options),
-      Proof(card: try cryptogram(0x00), host: try cryptogram(0x01))
-    )
+    let session = SCP03(
+      sessionKeys: [encryptionKey, commandKey, responseKey, keys.dek], macSize: macSize, receipt: nil,
+      options: options)
+    return (session, Proof(card: try cryptogram(.cardCryptogram), host: try cryptogram(.hostCryptogram)))
   }
 
   /// 4.1.5.
-  static func derive(_ key: SymmetricKey, constant: UInt8, context: Bytes, count: Int) throws -> Secret {
-    try key.deriveInCounterMode(
-      prefix: Bytes(repeating: 0, count: 11) + [constant, 0] + (count * 8).bigEndianBytes(2), suffix: context,
-      count: count)
+  static func derive(_ derived: Derived, from key: SymmetricKey, context: Bytes, count: Int) throws -> Secret
+  {
+    let label = Bytes(repeating: 0, count: 11) + [derived.rawValue]
+    let prefix = label + [0] + (count * 8).bigEndianBytes(2)
+    return try key.deriveInCounterMode(prefix: prefix, suffix: context, count: count)
   }
 
   /// 6.2.4 and 6.2.6: the data is encrypted first, and the MAC covers the result.
@@ -57,7 +77,7 @@ struct SCP03: SecureSession {
     if !countsOnlyData || !command.data.isEmpty { counter += 1 }
     var data = command.data
     if level.contains(.commandEncryption), !data.isEmpty {
-      data = try encryptionKey.encrypt(data.padded(toBlocksOf: 16), .cbc(iv: icv(firstByte: 0x00)))
+      data = try encryptionKey.encrypt(data.padded(toBlocksOf: 16), .cbc(iv: icv(for: .command)))
     }
     chainingValue = try commandKey.cmac(
       chainingValue + command.macHeader(dataCount: data.count + macSize) + data)
@@ -68,7 +88,7 @@ struct SCP03: SecureSession {
     guard data.count.isMultiple(of: 16) else { return nil }
     var next = self
     next.counter += 1
-    return try encryptionKey.decrypt(data, .cbc(iv: next.icv(firstByte: 0x00))).unpadded(blockSize: 16)
+    return try encryptionKey.decrypt(data, .cbc(iv: next.icv(for: .command))).unpadded(blockSize: 16)
   }
 
   /// 6.2.5 and 6.2.7.
@@ -82,12 +102,13 @@ struct SCP03: SecureSession {
     guard constantTimeEqual(Bytes(mac.prefix(macSize)), response.data.suffix(macSize)) else { return nil }
     guard level.contains(.responseEncryption), !body.data.isEmpty else { return body }
     guard body.data.count.isMultiple(of: 16) else { return nil }
-    let padded = try encryptionKey.decrypt(body.data, .cbc(iv: icv(firstByte: 0x80)))
+    let padded = try encryptionKey.decrypt(body.data, .cbc(iv: icv(for: .response)))
     // One recorded S16 card pads by more than a block. The MAC has been checked, so that is harmless.
-    return padded.unpadded(blockSize: padded.count).map { ResponseAPDU(data: $0, status: response.status) }
+    guard let plain = padded.unpadded(blockSize: padded.count) else { return nil }
+    return ResponseAPDU(data: plain, status: response.status)
   }
 
-  private func icv(firstByte: UInt8) throws -> Bytes {
-    try encryptionKey.encrypt([firstByte] + counter.bigEndianBytes(15), .ecb)
+  private func icv(for direction: Direction) throws -> Bytes {
+    try encryptionKey.encrypt([direction.rawValue] + counter.bigEndianBytes(15), .ecb)
   }
 }

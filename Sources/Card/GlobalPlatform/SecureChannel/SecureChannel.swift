@@ -40,27 +40,33 @@ package struct SecureChannel {
       try Handshake(keyVersion: version, randomness: randomness, send: send)
     }
     let handshake: Handshake
-    do {
-      handshake = try start(options.keyVersion == 0 ? options.likelyVersion ?? 0 : options.keyVersion)
-    } catch ErrorCode.cardRefused where options.keyVersion == 0 && options.likelyVersion != nil {
-      handshake = try start(0)
+    if options.keyVersion == 0, let likelyVersion = options.likelyVersion {
+      do {
+        handshake = try start(likelyVersion)
+      } catch ErrorCode.cardRefused {
+        handshake = try start(0)
+      }
+    } else {
+      handshake = try start(options.keyVersion)
     }
     protocolName = handshake.protocolName
     keyVersion = handshake.keyVersion
     level = options.level ?? handshake.bestLevel(options)
     // Two sets can share the one key that the cryptogram proves; then the version tells them apart.
-    let fitting = try candidates.compactMap { keys in
-      try handshake.session(with: keys.keys, options: options).map { (keys, $0) }
+    var fitting: [(keys: CandidateKeys, session: any SecureSession, proof: Proof)] = []
+    for candidate in candidates {
+      guard let started = try handshake.session(with: candidate.keys, options: options) else { continue }
+      fitting.append((candidate, started.session, started.proof))
     }
-    guard
-      let (keys, started) = fitting.first(where: { $0.0.version == handshake.keyVersion }) ?? fitting.first
-    else {
+    let ofSameVersion = fitting.first { $0.keys.version == handshake.keyVersion }
+    guard let started = ofSameVersion ?? fitting.first else {
+      let names = candidates.map(\.name).joined(separator: " or ")
       throw SeshellError(
         .wrongKey,
-        "The card's \(protocolName) keys (version \(keyVersion.hex)) are not \(candidates.map(\.name).joined(separator: " or ")), "
+        "The card's \(protocolName) keys (version \(keyVersion.hex)) are not \(names), "
           + "so nothing more was sent. \(advise(handshake))")
     }
-    symmetric = (handshake, keys)
+    symmetric = (handshake, started.keys)
     session = started.session
     guard handshake.permits(level) else {
       throw SeshellError(
@@ -68,7 +74,9 @@ package struct SecureChannel {
         "This \(protocolName) card does not offer security level \(level). Use \(handshake.bestLevel(options))."
       )
     }
-    let command = try CommandAPDU(cla: 0x80, ins: 0x82, p1: level.rawValue, data: started.proof.host)
+    let command = try CommandAPDU.globalPlatform(
+      InstructionCode.externalAuthenticate, p1: level.rawValue, p2: 0, data: started.proof.host,
+      expectedLength: nil)
     let status = try send(session.wrap(command, level: .commandMAC)).status
     guard status.isSuccess else {
       throw SeshellError(
@@ -84,9 +92,10 @@ package struct SecureChannel {
     protocolName = scp11.name
     keyVersion = scp11.keyVersion
     symmetric = nil
-    level = SecurityLevel(rawValue: 0x33)
+    level = [.commandMAC, .commandEncryption, .responseMAC, .responseEncryption]
     if let wanted = options.level, wanted != level {
-      throw SeshellError(.invalidInput, "SCP11 is always opened at level 33. Leave out --level.")
+      throw SeshellError(.invalidInput, "SCP11 is always opened at level 33.")
+        .advising(GlobalPlatformRemedy.askForNoLevel)
     }
     session = try scp11.start(options: options, send: send)
   }
@@ -98,7 +107,9 @@ package struct SecureChannel {
   func capacity(within size: Int) -> Int {
     guard level.contains(.commandMAC) else { return size }
     let room = size - session.macSize
-    return level.contains(.commandEncryption) ? room - room % algorithm.blockSize - 1 : room
+    guard level.contains(.commandEncryption) else { return room }
+    // Whole blocks, with at least one byte of padding.
+    return room - room % algorithm.blockSize - 1
   }
 
   mutating func wrap(_ command: CommandAPDU) throws -> CommandAPDU { try session.wrap(command, level: level) }
@@ -113,9 +124,8 @@ package struct SecureChannel {
     guard let plain = try session.unwrapAnySuccess(response, to: command, level: level) else {
       throw SeshellError(
         .invalidResponse,
-        "The card's answer (\(response.status)) failed its MAC check, so the secure channel was closed. "
-          + "If the applet does not protect its answers, use --level 03."
-      ).withUnknownOutcome
+        "The card's answer (\(response.status)) failed its MAC check, so the secure channel was closed."
+      ).advising(GlobalPlatformRemedy.dropResponseProtection).withUnknownOutcome
     }
     return plain
   }

@@ -38,18 +38,23 @@ extension SecureSession {
 
 extension CommandAPDU {
   /// The class as MACs cover it: on logical channel 0, with no secure messaging bit.
-  var basicClass: UInt8 { cla & 0x40 == 0 ? cla & 0xF8 : cla & 0x90 }
+  var basicClass: UInt8 {
+    if hasFurtherClass { return cla & (ClassByte.proprietary | ClassByte.chaining) }
+    return cla & ~(ClassByte.secureMessaging | ClassByte.channelBits)
+  }
 
   /// The header and Lc as a C-MAC covers them, for a data field of `count` bytes.
   func macHeader(dataCount count: Int) -> Bytes {
-    [basicClass | 0x04, ins, p1, p2] + (isExtended ? [0] + count.bigEndianBytes(2) : count.bigEndianBytes(1))
+    let lc = isExtended ? [0] + count.bigEndianBytes(2) : count.bigEndianBytes(1)
+    return [basicClass | ClassByte.secureMessaging, ins, p1, p2] + lc
   }
 
   /// The command with the secure messaging bit and a protected data field.
   /// Le, if any, becomes the maximum, to leave room for the protection of the answer.
   func protected(data: Bytes) throws(SeshellError) -> CommandAPDU {
-    try CommandAPDU(
-      cla: cla | (cla & 0x40 == 0 ? 0x04 : 0x20), ins: ins, p1: p1, p2: p2, data: data,
-      expectedLength: expectedLength.map { _ in isExtended ? 65536 : 256 }, extended: isExtended)
+    let largest = isExtended ? 65536 : 256
+    return try CommandAPDU(
+      cla: cla | secureMessagingBit, ins: ins, p1: p1, p2: p2, data: data,
+      expectedLength: expectedLength == nil ? nil : largest, extended: isExtended)
   }
 }

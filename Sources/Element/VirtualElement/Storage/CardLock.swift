@@ -24,10 +24,8 @@ final class CardLock {
         return
       }
       guard (ContinuousClock.now - start) / .seconds(1) < wait, !Interrupt.isPending else {
-        throw SeshellError(
-          .resourceUnavailable,
-          "Another program is using \(name). Wait for it to end, or stop the `virtual serve` that holds the card."
-        )
+        throw SeshellError(.resourceUnavailable, "Another program is using \(name).")
+          .advising(VirtualCardRemedy.waitForHolder)
       }
       CurrentThread.sleep(for: .milliseconds(5))
     }
@@ -49,8 +47,8 @@ final class CardLock {
         }
       } catch {
         file.close()
-        throw SeshellError(.storageFailure, "Cannot lock \(path): \(error).").advising(
-          StorageRemedy.chooseLocalFolder)
+        throw SeshellError(.storageFailure, "Cannot lock \(path): \(error).")
+          .advising(StorageRemedy.chooseLocalFolder)
       }
       // The last holder may have removed the file since it was opened here, and a lock on that keeps nobody out.
       guard let status = try? file.status(), status.isDeleted else { return file }
@@ -62,8 +60,8 @@ final class CardLock {
     do {
       return try FileDescriptor.open(path, .readWrite, .create(mode: 0o600))
     } catch {
-      throw SeshellError(.storageFailure, "Cannot open \(path): \(error).").advising(
-        StorageRemedy.chooseWritableFolder)
+      throw SeshellError(.storageFailure, "Cannot open \(path): \(error).")
+        .advising(StorageRemedy.chooseWritableFolder)
     }
   }
 }
