@@ -39,7 +39,8 @@ let modules: [Target] = [
   module(
     "Issuing/Payments",
     [
-      "CQR", "CardManagement", "Credentials", "Cryptography", "Database", "EMV", "ISO7816", "Keystore",
+      "Bundles", "CQR", "CardManagement", "Credentials", "Cryptography", "Database", "EMV", "ISO7816",
+      "Keystore",
       "Platform", "Scripting", "Support",
     ]),
 

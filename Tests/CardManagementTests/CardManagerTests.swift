@@ -65,8 +65,10 @@ private struct NoCredentials: CredentialDirectory {
     try access.asOwner { card in try body(CardManager(card: card, access: access, consent: answerer)) }
   }
 
-  private func installEcho(as instance: AID, replacing: Bool = false) throws {
-    let install = ContentRequest.install(instance, module: echo.appletAIDs[0], loadFile: echo.packageAID)
+  private func installEcho(as instance: AID, replacing: Bool = false, parameterSize: Int = 0) throws {
+    let parameters = InstallParameters(application: Bytes(repeating: 0xAA, count: parameterSize))
+    let install = ContentRequest.install(
+      instance, module: echo.appletAIDs[0], loadFile: echo.packageAID, parameters: parameters)
     try managing { manager in
       try manager.install(
         .load(Loading(echo), into: manager.domain.aid), instances: [install], replacing: replacing)
@@ -94,6 +96,63 @@ private struct NoCredentials: CredentialDirectory {
   @Test func aRefusedInstallLeavesNoLoadFile() throws {
     #expect(errorCode { try installEcho(as: SecurityDomain.usualAID) } == .cardRefused)
     #expect(try !holds(echo.packageAID, as: .loadFile))
+  }
+
+  @Test(arguments: [(5, 118), (16, 107)])
+  func parametersFitUpToWhatTheAIDLeaves(aidSize: Int, room: Int) throws {
+    let instance = try AID(Bytes(repeating: 0xF1, count: aidSize))
+    let excess = "can be given \(room) bytes of parameters, not \(room + 1)"
+    let refusal = #expect(throws: SeshellError.self) {
+      try installEcho(as: instance, parameterSize: room + 1)
+    }
+    #expect(refusal?.code == .cardRefused)
+    #expect(refusal?.message.contains(excess) == true)
+
+    try installEcho(as: instance, parameterSize: room)
+    let obstacle = #expect(throws: SeshellError.self) {
+      try installEcho(as: instance, replacing: true, parameterSize: room + 1)
+    }
+    #expect(obstacle?.message.hasSuffix("\(excess). Nothing was changed.") == true)
+    #expect(try holds(instance, as: .application))
+    try installEcho(as: instance, replacing: true, parameterSize: room)
+  }
+
+  @Test func longPrivilegesTakeRoomFromTheParameters() {
+    let long = Privileges(bytes: [0x00, 0x00, 0x80])
+    #expect(InstallParameters.room(instanceSize: 5, privileges: long) == 116)
+  }
+
+  @Test func aScriptsKeysAreStoredOnlyAfterConsent() throws {
+    func putKeys() throws -> String {
+      try managing { manager in
+        try manager.putKeys(
+          ofScript: .test(), labelPrefix: "script-", replacing: nil, version: 1, algorithm: nil, willSend: {}
+        ).label
+      }
+    }
+    answerer.agrees = false
+    #expect(errorCode { _ = try putKeys() } == .accessDenied)
+    #expect(try access.ring.keystore.records().isEmpty)
+    answerer.agrees = true
+    let label = try putKeys()
+    #expect(try access.registry.cards(dependingOn: label).count == 1)
+  }
+
+  @Test func aScriptsDeletionOfWhatIsAbsentAsksNothing() throws {
+    #expect(try !managing { try $0.deleteIfPresent(echo.packageAID, scope: .cascade) })
+    #expect(answerer.questions.isEmpty)
+    try installEcho(as: AID(hex: "F000000001"))
+    #expect(try managing { try $0.deleteIfPresent(echo.packageAID, scope: .cascade) })
+    #expect(try !holds(echo.packageAID, as: .loadFile))
+  }
+
+  @Test func implicitConsentCoversNothingThatCannotBeUndone() {
+    let code = errorCode {
+      try access.asOwner { card in
+        try CardManager(card: card, access: access, consent: ImplicitConsent()).setLifeCycle(.terminated)
+      }
+    }
+    #expect(code == .conditionsNotSatisfied)
   }
 
   @Test func whatCannotBeUndoneTakesTheCardsIdentity() throws {

@@ -49,6 +49,30 @@ import Testing
     #expect(rig.sent.isEmpty)
   }
 
+  /// The badge's AID has 13 bytes.
+  @Test func parametersFitUpToWhatTheAIDLeaves() async throws {
+    let rig = try Rig()
+    func session(parameterSize: Int) async throws -> CredentialSession {
+      let member = "\"parameters\": \"\(String(repeating: "AA", count: parameterSize))\", "
+      let catalog = try rig.catalog {
+        try rewrite("\($0)/bundle.json", "\"aidPrefix\"", member + "\"aidPrefix\"")
+      }
+      return try await rig.session(catalog: catalog)
+    }
+    _ = try await session(parameterSize: 110).provisionCredential(configurationUUID: badge, name: "Fits")
+
+    // A bundle with more stays in the catalog, so its credentials keep working.
+    let oversized = try await session(parameterSize: 111)
+    try await oversized.enterWiredMode(using: oversized.credential(named: "Fits"))
+    try await oversized.exchangeKeys()
+    try await oversized.endWiredMode()
+    let error = await thrown {
+      try await oversized.provisionCredential(configurationUUID: badge, name: "Over")
+    }
+    #expect(error?.message.contains("110 bytes of parameters, not 111") == true)
+    #expect(try await oversized.listCredentials().map(\.name) == ["Fits"])
+  }
+
   @Test func aBundleSavedOnWindowsWorks() async throws {
     let rig = try Rig()
     let catalog = try rig.catalog { bundle in

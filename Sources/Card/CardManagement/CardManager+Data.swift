@@ -32,7 +32,7 @@ extension CardManager {
       if application == nil { try access.followIdentity(of: card) }
       return answer
     } catch let error as SeshellError where error.isRefusalByCard && data.format == .none {
-      throw error.adding("Some cards and applets need --format dgi or --format tlv.")
+      throw error.advising(ManagementRemedy.markDataFormat)
     }
   }
 

@@ -71,10 +71,11 @@ extension CardManager {
       throw SeshellError(
         .invalidInput, "That place is a secure channel's. Put a whole key set, so that it is remembered.")
     }
-    guard access.channel.secureChannel?.keyVersion != KeyVersion.factory || access.options.isForced else {
+    if access.channel.secureChannel?.keyVersion == KeyVersion.factory, !access.options.isForced {
       throw SeshellError(
         .conditionsNotSatisfied,
-        "Some cards drop their factory keys when any key is added. Run `gp put-keys` first, or add --force.")
+        "Some cards drop their factory keys when any key is added."
+      ).advising(ManagementRemedy.putKeySetFirst)
     }
     if placement.replaced != nil {
       try consent.requireConsent(to: "replace key \(id.hex), version \(placement.version.hex)")

@@ -9,7 +9,8 @@ extension CardManager {
     guard application != domain.aid else {
       throw SeshellError(
         .conditionsNotSatisfied,
-        "A domain that locks itself cannot unlock itself. Use the domain above it, or `gp life-cycle`.")
+        "A domain that locks itself cannot unlock itself."
+      ).advising(ManagementRemedy.lockFromAbove)
     }
     try domain.set(application, locked: locked, withAssociated: withAssociated)
   }
@@ -25,14 +26,16 @@ extension CardManager {
     case .secured where current == CardLifeCycle.locked.value:
       break
     case .locked:
-      try consent.requireConsent(to: "lock the card, so that no applet works until `gp life-cycle secured`")
+      let unlocking = access.options.wording(ManagementRemedy.unlockLater)
+      try consent.requireConsent(to: "lock the card, so that no applet works until \(unlocking)")
     case .terminated:
       try requireIdentity(
         because: "Terminating destroys the card for good: nothing on it will ever work again.")
     case .initialized, .secured:
       try requireIdentity(
         because:
-          "Once \(state), the card can never go back to an earlier state, and a secured card may demand stronger channels and lock after failed attempts."
+          "Once \(state), the card can never go back to an earlier state, "
+          + "and a secured card may demand stronger channels and lock after failed attempts."
       )
     }
     // A card reaches SECURED only by way of INITIALIZED.

@@ -7,7 +7,6 @@ extension StatusWord {
   static let failedForSomeApplications = StatusWord(0x6320)
   static let certificateNotVerified = StatusWord(0x6600)
   static let certificateNotInAllowlist = StatusWord(0x6640)
-  static let channelNotOpen = StatusWord(0x6881)
   static let secureMessagingNotSupported = StatusWord(0x6882)
   static let certificateFormatNotSupported = StatusWord(0x6A87)
 

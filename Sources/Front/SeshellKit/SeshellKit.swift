@@ -13,14 +13,17 @@ extension SecureElement {
   /// The card in a PC/SC reader, named in full, by a part that only its name has, or by index from 0.
   /// With no name, the only reader that holds a card.
   public static func reader(_ name: String? = nil) -> SecureElement {
-    SecureElement { .init(wire: try PCSCTransport(reader: Reader.choose(name, among: Reader.all()).name)) }
+    SecureElement {
+      let reader = try Reader.choose(name, among: Reader.all())
+      return Interfaces(wire: try PCSCTransport(reader: reader.name))
+    }
   }
 
   /// The virtual element in the file at `url`, which is made blank, with the public test key, if it is missing.
   public static func virtual(at url: URL) -> SecureElement {
     SecureElement {
       let card = try VirtualCard(path: url.path, name: url.lastPathComponent)
-      return .init(wire: card.wired, field: card.contactless)
+      return Interfaces(wire: card.wired, field: card.contactless)
     }
   }
 

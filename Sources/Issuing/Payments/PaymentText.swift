@@ -12,8 +12,8 @@ package enum PaymentText {
     let payload: String?
   }
 
-  /// Reads hex or base64, also behind a field's name and `=`, a line from `zbarimg`, or `--json` output with one payment in it.
-  /// An error never quotes the text, which holds a card number.
+  /// Reads hex or base64, also behind a field's name and `=`, a line from `zbarimg`, or JSON results
+  /// with one payment in them. An error never quotes the text, which holds a card number.
   package static func bytes(in whole: String) throws(SeshellError) -> Bytes {
     var text = whole.trimmed
     guard !text.isEmpty else {
@@ -37,13 +37,18 @@ package enum PaymentText {
     func decode(_ json: some StringProtocol) -> Result? {
       try? JSONDecoder().decode(Result.self, from: Data(json.utf8))
     }
-    let results = decode(text).map { [$0] } ?? text.split(separator: "\n").compactMap(decode)
+    let results: [Result]
+    if let whole = decode(text) {
+      results = [whole]
+    } else {
+      results = text.split(separator: "\n").compactMap(decode)
+    }
     let found = results.compactMap { $0.transaction ?? $0.payload }
     guard found.count == 1 else {
       throw SeshellError(
         .invalidInput,
-        "The JSON has \(found.count) results with a \"transaction\" or a \"payload\". Give that of one `tap` or `qr`."
-      )
+        "The JSON has \(found.count) results with a \"transaction\" or a \"payload\"."
+      ).advising(PaymentRemedy.giveOnePayment)
     }
     return found[0]
   }

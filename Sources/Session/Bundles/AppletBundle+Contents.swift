@@ -27,7 +27,8 @@ extension AppletBundle {
 
   /// Whether one of its scripts may ask for consent.
   package func asksForConsent(in kind: BundleScript) throws -> Bool {
-    try script(kind)?.hasCommand("confirm") == true
+    guard let script = try script(kind) else { return false }
+    return script.hasCommand("confirm")
   }
 }
 

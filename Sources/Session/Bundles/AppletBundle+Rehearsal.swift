@@ -36,9 +36,9 @@ extension AppletBundle {
       }
     }
     if let stray = unused.min() {
-      let names = Set(manifest.fields.map(\.name)).sorted().joined(separator: ", ")
-      throw SeshellError(
-        .invalidInput, "\(manifest.name) has no field \(stray). It has \(names.isEmpty ? "none" : names).")
+      let names = Set(manifest.fields.map(\.name)).sorted()
+      let offer = names.isEmpty ? "none" : names.joined(separator: ", ")
+      throw SeshellError(.invalidInput, "\(manifest.name) has no field \(stray). It has \(offer).")
     }
     // A bad value of the user's must not pass for a made-up one that the bundle turns down.
     for script in values.given.keys { _ = try manifest.values(for: script, from: values.fields(for: script)) }
@@ -51,10 +51,12 @@ extension Field {
 
   /// A value that the field takes.
   fileprivate var sample: String {
-    let usual =
-      choices + (kind == .digits ? ["123456"] : []) + ["Test", "12", "4111111111111111", "12/49", "EUR"]
-    let runs = (1...1024).lazy.map { String(repeating: "1", count: $0) }
-    let fits = { (text: String) in (try? value(from: text)) != nil }
-    return usual.first(where: fits) ?? runs.first(where: fits) ?? ""
+    func fits(_ text: String) -> Bool { (try? value(from: text)) != nil }
+    var usual = choices
+    if kind == .digits { usual.append("123456") }
+    usual += ["Test", "12", "4111111111111111", "12/49", "EUR"]
+    if let found = usual.first(where: fits) { return found }
+    let runsOfOnes = (1...1024).lazy.map { String(repeating: "1", count: $0) }
+    return runsOfOnes.first(where: fits) ?? ""
   }
 }

@@ -42,7 +42,8 @@ package struct AppletBundle: Sendable {
   }
 
   package func has(_ script: BundleScript) -> Bool {
-    frozen.map { $0.scripts[script] != nil } ?? Files.exists("\(folder)/\(script.fileName)")
+    if let frozen { return frozen.scripts[script] != nil }
+    return Files.exists("\(folder)/\(script.fileName)")
   }
 
   /// The bundle with its files as they are now, checked, so that a batch reads them once and no edit reaches it.
@@ -58,7 +59,8 @@ package struct AppletBundle: Sendable {
   /// `nil` if the bundle does not have that script.
   package func script(_ script: BundleScript) throws -> Script? {
     if let frozen { return frozen.scripts[script] }
-    return has(script) ? try Script(file: script.fileName, inBundle: folder) : nil
+    guard has(script) else { return nil }
+    return try Script(file: script.fileName, inBundle: folder)
   }
 
   /// The load files, each checked against its hash. Together they hold every instance's module.
@@ -87,7 +89,8 @@ package struct AppletBundle: Sendable {
       let found = files.flatMap(\.appletAIDs).map(\.description).joined(separator: ", ")
       throw SeshellError(
         .invalidFile,
-        "\(folder)/\(Self.manifestName) names the module \(module), which no load file has. They have: \(found)."
+        "\(folder)/\(Self.manifestName) names the module \(module), which no load file has. "
+          + "They have: \(found)."
       )
     }
     return file
@@ -96,7 +99,7 @@ package struct AppletBundle: Sendable {
   /// The paths within the folder of the files that make up the bundle, with what its scripts include.
   func fileNames() throws -> [String] {
     let scripts = BundleScript.allCases.filter(has)
-    let included = try scripts.flatMap { try script($0)?.includedFiles ?? [] }
+    let included = try scripts.compactMap(script).flatMap(\.includedFiles)
     return [Self.manifestName] + manifest.loadFiles.map(\.name) + scripts.map(\.fileName) + included
   }
 }

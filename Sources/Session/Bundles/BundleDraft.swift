@@ -82,7 +82,7 @@ package struct BundleDraft {
     }
     let names = fileNames()
     let text = try manifest(fileNames: names)
-    _ = try Manifest(json: text)
+    try Manifest(json: text).requireParametersToFit()
     // The manifest goes last: without it, what a killed process leaves is no bundle.
     var files = zip(names, sources).map { name, source in (name, source.archive) }
     files += Self.templates.map { script, text in (script.fileName, Bytes(text.utf8)) }

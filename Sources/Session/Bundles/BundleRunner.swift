@@ -46,6 +46,9 @@ package struct BundleRunner {
 
   /// Checks the load files and every script, so that a broken bundle is found before a card is touched.
   package func check(_ bundle: AppletBundle) throws {
+    do { try bundle.manifest.requireParametersToFit() } catch {
+      throw error.at("\(bundle.folder)/\(AppletBundle.manifestName)")
+    }
     _ = try bundle.loadFiles()
     try checkScripts(of: bundle)
   }
@@ -88,8 +91,9 @@ package struct BundleRunner {
         .featureUnavailable,
         "The \(bundle.manifest.name) bundle has no terminal: it needs tap.sesh and contactlessPrefixes.")
     }
-    return try run(script, as: .tap, on: card, variables: values.merging(["prefix": .bytes(prefix)]) { $1 })
-      .report
+    var variables = values
+    variables["prefix"] = .bytes(prefix)
+    return try run(script, as: .tap, on: card, variables: variables).report
   }
 
   private func run(
@@ -97,43 +101,60 @@ package struct BundleRunner {
   ) throws -> Outcome {
     var outcome = Outcome()
     let interpreter = interpreter(
-      for: kind, variables: variables, card: { try $0(card) }, activate: { outcome.activation = $0 })
+      for: kind, variables: variables, card: { statement in try statement(card) },
+      activate: { activated in outcome.activation = activated })
     try interpreter.run(script)
     outcome.report = interpreter.result
+    // Only a QR script goes on after a refusal, for its caller to explain it.
+    if kind == .qr, case .bytes(let status) = interpreter.variables["sw"], status.count == 2 {
+      outcome.report.status = StatusWord(UInt16(status.bigEndianValue))
+    }
     outcome.keys = interpreter.keysUsed
     return outcome
   }
 
   private static func contextNames(for kind: BundleScript) -> [String] {
-    kind == .tap
-      ? ["prefix"]
-      : ["credential", "credential_name", "instance"] + (kind == .authorize ? ["action", "verified"] : [])
+    let ofCredential = ["credential", "credential_name", "instance"]
+    switch kind {
+    case .tap: return ["prefix"]
+    case .authorize: return ofCredential + ["action", "verified"]
+    case .exchangeKeys, .personalize, .maintain, .qr: return ofCredential
+    }
   }
 
   private func interpreter(
     for kind: BundleScript, variables: [String: Value], card: @escaping CardStatements.Access,
     activate: @escaping (Bool) -> Void
   ) -> Interpreter {
-    // The registry is outside the credential, so the session talks to it once the script has ended.
-    let contactless = [("on", true), ("off", false)].map { word, activated in
-      Statement(Signature("contactless \(word)", summary: "Set whether the field can reach the credential")) {
-        _ in
-        { _ in
-          activate(activated)
-          return Report()
-        }
-      }
+    var statements = CardStatements(unifiesSuccess: true, withCard: card).all + ScriptStatements.all
+    statements.append(confirmStatement)
+    if kind != .tap {
+      statements.append(Self.contactlessStatement("on") { activate(true) })
+      statements.append(Self.contactlessStatement("off") { activate(false) })
     }
-    let consent = Statement(Signature("confirm", ["ACTION..."], summary: "Go on only if the user consents")) {
-      invocation in
-      { _ in
-        try confirm(invocation.operands.map(\.text).joined(separator: " "))
+    return Interpreter(table: StatementTable(statements), functions: functions, variables: variables)
+  }
+
+  private var confirmStatement: Statement {
+    let signature = Signature("confirm", ["ACTION..."], summary: "Go on only if the user consents")
+    return Statement(signature) { invocation in
+      let action = invocation.operands.map(\.text).joined(separator: " ")
+      return { _ in
+        try confirm(action)
         return Report()
       }
     }
-    let statements =
-      CardStatements(unifiesSuccess: true, withCard: card).all + ScriptStatements.all + [consent]
-      + (kind == .tap ? [] : contactless)
-    return Interpreter(table: StatementTable(statements), functions: functions, variables: variables)
+  }
+
+  /// The registry is outside the credential, so this only notes the wish, for after the script has ended.
+  private static func contactlessStatement(_ word: String, note: @escaping () -> Void) -> Statement {
+    let signature = Signature(
+      "contactless \(word)", summary: "Set whether the field can reach the credential")
+    return Statement(signature) { _ in
+      return { _ in
+        note()
+        return Report()
+      }
+    }
   }
 }

@@ -4,9 +4,13 @@ import Support
 
 /// The bundles that can be provisioned, found by configuration UUID.
 public struct Catalog: Sendable {
-  private typealias Contents = (bundles: [AppletBundle], problems: [SeshellError])
+  private struct Contents {
+    var bundles: [AppletBundle] = []
+    var problems: [SeshellError] = []
+  }
 
   private let paths: [String]
+  /// It has one entry, the contents, which copies of the catalog share.
   private let memo = Memo<Bool, Contents>()
 
   package var bundles: [AppletBundle] { contents.bundles }
@@ -25,33 +29,30 @@ public struct Catalog: Sendable {
 
   /// The catalog with these bundles read and checked for good.
   package func freezing(_ configurations: Set<UUID>, checkedBy runner: BundleRunner) throws -> Catalog {
-    let copy = Catalog(paths: paths)
-    _ = try copy.memo.value(for: true) {
-      (
-        try bundles.map {
-          configurations.contains($0.manifest.configuration) ? try $0.freezing(checkedBy: runner) : $0
-        }, problems
-      )
+    let frozen = try bundles.map { bundle in
+      guard configurations.contains(bundle.manifest.configuration) else { return bundle }
+      return try bundle.freezing(checkedBy: runner)
     }
+    let copy = Catalog(paths: paths)
+    _ = copy.memo.value(for: true) { Contents(bundles: frozen, problems: problems) }
     return copy
   }
 
-  private var contents: Contents {
-    memo.value(for: true) {
-      var found: Contents = ([], [])
-      for folder in paths.flatMap({ path in Files.names(in: path).map { "\(path)/\($0)" } })
-      where Files.exists("\(folder)/\(AppletBundle.manifestName)") {
-        do {
-          let bundle = try AppletBundle(folder: folder)
-          guard !found.bundles.contains(where: { $0.manifest.configuration == bundle.manifest.configuration })
-          else { continue }
-          found.bundles.append(bundle)
-        } catch {
-          found.problems.append(SeshellError(error))
-        }
+  private var contents: Contents { memo.value(for: true, readContents) }
+
+  private func readContents() -> Contents {
+    var found = Contents()
+    let folders = paths.flatMap { path in Files.names(in: path).map { name in "\(path)/\(name)" } }
+    for folder in folders where Files.exists("\(folder)/\(AppletBundle.manifestName)") {
+      do {
+        let bundle = try AppletBundle(folder: folder)
+        let isHidden = found.bundles.contains { $0.manifest.configuration == bundle.manifest.configuration }
+        if !isHidden { found.bundles.append(bundle) }
+      } catch {
+        found.problems.append(error)
       }
-      return found
     }
+    return found
   }
 
   package func find(_ configuration: UUID) -> AppletBundle? {
@@ -61,10 +62,12 @@ public struct Catalog: Sendable {
   /// Throws `invalidProductConfigID` if there is none.
   package func bundle(_ configuration: UUID) throws(SeshellError) -> AppletBundle {
     if let bundle = find(configuration) { return bundle }
-    throw SeshellError(
-      .invalidProductConfigID,
-      "No bundle has the configuration \(configuration.text). `catalog` lists them, and `catalog add` adds one."
-        + problems.map { " Left out: \($0)" }.joined())
+    var error = SeshellError(
+      .invalidProductConfigID, "No bundle has the configuration \(configuration.text)."
+    )
+    .advising(BundleRemedy.addToCatalog)
+    for problem in problems { error = error.adding("Left out:").because(problem) }
+    throw error
   }
 
   /// Copies a bundle into the catalog folder `destination`. One with its UUID there is replaced.

@@ -7,6 +7,9 @@ import Support
 package struct Field: Sendable {
   enum Kind: String, CaseIterable {
     case text, digits, hex, choice, number, cardNumber, expiry, amount, currency, limit
+
+    /// Whether a script gets such a value as bytes.
+    var givesBytes: Bool { [.hex, .expiry, .amount, .currency, .limit].contains(self) }
   }
 
   /// The decimals of a limit, and of an amount that names no currency.
@@ -21,7 +24,8 @@ package struct Field: Sendable {
   let kind: Kind
   /// The name of the field that says how many decimals this amount has.
   package let currencyField: String?
-  private let sizes: (least: Int, most: Int)
+  private let minimumSize: Int
+  private let maximumSize: Int
   private let maximum: Int
   let choices: [String]
 
@@ -35,20 +39,18 @@ package struct Field: Sendable {
     name = try object.required("name", "text")
     let variable = Script.variable(for: name)
     guard Script.isName(variable), !BundleScript.reservedVariables.contains(variable) else {
-      throw object.problem(
-        "name",
-        "must be letters, digits, underscores and dashes, and none of \(BundleScript.reservedVariables.joined(separator: ", "))"
-      )
+      let reserved = BundleScript.reservedVariables.joined(separator: ", ")
+      throw object.problem("name", "must be letters, digits, underscores and dashes, and none of \(reserved)")
     }
     script = try object.choice("script") ?? .personalize
     guard BundleScript.takingFields.contains(script) else {
       throw object.problem("script", "must be personalize, maintain, tap or qr")
     }
     kind = try object.choice("type") ?? .text
-    isSecret = try (object.optional("secret", "true or false") ?? false) || kind == .cardNumber
-    sizes = try (
-      object.optional("minBytes", "a number") ?? 0, object.optional("maxBytes", "a number") ?? 0xFFFF
-    )
+    let isMarkedSecret: Bool = try object.optional("secret", "true or false") ?? false
+    isSecret = isMarkedSecret || kind == .cardNumber
+    minimumSize = try object.optional("minBytes", "a number") ?? 0
+    maximumSize = try object.optional("maxBytes", "a number") ?? 0xFFFF
     let maximum: Int? = try object.optional("max", "a number")
     guard maximum == nil || kind == .number else {
       throw object.problem("max", "goes only with the type number")
@@ -59,12 +61,14 @@ package struct Field: Sendable {
       throw object.problem("currency", "goes only with the type amount")
     }
     choices = try object.optional("choices", "a list of text") ?? []
-    guard choices.isEmpty != (kind == .choice) else {
+    let hasChoices = !choices.isEmpty
+    guard hasChoices == (kind == .choice) else {
       throw object.problem("choices", "goes with the type choice, and only with it")
     }
     defaultText = try object.optional("default", "text")
-    guard let defaultText, !defaultText.isEmpty, (try? value(from: defaultText)) == nil else { return }
-    throw object.problem("default", "is not a valid value of this field")
+    if let defaultText, !defaultText.isEmpty, (try? value(from: defaultText)) == nil {
+      throw object.problem("default", "is not a valid value of this field")
+    }
   }
 
   /// The script's value for what the user gave. An error never quotes it, since it may be a secret.
@@ -73,9 +77,7 @@ package struct Field: Sendable {
     let subject = "The field \(name)"
     func refusal(_ rule: String) -> SeshellError { SeshellError(.invalidInput, "\(subject) \(rule).") }
     guard let text = text ?? defaultText else { throw refusal("is missing. Give it as \(name)=VALUE") }
-    if text.isEmpty, defaultText == "" {
-      return [.hex, .expiry, .amount, .currency, .limit].contains(kind) ? .bytes([]) : .text("")
-    }
+    if text.isEmpty, defaultText == "" { return kind.givesBytes ? .bytes([]) : .text("") }
     guard !text.trimmed.isEmpty else { throw refusal("is empty. Give it a value") }
     var value = Value.text(text)
     var size = text.utf8.count
@@ -91,7 +93,8 @@ package struct Field: Sendable {
       size = bytes.count
     case .number:
       guard text.trimmed.isDecimal, let number = Int(text.trimmed), number <= maximum else {
-        throw refusal("is a whole number" + (maximum == .max ? "" : " from 0 to \(maximum)"))
+        if maximum == .max { throw refusal("is a whole number") }
+        throw refusal("is a whole number from 0 to \(maximum)")
       }
       return .number(number)
     case .cardNumber: return .text(try CardNumber(text, subject: subject).digits)
@@ -99,13 +102,13 @@ package struct Field: Sendable {
     case .currency: return .bytes(try Currency(text, subject: subject).bytes)
     case .limit where text.trimmed.lowercased() == "none": return .bytes(Amount.largest.bytes)
     case .amount, .limit:
-      return .bytes(
-        try Amount(text, exponent: currency?.exponent ?? Self.usualExponent, subject: subject).bytes)
+      let exponent = currency?.exponent ?? Self.usualExponent
+      return .bytes(try Amount(text, exponent: exponent, subject: subject).bytes)
     }
-    guard size <= sizes.most else {
-      throw refusal("holds \(sizes.most) bytes, and the value has \(size). Shorten it")
+    guard size <= maximumSize else {
+      throw refusal("holds \(maximumSize) bytes, and the value has \(size). Shorten it")
     }
-    guard size >= sizes.least else { throw refusal("needs \(sizes.least) bytes, and the value has \(size)") }
+    guard size >= minimumSize else { throw refusal("needs \(minimumSize) bytes, and the value has \(size)") }
     return value
   }
 }
@@ -121,39 +124,54 @@ extension Manifest {
     Value]
   {
     let known = fields.filter { $0.script == script }
-    var texts: [String: String] = [:]
-    for (spelling, text) in given.sorted(by: { $0.key < $1.key }) {
-      guard let field = known.first(where: { $0.variable == Script.variable(for: spelling) }) else {
-        let offer =
-          known.isEmpty ? "It takes none." : "It takes \(known.map(\.name).joined(separator: ", "))."
-        throw SeshellError(
-          .invalidInput,
-          "`\(script.rawValue)` for a \(name) has no field \(Redaction.quotable(spelling)). \(offer)")
-      }
-      guard texts.updateValue(text, forKey: field.name) == nil else {
-        throw SeshellError(.invalidInput, "The field \(field.name) is given twice. Leave one out.")
-      }
-    }
+    let texts = try textsByField(given, among: known, for: script)
     var values: [String: Value] = [:]
     for field in known {
       var currency: Currency?
       if let other = known.first(where: { $0.name == field.currencyField }) {
         // A bad currency is the fault to name, since it also spoils the amount.
         _ = try other.value(from: texts[other.name])
-        currency = try? Currency(texts[other.name] ?? other.defaultText ?? "")
+        if let text = texts[other.name] ?? other.defaultText { currency = try? Currency(text) }
       }
       values[field.variable] = try field.value(from: texts[field.name], currency: currency)
     }
-    // Other fields reach receipts and traces, where only a card number's own objects are masked.
-    let numbers = known.filter(\.isCardNumber).compactMap { try? CardNumber(texts[$0.name] ?? "") }
+    try Self.refuseRepeatedCardNumber(in: texts, among: known)
+    return values
+  }
+
+  /// What was given, under the fields' own names.
+  private func textsByField(_ given: [String: String], among known: [Field], for script: BundleScript)
+    throws(SeshellError) -> [String: String]
+  {
+    var texts: [String: String] = [:]
+    for (spelling, text) in given.sorted(by: { $0.key < $1.key }) {
+      guard let field = known.first(where: { $0.variable == Script.variable(for: spelling) }) else {
+        let offer = known.isEmpty ? "none" : known.map(\.name).joined(separator: ", ")
+        throw SeshellError(
+          .invalidInput,
+          "`\(script.rawValue)` for a \(name) has no field \(Redaction.quotable(spelling)). It takes \(offer)."
+        )
+      }
+      guard texts.updateValue(text, forKey: field.name) == nil else {
+        throw SeshellError(.invalidInput, "The field \(field.name) is given twice. Leave one out.")
+      }
+    }
+    return texts
+  }
+
+  /// Other fields reach receipts and traces, where only a card number's own objects are masked.
+  private static func refuseRepeatedCardNumber(in texts: [String: String], among known: [Field])
+    throws(SeshellError)
+  {
+    let numbers = known.filter(\.isCardNumber).compactMap { field in try? CardNumber(texts[field.name] ?? "")
+    }
     for field in known where field.kind == .text && !field.isSecret {
       let digits = texts[field.name]?.filter(\.isNumber) ?? ""
-      guard !numbers.contains(where: { digits.contains($0.digits) }) else {
+      if numbers.contains(where: { digits.contains($0.digits) }) {
         throw SeshellError(
           .invalidInput,
           "The field \(field.name) repeats the card number, and is not kept secret. Take it out.")
       }
     }
-    return values
   }
 }

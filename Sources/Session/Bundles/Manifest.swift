@@ -50,16 +50,18 @@ package struct Manifest: Sendable {
       isFixed = fixed != nil
       type = try object.choice("type") ?? .standalone
       privileges = Privileges(bytes: try object.hex("privileges", sizes: 1...3) ?? [])
-      parameters = try object.hex("parameters", sizes: 0...127) ?? []
+      parameters = try object.hex("parameters", sizes: 0...InstallParameters.installDataLimit) ?? []
     }
+
+    /// The length of its whole AID.
+    var aidSize: Int { isFixed ? stem.count : stem.count + Self.suffixSize }
 
     package func aid(suffix: Bytes) throws(SeshellError) -> AID { try AID(isFixed ? stem : stem + suffix) }
 
     /// The suffix with which this instance would have `aid`, or `nil` if none would give it.
     package func suffix(in aid: AID) -> Bytes? {
-      let fits =
-        aid.bytes.starts(with: stem) && aid.bytes.count == stem.count + (isFixed ? 0 : Self.suffixSize)
-      return fits ? Bytes(aid.bytes.dropFirst(stem.count)) : nil
+      guard aid.bytes.starts(with: stem), aid.bytes.count == aidSize else { return nil }
+      return Bytes(aid.bytes.dropFirst(stem.count))
     }
   }
 
@@ -81,7 +83,7 @@ package struct Manifest: Sendable {
       do { try Keystore.validate(masterKey) } catch {
         throw object.problem("masterKey", "must be a key's label")
       }
-      parameters = try object.hex("parameters", sizes: 0...127)
+      parameters = try object.hex("parameters", sizes: 0...InstallParameters.installDataLimit)
     }
 
     package func aid(suffix: Bytes) throws(SeshellError) -> AID { try AID(prefix + suffix) }
@@ -120,10 +122,7 @@ package struct Manifest: Sendable {
       throw object.problem("name", "must be 1 to 48 printable characters")
     }
     summary = try object.optional("description", "text") ?? ""
-    let isShared = (try? object.optional("securityDomain", "") as String?) == "issuer"
-    let own: ManifestObject? =
-      isShared ? nil : try object.optional("securityDomain", "\"issuer\" or an object")
-    domain = try own.map(Domain.init)
+    domain = try Self.domain(in: object)
     loadFiles = try Self.list("loadFiles", of: object, sizes: 1...16).map(LoadFile.init)
     instances = try Self.list("instances", of: object, sizes: 1...16).map(Instance.init)
     sharedInstances = try Self.list("sharedInstances", of: object, sizes: 0...16).map(SharedInstance.init)
@@ -134,42 +133,75 @@ package struct Manifest: Sendable {
     guard contactlessPrefixes.count == prefixes.count else {
       throw object.problem("contactlessPrefixes", "must each be hex of 5 to 16 bytes")
     }
-    guard Set(instances.map(\.stem)).count == instances.count,
-      instances.allSatisfy({ $0.isFixed }) || !instances[0].isFixed
-    else {
-      throw object.problem(
-        "instances", "must have different AIDs, and the first must have an aidPrefix if any has")
-    }
-    guard
-      domain.map({ own in !instances[0].isFixed && !instances.contains { $0.stem == own.prefix } }) != false
-    else {
-      throw object.problem(
-        "securityDomain", "needs an aidPrefix of its own, and the first instance to have one")
-    }
-    let shared = sharedInstances.map(\.aid)
-    guard Set(shared).count == shared.count,
-      !instances.contains(where: { own in shared.contains { own.suffix(in: $0) != nil } })
-    else { throw object.problem("sharedInstances", "must have AIDs that no other instance has") }
-    let heads = instances.count { $0.type == .headApplication }
-    guard heads <= 1, heads == 1 || !instances.contains(where: { $0.type == .groupApplication }) else {
-      throw object.problem("instances", "may have one headApplication, which any groupApplication needs")
-    }
-    guard Set(fields.map { [$0.script.rawValue, $0.variable] }).count == fields.count else {
-      throw object.problem("fields", "must have different names")
-    }
-    for amount in fields where amount.currencyField != nil {
-      guard
-        fields.contains(where: {
-          ($0.name, $0.script, $0.kind) == (amount.currencyField, amount.script, .currency)
-        })
-      else {
-        throw object.problem("fields", "have no field of type currency for \(amount.name) in the same script")
-      }
+    try checkAIDs(in: object)
+    try checkGroup(in: object)
+    try checkFields(in: object)
+  }
+
+  /// Throws if an instance has more parameters than Java Card can hand it. Reading a manifest does not check
+  /// that, so that such a bundle stays in the catalog for the credentials that a lenient card has of it.
+  func requireParametersToFit() throws(SeshellError) {
+    for (index, instance) in instances.enumerated() {
+      let room = InstallParameters.room(instanceSize: instance.aidSize, privileges: instance.privileges)
+      guard instance.parameters.count > room else { continue }
+      throw SeshellError(
+        .invalidInput,
+        "\"instances[\(index)].parameters\" can have \(room) bytes beside that AID, "
+          + "not \(instance.parameters.count). Shorten them, or the AID.")
     }
   }
 
   package func isContactless(_ aid: AID) -> Bool {
     contactlessPrefixes.contains { aid.bytes.starts(with: $0) }
+  }
+
+  private func checkAIDs(in object: ManifestObject) throws(SeshellError) {
+    let stems = instances.map(\.stem)
+    // A credential's suffix is read from its first instance.
+    let hasSuffix = !instances[0].isFixed
+    guard Set(stems).count == stems.count, hasSuffix || instances.allSatisfy(\.isFixed) else {
+      throw object.problem(
+        "instances", "must have different AIDs, and the first must have an aidPrefix if any has")
+    }
+    if let domain, !hasSuffix || stems.contains(domain.prefix) {
+      throw object.problem(
+        "securityDomain", "needs an aidPrefix of its own, and the first instance to have one")
+    }
+    let shared = sharedInstances.map(\.aid)
+    let isAnyTaken = shared.contains { aid in instances.contains { $0.suffix(in: aid) != nil } }
+    guard Set(shared).count == shared.count, !isAnyTaken else {
+      throw object.problem("sharedInstances", "must have AIDs that no other instance has")
+    }
+  }
+
+  private func checkGroup(in object: ManifestObject) throws(SeshellError) {
+    let heads = instances.count { $0.type == .headApplication }
+    let hasMembers = instances.contains { $0.type == .groupApplication }
+    if heads > 1 || (hasMembers && heads == 0) {
+      throw object.problem("instances", "may have one headApplication, which any groupApplication needs")
+    }
+  }
+
+  private func checkFields(in object: ManifestObject) throws(SeshellError) {
+    let names = fields.map { field in [field.script.rawValue, field.variable] }
+    guard Set(names).count == fields.count else {
+      throw object.problem("fields", "must have different names")
+    }
+    for amount in fields where amount.currencyField != nil {
+      let hasCurrency = fields.contains { field in
+        field.name == amount.currencyField && field.script == amount.script && field.kind == .currency
+      }
+      guard hasCurrency else {
+        throw object.problem("fields", "have no field of type currency for \(amount.name) in the same script")
+      }
+    }
+  }
+
+  private static func domain(in object: ManifestObject) throws(SeshellError) -> Domain? {
+    let expected = "\"issuer\" or an object"
+    if let word: String = try? object.optional("securityDomain", expected), word == "issuer" { return nil }
+    guard let own: ManifestObject = try object.optional("securityDomain", expected) else { return nil }
+    return try Domain(own)
   }
 
   private static func list(_ name: String, of object: ManifestObject, sizes: ClosedRange<Int>)

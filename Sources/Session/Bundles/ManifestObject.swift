@@ -22,7 +22,8 @@ struct ManifestObject: Decodable {
     do {
       self = try JSONDecoder().decode(ManifestObject.self, from: Data(text.utf8))
     } catch DecodingError.dataCorrupted(let context) {
-      let detail = context.underlyingError.map { " (\($0))" } ?? ""
+      var detail = ""
+      if let cause = context.underlyingError { detail = " (\(cause))" }
       throw SeshellError(
         .invalidFile, "It is not valid JSON\(detail). Check its commas, quotes and brackets.")
     } catch {
@@ -31,7 +32,8 @@ struct ManifestObject: Decodable {
   }
 
   func allow(_ names: String...) throws(SeshellError) {
-    guard let stray = members.allKeys.map(\.stringValue).filter({ !names.contains($0) }).min() else { return }
+    let unknown = members.allKeys.map(\.stringValue).filter { !names.contains($0) }
+    guard let stray = unknown.min() else { return }
     throw problem(stray, "is unknown; the members here are \(names.joined(separator: ", "))")
   }
 
@@ -56,8 +58,8 @@ struct ManifestObject: Decodable {
   func hex(_ name: String, sizes: ClosedRange<Int>) throws(SeshellError) -> Bytes? {
     guard let text: String = try optional(name, "hex in quotes") else { return nil }
     guard let bytes = try? Bytes(hex: text), sizes.contains(bytes.count) else {
-      throw problem(
-        name, "must be hex of \(sizes.count == 1 ? "" : "\(sizes.lowerBound) to ")\(sizes.upperBound) bytes")
+      let size = sizes.count == 1 ? "\(sizes.upperBound)" : "\(sizes.lowerBound) to \(sizes.upperBound)"
+      throw problem(name, "must be hex of \(size) bytes")
     }
     return bytes
   }
@@ -72,7 +74,15 @@ struct ManifestObject: Decodable {
   }
 
   func problem(_ name: String, _ complaint: String) -> SeshellError {
-    let steps = members.codingPath.map { key in key.intValue.map { "[\($0)]" } ?? "." + key.stringValue }
-    return SeshellError(.invalidFile, "\"\((steps.joined() + "." + name).dropFirst())\" \(complaint).")
+    var path = ""
+    for key in members.codingPath {
+      if let index = key.intValue {
+        path += "[\(index)]"
+      } else {
+        path += ".\(key.stringValue)"
+      }
+    }
+    path += ".\(name)"
+    return SeshellError(.invalidFile, "\"\(path.dropFirst())\" \(complaint).")
   }
 }

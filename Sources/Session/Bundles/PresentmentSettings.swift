@@ -17,10 +17,12 @@ package struct PresentmentSettings: Sendable {
       }
       self.after = after
       let texts: [String] = try object.optional("tags", "a list of hex") ?? []
-      tags = texts.compactMap { try? Bytes(hex: $0) }.filter { (1...4).contains($0.count) }.map {
-        UInt32($0.bigEndianValue)
+      tags = try texts.map { text throws(SeshellError) in
+        guard let bytes = try? Bytes(hex: text), (1...4).contains(bytes.count) else {
+          throw object.problem("tags", "must each be a tag in hex")
+        }
+        return UInt32(bytes.bigEndianValue)
       }
-      guard tags.count == texts.count else { throw object.problem("tags", "must each be a tag in hex") }
     }
   }
 
@@ -30,12 +32,17 @@ package struct PresentmentSettings: Sendable {
   package let events: [Event]
 
   init(_ object: ManifestObject?) throws(SeshellError) {
-    try object?.allow("notice", "events")
-    notice = try object?.optional("notice", "text") ?? Self.usualNotice
-    if let object, !(1...120).contains(notice.trimmed.count) || notice.hasControlCharacters {
+    guard let object else {
+      notice = Self.usualNotice
+      events = []
+      return
+    }
+    try object.allow("notice", "events")
+    notice = try object.optional("notice", "text") ?? Self.usualNotice
+    guard (1...120).contains(notice.trimmed.count), !notice.hasControlCharacters else {
       throw object.problem("notice", "must be 1 to 120 printable characters")
     }
-    let listed: [ManifestObject] = try object?.optional("events", "a list of objects") ?? []
+    let listed: [ManifestObject] = try object.optional("events", "a list of objects") ?? []
     events = try listed.map(Event.init)
   }
 }

@@ -1,4 +1,5 @@
 import Bundles
+import ISO7816
 import Support
 
 /// The next steps after a failure in a credential session.
@@ -18,6 +19,15 @@ package enum CredentialRemedy: Remedy {
   case runAgain(BundleScript)
   case runAgainAfterSuccess(BundleScript)
   case maintainWithKeys(credential: String)
+  case emulateAgain
+  case presentOne
+  case leaveCredential
+  case checkWithList
+  case recoverUnfinishedWrite
+  case recoverAfterRollback
+  case checkContent
+  case seePartialListing
+  case deleteContent(AID)
 
   package var advice: String {
     switch self {
@@ -38,6 +48,15 @@ package enum CredentialRemedy: Remedy {
     case .runAgainAfterSuccess(let script):
       "\(script.fileName) itself had succeeded; run it again to be sure of the rest."
     case .maintainWithKeys(let name): "\(name) needs maintenance where its keys are."
+    case .emulateAgain: "Present the credential again."
+    case .presentOne: "Present one first."
+    case .leaveCredential: "End wired mode, and enter it with the credential that the command is for."
+    case .checkWithList: "Check it with `listCredentials()`."
+    case .recoverUnfinishedWrite: "The write may be unfinished: `recover()` settles it."
+    case .recoverAfterRollback: "Rolling back failed too, so call `recover()`:"
+    case .checkContent: "Check the card's content with its issuer's tools."
+    case .seePartialListing: "Make room in it by deleting what is not needed."
+    case .deleteContent(let aid): "Delete \(aid) from the card first."
     }
   }
 }

@@ -38,8 +38,12 @@ package struct PresentmentArbiter: Sendable {
   /// Whether any assertion is held, other than one session's `own` and that of its `transaction`.
   package func isAsserted(beyond own: PresentmentIntentAssertion?, and transaction: ByteLock?) throws -> Bool
   {
-    try transaction?.isShared() ?? ByteLock.isHeld(path: lockPath, byte: Self.transactionByte)
-      || isIntentHeld(beyond: own)
+    if let transaction {
+      if try transaction.isShared() { return true }
+    } else if try ByteLock.isHeld(path: lockPath, byte: Self.transactionByte) {
+      return true
+    }
+    return try isIntentHeld(beyond: own)
   }
 
   /// The internal assertion of a transaction, which takes over from `own` and counts against no quota.
@@ -52,6 +56,7 @@ package struct PresentmentArbiter: Sendable {
 
   package func acquire(onTimeout: @escaping @Sendable () -> Void) throws -> PresentmentIntentAssertion {
     let registry = registry
+    // What was settled is committed even if the assertion is then refused.
     let (number, lock) = try registry.file().transaction {
       let now = now
       try settle(registry, at: now)
@@ -72,7 +77,8 @@ package struct PresentmentArbiter: Sendable {
   func noteRelease(of number: Int) throws { try registry.releaseAssertion(number, at: now) }
 
   private func isIntentHeld(beyond own: PresentmentIntentAssertion?) throws -> Bool {
-    try registry.assertions().contains { try $0.number != own?.number && isHeld($0, at: now) }
+    try registry.assertions().contains { record in try record.number != own?.number && isHeld(record, at: now)
+    }
   }
 
   private func isHeld(_ record: AssertionRecord, at now: Int) throws -> Bool {
@@ -94,17 +100,26 @@ package struct PresentmentArbiter: Sendable {
 
   private func requireTurn(after records: [AssertionRecord], at now: Int) throws {
     guard records.allSatisfy(\.isReleased) else { throw Self.busy("holds a presentment assertion") }
-    let (count, period) = PresentmentLimit.quota
-    let cooled = (records.map(\.end).max() ?? .min) + PresentmentLimit.cooldown.milliseconds
-    let allowed = (records.dropLast(count - 1).last?.start ?? .min) + period.milliseconds
-    guard max(cooled, allowed) > now else { return }
+    let quota = PresentmentLimit.quota
+    var cooldownEnd = Int.min
+    if let lastEnd = records.map(\.end).max() {
+      cooldownEnd = lastEnd + PresentmentLimit.cooldown.milliseconds
+    }
+    var quotaEnd = Int.min
+    if let oldestCounted = records.dropLast(quota.count - 1).last {
+      quotaEnd = oldestCounted.start + quota.period.milliseconds
+    }
+    let turn = max(cooldownEnd, quotaEnd)
+    guard turn > now else { return }
     let rule =
-      allowed > cooled
-      ? "The quota is \(count) presentment assertions in \(period.components.seconds) seconds"
-      : "A presentment assertion has a cooldown of \(PresentmentLimit.cooldown.components.seconds) seconds"
+      if quotaEnd > cooldownEnd {
+        "The quota is \(quota.count) presentment assertions in \(quota.period.components.seconds) seconds"
+      } else {
+        "A presentment assertion has a cooldown of \(PresentmentLimit.cooldown.components.seconds) seconds"
+      }
+    let secondsRoundedUp = (turn - now + 999) / 1000
     throw SeshellError(
-      .systemNotAvailable,
-      "\(rule). Try again in \((max(cooled, allowed) - now + 999) / 1000) s; a transaction needs none.")
+      .systemNotAvailable, "\(rule). Try again in \(secondsRoundedUp) s; a transaction needs none.")
   }
 
   private static func busy(_ doing: String) -> SeshellError {

@@ -13,13 +13,15 @@ struct AssertionRecord {
 
 extension Registry {
   func assertions() throws -> [AssertionRecord] {
-    try existing()?.run("SELECT number, start, end, released FROM assertions ORDER BY start").map {
-      let number = try $0.integer(0)
-      let start = try $0.integer(1)
-      let end = try $0.integer(2)
-      guard [number, start, end].allSatisfy({ (0..<1 << 60).contains($0) }) else { throw $0.damaged }
-      return AssertionRecord(number: number, start: start, end: end, isReleased: try $0.integer(3) != 0)
-    } ?? []
+    // Far enough below the largest integer that adding a limit to a time cannot overflow.
+    let plausible = 0..<(1 << 60)
+    return try rows("SELECT number, start, end, released FROM assertions ORDER BY start").map { row in
+      let number = try row.integer(0)
+      let start = try row.integer(1)
+      let end = try row.integer(2)
+      guard [number, start, end].allSatisfy(plausible.contains) else { throw row.damaged }
+      return AssertionRecord(number: number, start: start, end: end, isReleased: try row.integer(3) != 0)
+    }
   }
 
   /// Returns its number, which is above 0 and never used again.

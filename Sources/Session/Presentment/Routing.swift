@@ -15,25 +15,19 @@ package enum Routing {
       self = .refused(.wrongLength)
       return
     }
-    self =
-      if command.logicalChannel != 0 || command.ins == 0x70 {
-        .refused(.channelNotSupported)
-      } else if command.ins == 0xA4, command.p1 == 0x04 {
-        .selection(command)
-      } else if isAnySelected {
-        .application(command)
-      } else {
-        .refused(.noApplicationSelected)
-      }
+    if command.concernsOtherChannel {
+      self = .refused(.channelNotOpen)
+    } else if command.isSelectByNameInAnyClass {
+      self = .selection(command)
+    } else if isAnySelected {
+      self = .application(command)
+    } else {
+      self = .refused(.selectionFailed)
+    }
   }
 }
 
 extension ATR {
   /// What PC/SC makes of an ISO/IEC 14443-4 card with no historical bytes.
   package static let contactless = ATR([0x3B, 0x80, 0x80, 0x01, 0x01])
-}
-
-extension StatusWord {
-  static let channelNotSupported = StatusWord(0x6881)
-  package static let noApplicationSelected = StatusWord(0x6999)
 }

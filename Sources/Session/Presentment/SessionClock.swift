@@ -16,7 +16,7 @@ public struct SessionClock: Sendable {
   public init(_ manual: ManualClock) {
     date = { manual.now }
     instant = { manual.instant }
-    schedule = { manual.schedule(after: $0, $1) }
+    schedule = { delay, action in manual.schedule(after: delay, action) }
   }
 
   package init(
@@ -24,7 +24,11 @@ public struct SessionClock: Sendable {
   ) {
     self.date = date
     self.instant = instant
-    schedule = { DispatchQueue.global().asyncAfter(deadline: .now() + $0 / .seconds(1) + 0.01, execute: $1) }
+    schedule = { delay, action in
+      // A little late, so that the deadline has surely passed by then.
+      let seconds = delay / .seconds(1) + 0.01
+      DispatchQueue.global().asyncAfter(deadline: .now() + seconds, execute: action)
+    }
   }
 }
 
@@ -54,16 +58,20 @@ public final class ManualClock: Sendable {
   }
 
   func schedule(after delay: Duration, _ action: @escaping @Sendable () -> Void) {
-    state.withLock { $0.timers.append(($0.elapsed + delay, action)) }
+    state.withLock { state in state.timers.append((state.elapsed + delay, action)) }
   }
 
   /// Moves to the earliest timer and takes it out, or to `end` if none is due by then.
   private func nextAction(until end: Duration) -> (@Sendable () -> Void)? {
     state.withLock { state in
       let timers = state.timers
-      let next = timers.indices.filter { timers[$0].due <= end }.min { timers[$0].due < timers[$1].due }
-      state.elapsed = max(state.elapsed, next.map { timers[$0].due } ?? end)
-      return next.map { state.timers.remove(at: $0).action }
+      let earliest = timers.indices.min { first, second in timers[first].due < timers[second].due }
+      guard let earliest, timers[earliest].due <= end else {
+        state.elapsed = max(state.elapsed, end)
+        return nil
+      }
+      state.elapsed = max(state.elapsed, timers[earliest].due)
+      return state.timers.remove(at: earliest).action
     }
   }
 }

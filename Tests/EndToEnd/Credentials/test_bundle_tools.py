@@ -158,3 +158,18 @@ def test_an_applet_that_a_static_field_holds_goes_with_its_package(seshell: Sesh
     assert seshell.error("delete", "R", "--yes", code=1)["sw"] == "6985" and seshell.names() == ["R"]
     seshell.run("--yes", "-c", "gp delete F053455354100002; delete R")
     assert seshell.json("virtual", "memory")[0]["packages"] == []
+
+
+def test_a_bundle_takes_the_parameters_that_its_aid_leaves_room_for(seshell: Seshell, tmp_path: Path) -> None:
+    def new(size: int) -> list[str]:
+        options = ["--instance", "F000000001", "--params", "AA" * size, "--out", str(tmp_path / str(size))]
+        return ["bundle", "new", cap("Echo"), *options]
+
+    assert "118 bytes" in seshell.error(*new(119), code=2)["message"]
+    assert not (tmp_path / "119").exists()
+    seshell.run(*new(118))
+    seshell.run("bundle", "check", str(tmp_path / "118"))
+
+    manifest = tmp_path / "118/bundle.json"
+    manifest.write_text(manifest.read_text().replace("AA" * 118, "AA" * 119))
+    assert "118 bytes" in seshell.error("catalog", "add", str(tmp_path / "118"), code=2)["message"]

@@ -28,4 +28,10 @@ package struct AccessOptions: Sendable {
   package var wording: @Sendable (any Remedy) -> String = { remedy in remedy.advice }
 
   package init() {}
+
+  /// For SCP11a, the labels of the host's key and then of its CAs.
+  var hostKeyLabels: [String] {
+    guard let keys else { return [] }
+    return keys.split(separator: ",").map(String.init)
+  }
 }

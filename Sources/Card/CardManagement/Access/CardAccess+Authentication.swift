@@ -31,16 +31,17 @@ extension CardAccess {
   package func openSecureChannel(
     keysOf card: IdentifiedCard?, preferring own: CandidateKeys? = nil, level: SecurityLevel? = nil
   ) throws -> SecureChannel {
-    let failures = try card.map { try registry.failures(card: $0.identity.text) } ?? 0
+    var failures = 0
+    if let card { failures = try registry.failures(card: card.identity.text) }
     guard failures < Self.failureLimit || options.isForced else {
       throw SeshellError(
         .tooManyFailures,
-        "Authentication to this card has failed \(failures) times in a row, and more failures may lock it for good. "
-          + "Make sure of the keys, then add --force.")
+        "Authentication to this card has failed \(failures) times in a row, and more failures may lock it for good."
+      ).advising(ManagementRemedy.forceAuthentication)
     }
-    let selectedAID = channel.selectedName.flatMap { try? AID($0) }
-    let selected = selectedAID ?? card?.domain.aid ?? SecurityDomain.usualAID
-    let known = try card.map { try registry.keys(card: $0.identity.text, domain: selected) } ?? []
+    let selected = selectedApplication(on: card)
+    var known: [KnownKeys] = []
+    if let card { known = try registry.keys(card: card.identity.text, domain: selected) }
     channel.options.level = level ?? options.channel.level
     channel.options.likelyVersion = likelyVersion(among: known)
 
@@ -56,10 +57,16 @@ extension CardAccess {
         "This is failure \(failures + 1) in a row; after \(Self.failureLimit), seshell stops trying.")
     }
     if let card { try noteSuccess(secure, to: selected, on: card, afterFailures: failures > 0) }
-    if secure.symmetric?.keys.name.hasPrefix(KeyRing.testName) == true {
-      warnOnce("This card has the public test key, so anyone can manage it. `gp put-keys` replaces it.")
+    if let name = secure.symmetric?.keys.name, name.hasPrefix(KeyRing.testName) {
+      warnOnce("This card has the public test key, so anyone can manage it.", advising: .replaceTestKey)
     }
     return secure
+  }
+
+  /// Where nothing has been selected, the card's domain answers.
+  private func selectedApplication(on card: IdentifiedCard?) -> AID {
+    if let name = channel.selectedName, let aid = try? AID(name) { return aid }
+    return card?.domain.aid ?? SecurityDomain.usualAID
   }
 
   private func prepareAttempt(
@@ -74,7 +81,10 @@ extension CardAccess {
     for name in options.otherKeys where !keys.contains(where: { $0.name == name }) {
       keys.append(CandidateKeys(name: name, keys: try ring.keySet(name)))
     }
-    return { [channel, ring] in try channel.openSecureChannel(keys, advise: ring.search) }
+    return { [channel, ring, options] in
+      try channel.openSecureChannel(keys) { handshake in ring.search(for: handshake, wording: options.wording)
+      }
+    }
   }
 
   private func noteSuccess(
@@ -88,8 +98,8 @@ extension CardAccess {
       try registry.clearFailures(card: card.identity.text, application: clearsAll ? nil : selected)
     }
     if options.scp11 == .a {
-      for label in options.keys?.split(separator: ",") ?? [] {
-        try noteUse(of: String(label), version: secure.keyVersion, on: card)
+      for label in options.hostKeyLabels {
+        try noteUse(of: label, version: secure.keyVersion, on: card)
       }
     }
     if channel.link.revision > .first { try remember(secure, of: selected, on: card) }
@@ -111,11 +121,14 @@ extension CardAccess {
   /// The version that the domain last answered with, unless a lost PUT KEY has left that in doubt.
   private func likelyVersion(among known: [KnownKeys]) -> UInt8? {
     guard !known.contains(where: { $0.isPending && $0.replaces != nil }) else { return nil }
-    let wanted = known.filter { options.keys == nil || $0.name == options.keys }
-    return wanted.first { !$0.isPending && !KeyVersion.isFactory($0.version) }?.version
+    let likely = known.first { set in
+      let isWanted = options.keys == nil || set.name == options.keys
+      return isWanted && !set.isPending && !KeyVersion.isFactory(set.version)
+    }
+    return likely?.version
   }
 
-  /// A credential's own keys, and then what `--keys` names, or what is remembered and the test key.
+  /// A credential's own keys, and then what the options name, or what is remembered and the test key.
   private func candidates(
     for card: IdentifiedCard?, selected: AID, known: [KnownKeys], preferring own: CandidateKeys?
   ) throws -> [CandidateKeys] {
@@ -126,7 +139,8 @@ extension CardAccess {
     if derived == nil, !isIssuerDomain, let card {
       derived = try directory.keys(ofDomain: selected, on: card, through: self)
     }
-    let first = derived.map { [$0] } ?? []
+    var first: [CandidateKeys] = []
+    if let derived { first.append(derived) }
     if let name = options.keys { return try first + [CandidateKeys(name: name, keys: ring.keySet(name))] }
     var known = known
     if let card, known.isEmpty || !isIssuerDomain {
@@ -135,8 +149,9 @@ extension CardAccess {
     }
     let test = CandidateKeys(name: KeyRing.testName, keys: try .test())
     do {
-      let remembered = try ring.candidates(known)
-      return first + remembered + (remembered.contains { $0.name == test.name } ? [] : [test])
+      var remembered = try ring.candidates(known)
+      if !remembered.contains(where: { $0.name == test.name }) { remembered.append(test) }
+      return first + remembered
     } catch ErrorCode.keyNotFound where derived != nil {
       return first
     }

@@ -27,22 +27,10 @@ extension CardAccess {
         .invalidInput,
         "\(secure.protocolName) takes 16-byte keys, and \(name) has \(set.keySize). Choose another set.")
     }
-    let onCard = try domain.data(DataTag.keyInformation).map {
-      Set(KeyInformation.all(in: $0).map(\.version))
-    }
-    // A new supplementary domain answers with its parent's keys, and has none of its own to replace.
-    let isBorrowed = onCard?.contains(secure.keyVersion) == false
-    let replaces =
-      !adding && !isBorrowed && secure.symmetric != nil && !KeyVersion.isFactory(secure.keyVersion)
-    let free = KeyVersion.ofKeySets.first {
-      onCard?.contains($0) != true && (isBorrowed || $0 != secure.keyVersion)
-    }
-    let replaced = replaces ? secure.keyVersion : nil
-    let usualVersion = replaced ?? free ?? KeyVersion.ofKeySets.lowerBound
-    let placement = KeyPlacement(version: version ?? usualVersion, replacing: replaced)
+    let plan = try planKeyChange(on: domain, through: secure, version: version, adding: adding)
+    let placement = plan.placement
 
-    let data =
-      try secure.symmetric?.handshake.diversificationData ?? domain.data(DataTag.diversificationData) ?? []
+    let data = try diversificationData(of: domain, through: secure)
     let keys = try set.diversified(with: data)
     if let (handshake, old) = secure.symmetric, placement.version == secure.keyVersion,
       try handshake.fits(keys),
@@ -50,17 +38,15 @@ extension CardAccess {
     {
       throw SeshellError(
         .invalidInput,
-        "\(name) shares a key with the present set, so after a lost answer the two could not be told apart. Give it a --new-version."
-      )
+        "\(name) shares a key with the present set, so after a lost answer the two could not be told apart."
+      ).advising(ManagementRemedy.chooseNewVersion)
     }
-    let loses = secure.symmetric != nil && (replaces || isBorrowed || KeyVersion.isFactory(secure.keyVersion))
     let pending = KnownKeys(
-      name: name, version: placement.version, isPending: true, replaces: loses ? secure.keyVersion : nil)
+      name: name, version: placement.version, isPending: true, replaces: plan.lostVersion)
     var before = try registry.keys(card: card.identity.text, domain: domain.aid)
-    if let used = secure.symmetric.map({ KnownKeys(name: $0.keys.name, version: secure.keyVersion) }),
-      !before.contains(used)
-    {
-      before.append(used)
+    if let symmetric = secure.symmetric {
+      let used = KnownKeys(name: symmetric.keys.name, version: secure.keyVersion)
+      if !before.contains(used) { before.append(used) }
     }
     do {
       try domain.putKeySet(keys.keys(algorithm), at: placement) {
@@ -73,14 +59,41 @@ extension CardAccess {
     return placement.version
   }
 
+  /// Where a new key set goes, and which version no longer opens the domain once it has arrived.
+  private func planKeyChange(
+    on domain: SecurityDomain, through secure: SecureChannel, version: UInt8?, adding: Bool
+  ) throws -> (placement: KeyPlacement, lostVersion: UInt8?) {
+    let inUse = secure.keyVersion
+    var taken: Set<UInt8> = [inUse]
+    if let template = try domain.data(DataTag.keyInformation) {
+      taken = Set(KeyInformation.all(in: template).map(\.version))
+    }
+    // A new supplementary domain answers with its parent's keys, and has none of its own to replace.
+    let isBorrowed = !taken.contains(inUse)
+    let goesByItself = isBorrowed || KeyVersion.isFactory(inUse)
+    let usesKeySet = secure.symmetric != nil
+    if usesKeySet, !adding, !goesByItself {
+      return (KeyPlacement(version: version ?? inUse, replacing: inUse), inUse)
+    }
+    let free = KeyVersion.ofKeySets.first { !taken.contains($0) } ?? KeyVersion.ofKeySets.lowerBound
+    let placement = KeyPlacement(version: version ?? free, replacing: nil)
+    return (placement, usesKeySet && goesByItself ? inUse : nil)
+  }
+
+  private func diversificationData(of domain: SecurityDomain, through secure: SecureChannel) throws -> Bytes {
+    if let symmetric = secure.symmetric { return symmetric.handshake.diversificationData }
+    return try domain.data(DataTag.diversificationData) ?? []
+  }
+
   /// Whether the domain stays reachable without this key version. If the open channel uses it, that takes
   /// authenticating with another, since records can be stale; the channel is open afterwards either way.
   func provesAnotherWayIn(than version: UInt8, on card: IdentifiedCard) throws -> Bool {
     guard channel.secureChannel?.keyVersion == version else { return true }
     let onCard = KeyInformation.all(in: try card.domain.data(DataTag.keyInformation) ?? [])
     let others = try registry.keys(card: card.identity.text, domain: card.domain.aid).filter { set in
-      set.version != version
-        && (1...3).allSatisfy { id in onCard.contains { $0.version == set.version && $0.id == id } }
+      let ids = onCard.filter { $0.version == set.version }.map(\.id)
+      let isWhole = (1...KeyVersion.lastIDOfKeySet).allSatisfy(ids.contains)
+      return set.version != version && isWhole
     }
     guard let other = (try? ring.candidates(others))?.first, let otherVersion = other.version else {
       return false
@@ -125,6 +138,7 @@ extension CardAccess {
 
   /// Carries the remembered keys over if the card's identity has changed, as storing an IIN or CIN can make it.
   func followIdentity(of card: IdentifiedCard) throws {
+    // An identity from the CPLC has no dash, and no stored data changes it.
     guard card.identity.text.contains("-") else { return }
     let old = card.identity.text
     let new = try identify().identity.text
@@ -143,8 +157,10 @@ extension CardAccess {
     let others = known.filter { other in
       guard other != arrived else { return false }
       // Cards with no identity share their records, so nothing is ruled out for them.
-      return card.identity.isAnonymous
-        || (other.version != version && other.version != arrived?.replaces && other.replaces != version)
+      if card.identity.isAnonymous { return true }
+      let isReplaced = other.version == version || other.version == arrived?.replaces
+      let neverArrived = other.replaces == version
+      return !isReplaced && !neverArrived
     }
     guard [confirmed] + others != known else { return }
     try registry.remember([confirmed] + others, card: card.identity.text, domain: domain)

@@ -87,7 +87,13 @@ package final class CardAccess {
   }
 
   /// Like `openTokens`, for work that uses no keys but those of a secure channel.
-  package func openTokensOfCardKeys() throws { try openTokens(holding: options.scp11 == .a ? nil : .scp) }
+  package func openTokensOfCardKeys() throws {
+    if options.scp11 == .a {
+      try openTokens()
+    } else {
+      try openTokens(holding: .scp)
+    }
+  }
 
   /// Lets the tokens that could not be opened be tried again, once the card is no longer held.
   package func retryTokensIfIdle() {
@@ -102,7 +108,7 @@ package final class CardAccess {
       try registry.share(card: identity.text, through: recording)
     }
     if domain.isCardLocked {
-      warnOnce("The card is locked, so no applet works. Its issuer's `gp life-cycle secured` unlocks it.")
+      warnOnce("The card is locked, so no applet works.", advising: .unlockCard)
     }
     if identity.isAnonymous {
       warnOnce(
@@ -110,8 +116,7 @@ package final class CardAccess {
     }
     if identity.tookHandshake {
       warnOnce(
-        "This card tells its identity only in INITIALIZE UPDATE. If it counts those as attempts, run `gp list` now and then to clear them."
-      )
+        "This card tells its identity only in INITIALIZE UPDATE.", advising: .authenticateNowAndThen)
     }
     return IdentifiedCard(domain: domain, identity: identity)
   }
@@ -119,6 +124,10 @@ package final class CardAccess {
   /// Tells the user of a failure that the work goes on after.
   package func warn(_ text: String, _ cause: any Error) {
     notice("\(text) \(SeshellError(cause).message(wording: options.wording))")
+  }
+
+  func warnOnce(_ warning: String, advising remedy: ManagementRemedy) {
+    warnOnce("\(warning) \(options.wording(remedy))")
   }
 
   package func warnOnce(_ warning: String) {

@@ -3,11 +3,13 @@ import GlobalPlatform
 import Keystore
 import Support
 
-/// Finds key sets by the names that `--keys` takes: `LABEL` or `@test`, then optionally `:` and a
+/// Finds key sets by the names that users give them: `LABEL` or `@test`, then optionally `:` and a
 /// diversification, or `none`, in place of the one that the set was stored with.
 package struct KeyRing {
   /// The public test key, which is in no keystore. No label starts with `@`.
   package static let testName = "@test"
+
+  private static let undiversified = "none"
 
   package let keystore: Keystore
 
@@ -19,7 +21,8 @@ package struct KeyRing {
   package func keySet(_ name: String) throws -> KeySet {
     let (label, method) = try Self.parts(of: name)
     let stored = label == Self.testName ? try KeySet.test() : try keystore.keySet(label)
-    return method.map { stored.diversifying(KeySet.Diversification(rawValue: $0)) } ?? stored
+    guard let method else { return stored }
+    return stored.diversifying(KeySet.Diversification(rawValue: method))
   }
 
   /// The label under which the keystore holds `keys`, which it is given if it has not got them yet.
@@ -55,34 +58,41 @@ package struct KeyRing {
   }
 
   /// Tries every stored key set and the test key, with every diversification, against one answer from the card.
-  /// Returns a sentence that names the one that fits, or says that none does.
-  func search(for handshake: Handshake) -> String {
-    let labels = ((try? keystore.records()) ?? []).filter { $0.kind == .scp }.map(\.label)
-    var obstacle = ""
+  /// Returns sentences that name the one that fits, or say that none does.
+  func search(for handshake: Handshake, wording: (any Remedy) -> String) -> String {
+    let records = (try? keystore.records()) ?? []
+    let labels = records.filter { $0.kind == .scp }.map(\.label)
+    var obstacle: SeshellError?
     for label in [Self.testName] + labels {
       do {
-        let stored = try keySet(label)
-        for method in [stored.diversification]
-          + ([nil] + KeySet.Diversification.allCases).filter({ $0 != stored.diversification })
-        {
-          // A master set in a token cannot be used undiversified, which only means that it does not fit.
-          guard (try? handshake.fits(stored.diversifying(method))) == true else { continue }
-          let name = label + (method == stored.diversification ? "" : ":\(method?.rawValue ?? "none")")
-          return "Its answer fits \(label == Self.testName ? "the public test key" : label)"
-            + "\(method.map { " with \($0) diversification" } ?? ""): use --keys \(name)."
-        }
+        if let remedy = try remedy(using: label, for: handshake) { return wording(remedy) }
       } catch {
-        obstacle = " Not every stored set could be tried: \(SeshellError(error))"
-        if SeshellError(error).code == .wrongPassphrase
-          || SeshellError(error).code == .userCanceledAuthorization
-        {
-          break
-        }
+        let failure = SeshellError(error)
+        obstacle = failure
+        if failure.code == .wrongPassphrase || failure.code == .userCanceledAuthorization { break }
       }
     }
-    return
-      "No key set here fits it, with any diversification. Import the card's with `key import LABEL --type scp`, and pass --keys LABEL; or, if it has several sets, choose one with --key-version."
-      + obstacle
+    var text =
+      "No key set here fits it, with any diversification. \(wording(ManagementRemedy.importCardKeys))"
+    if let obstacle { text += " Not every stored set could be tried: \(obstacle.message(wording: wording))" }
+    return text
+  }
+
+  /// How to name the set `label` so that it fits the card's answer; `nil` if no diversification makes it fit.
+  private func remedy(using label: String, for handshake: Handshake) throws -> ManagementRemedy? {
+    let stored = try keySet(label)
+    let all: [KeySet.Diversification?] = [nil] + KeySet.Diversification.allCases
+    let others = all.filter { $0 != stored.diversification }
+    for method in [stored.diversification] + others {
+      // A master set in a token cannot be used undiversified, which only means that it does not fit.
+      guard let fits = try? handshake.fits(stored.diversifying(method)), fits else { continue }
+      var name = label
+      if method != stored.diversification { name += ":" + (method?.rawValue ?? Self.undiversified) }
+      var description = label == Self.testName ? "the public test key" : label
+      if let method { description += " with \(method) diversification" }
+      return .useKeys(name: name, description: description)
+    }
+    return nil
   }
 
   /// A key set's name without the diversification that may follow it.
@@ -90,9 +100,10 @@ package struct KeyRing {
 
   private static func parts(of name: String) throws(SeshellError) -> (label: String, method: String?) {
     let label = label(in: name)
-    let method = label == name ? nil : String(name.dropFirst(label.count + 1))
     if label != testName { try Keystore.validate(label) }
-    guard method.map({ $0 == "none" || KeySet.Diversification(rawValue: $0) != nil }) != false else {
+    if label == name { return (label, nil) }
+    let method = String(name.dropFirst(label.count + 1))
+    guard method == undiversified || KeySet.Diversification(rawValue: method) != nil else {
       throw SeshellError(.invalidInput, "After a key set's label and a colon comes emv, visa2, kdf3 or none.")
     }
     return (label, method)

@@ -13,10 +13,11 @@ struct SCP11Opener {
   func prepare(_ variant: AccessOptions.SCP11Variant, on channel: CardChannel) throws -> SCP11 {
     guard let trusted = options.trust else {
       throw SeshellError(
-        .invalidInput, "SCP11 needs --trust: the label of the card's public key, or of its CA's certificate.")
+        .invalidInput, advising: ManagementRemedy.nameTrustAnchor)
     }
     let version = max(options.channel.keyVersion, 1)
-    let host = variant == .a ? try hostIdentity() : nil
+    var host: SCP11.HostIdentity?
+    if variant == .a { host = try hostIdentity() }
     let cardKey = try cardKey(trusting: keystore.record(trusted)) {
       try channel.certificates(keyID: SCP11.cardKeyID(authenticatesHost: host != nil), version: version)
     }
@@ -24,19 +25,20 @@ struct SCP11Opener {
   }
 
   private func hostIdentity() throws -> SCP11.HostIdentity {
-    let labels = options.keys?.split(separator: ",").map(String.init) ?? []
+    let labels = options.hostKeyLabels
     guard let own = labels.first, case .privateKey(let key) = try keystore.key(own) else {
       throw SeshellError(
-        .invalidInput, "SCP11a needs --keys: the label of the host's EC key, which has a certificate.")
+        .invalidInput, advising: ManagementRemedy.nameHostKey)
     }
-    return (key, try labels.reversed().map { try keystore.certificate($0).der() })
+    let chain = try labels.reversed().map { label in try keystore.certificate(label).der() }
+    return (key, chain)
   }
 
   /// A trusted entry with no certificate is the card's key itself. Else the card's chain must start from it.
   private func cardKey(trusting anchor: KeyRecord, chain: () throws -> [Certificate]) throws -> PublicKey {
     guard !anchor.publicKey.isEmpty else {
       throw SeshellError(
-        .invalidInput, "--trust takes a public key or a certificate, and \(anchor.label) is a secret key.")
+        .invalidInput, advising: ManagementRemedy.trustPublicKey(notSecret: anchor.label))
     }
     guard !anchor.certificate.isEmpty else { return try PublicKey(der: anchor.publicKey) }
     var issuer = try Certificate(encoded: anchor.certificate)
@@ -45,8 +47,8 @@ struct SCP11Opener {
     for certificate in certificates {
       if let objection = try certificate.objection(trusting: issuer, at: now) {
         throw SeshellError(
-          .wrongKey, "\(anchor.label) does not vouch for the card's certificate: \(objection). Check --trust."
-        )
+          .wrongKey, "\(anchor.label) does not vouch for the card's certificate: \(objection)."
+        ).advising(ManagementRemedy.checkTrustAnchor)
       }
       issuer = certificate
     }

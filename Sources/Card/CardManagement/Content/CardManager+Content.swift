@@ -8,11 +8,17 @@ extension CardManager {
   /// - Parameter privileges: Those that it gives, since Mandated DAP takes the card's identity.
   package func perform(_ request: ContentRequest, granting privileges: Privileges = []) throws {
     try confirmGrant(of: privileges)
-    try delegation.send(request, to: domain)
+    do {
+      try delegation.send(request, to: domain)
+    } catch let error as SeshellError where error.isRefusalByCard {
+      // A card with more room than Java Card promises may take them, so its refusal comes first.
+      guard let excess = request.parameterExcess else { throw error }
+      throw error.adding(excess)
+    }
     guard let file = request.loading?.cap else { return }
     // The imports matter only when the file is replaced, so the load does not depend on their record.
     do { try access.registry.noteImports(of: file, card: card.identity.text) } catch {
-      access.notice("The imports of \(file.packageAID) are not on record. \(error)")
+      access.warn("The imports of \(file.packageAID) are not on record.", error)
     }
   }
 
@@ -39,7 +45,8 @@ extension CardManager {
   /// Says which credentials and applications would go, asks, deletes, and writes the credentials to the history.
   package func delete(_ target: AID, scope: DeletionScope) throws {
     let isSigned = scope == .cascade && delegation.hasGivenToken
-    try carryOut(Deletion(of: target, scope: isSigned ? .cascadeAsSigned : scope, on: card, access: access))
+    let scopeToUse: DeletionScope = isSigned ? .cascadeAsSigned : scope
+    try carryOut(Deletion(of: target, scope: scopeToUse, on: card, access: access))
   }
 
   /// Like `delete`, for a script that clears the way for an install. Returns false if `target` is not there.
@@ -93,15 +100,17 @@ extension CardManager {
     guard privileges.contains(.mandatedDAP) else { return }
     try requireIdentity(
       because:
-        "With Mandated DAP, every later load needs this domain's signature, and most cards never let it be deleted."
+        "With Mandated DAP, every later load needs this domain's signature, "
+        + "and most cards never let it be deleted."
     )
   }
 
   private func makeRoom(for load: ContentRequest, instances: [ContentRequest]) throws {
     try domain.checkFeasibility(of: load)
     let deletion = try Deletion(of: load.target, scope: .cascade, on: card, access: access)
-    let check = ReplacementCheck(of: [load] + instances, after: deletion, on: card, access: access)
-    for doubt in try check?.run() ?? [] { access.notice(doubt) }
+    if let check = ReplacementCheck(of: [load] + instances, after: deletion, on: card, access: access) {
+      for doubt in try check.run() { access.notice(doubt) }
+    }
     try carryOut(deletion)
   }
 
@@ -110,36 +119,38 @@ extension CardManager {
     // Consent names every credential that it covers, however many there are.
     let lost = deletion.lostCredentials.joined(separator: ", ")
     var action = "delete \(deletion.target)"
-    if deletion.cascades { action += " with all its applications" + (users.isEmpty ? "" : " (\(users))") }
+    if deletion.cascades { action += " with all its applications" }
+    if deletion.cascades, !users.isEmpty { action += " (\(users))" }
     if !lost.isEmpty { action += ", and lose the credentials \(lost)" }
-    if deletion.applications?.isComplete != true {
+    if !deletion.knowsAllApplications {
       access.notice("The card does not list all its applications, so more may go than is named.")
     }
     try consent.requireConsent(to: action)
     do {
       try deletion.perform { request in try delegation.send(request, to: domain) }
     } catch let error as SeshellError where error.isRefusalByCard {
-      if error.statusWord == StatusWord.referencedDataNotFound.value { throw error.adding("See `gp list`.") }
+      if error.statusWord == StatusWord.referencedDataNotFound.value {
+        throw error.advising(ManagementRemedy.listContent)
+      }
       if users.isEmpty || deletion.cascades {
         throw error.adding("Something else on the card may depend on it, or it may be in ROM.")
       }
-      throw error.adding("It is used by \(users); --cascade deletes a load file's applications too.")
+      throw error.advising(ManagementRemedy.cascade(users: users))
     }
     if !lost.isEmpty { access.notice("These credentials went with \(deletion.target): \(lost).") }
   }
 
   /// Removes the file that was just loaded, if the card refused to install from it.
   private func cleanUp(after failure: SeshellError, file: AID, installed: [AID]) -> SeshellError {
-    let leftover =
-      "The load file \(file) is on the card: see `gp list`, then `gp instantiate` or `gp delete`."
-    guard failure.isRefusalByCard else { return failure.adding(leftover) }
+    let leftover = ManagementRemedy.useOrDeleteLoadFile(file)
+    guard failure.isRefusalByCard else { return failure.advising(leftover) }
     do {
       try access.authenticateAgain(to: card)
       try access.delete(file, scope: .cascade, on: card, applications: { installed }) { request in
         try domain.perform(request, token: delegation.ownToken(for: request))
       }
     } catch {
-      return failure.adding(leftover)
+      return failure.advising(leftover)
     }
     return failure.adding("The load file was removed again.")
   }

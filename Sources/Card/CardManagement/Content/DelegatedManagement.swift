@@ -25,11 +25,13 @@ package final class DelegatedManagement {
     guard let receiptKey, let receipt = try Receipt(answer: answer) else {
       throw SeshellError(
         .invalidResponse,
-        "There is no receipt for \(request.name). The card gives one only to a delegated domain, and needs a receipt key."
+        "There is no receipt for \(request.name). "
+          + "The card gives one only to a delegated domain, and needs a receipt key."
       )
     }
     guard try receipt.confirms(request, key: receiptKey) else {
-      throw SeshellError(.wrongKey, "The receipt for \(request.name) does not verify. Check --receipt-key.")
+      throw SeshellError(.wrongKey, "The receipt for \(request.name) does not verify.").advising(
+        ManagementRemedy.checkReceiptKey)
     }
     receipts.append(receipt)
   }
@@ -50,5 +52,8 @@ package final class DelegatedManagement {
   }
 
   /// Empty without a token key.
-  func ownToken(for request: ContentRequest) throws -> Bytes { try tokenKey?.sign(request.tokenInput) ?? [] }
+  func ownToken(for request: ContentRequest) throws -> Bytes {
+    guard let tokenKey else { return [] }
+    return try tokenKey.sign(request.tokenInput)
+  }
 }

@@ -41,12 +41,13 @@ struct Deletion {
     }
     applications = listing
     let entries = listing?.entries ?? []
-    dependants = entries.filter { $0.aid != target && ($0.loadFile == target || $0.domain == target) }.map(
-      \.aid)
+    let tied = entries.filter { entry in entry.loadFile == target || entry.domain == target }
+    dependants = tied.map(\.aid).filter { $0 != target }
     credentials = try access.directory.credentials(on: card, listing: listing, registry: access.registry)
   }
 
   var cascades: Bool { scope != .targetOnly }
+  var knowsAllApplications: Bool { applications?.isComplete ?? false }
 
   /// The names of the credentials that the deletion would destroy.
   var lostCredentials: [String] {
@@ -84,8 +85,10 @@ struct Deletion {
     guard scope == .cascade || scope == .oneByOne else { return scope }
     if access.channel.link.revision == .first { return .cascadeAsSigned }
     // Some cards refuse the cascade flag for an application, which has nothing that could go with it.
-    let isApplication = applications?.entry(for: target)?.privileges.contains(.securityDomain) == false
-    return isApplication ? .targetOnly : scope
+    if let entry = applications?.entry(for: target), !entry.privileges.contains(.securityDomain) {
+      return .targetOnly
+    }
+    return scope
   }
 
   /// Those that are known to come from the load file. The legacy format names no application's load file.

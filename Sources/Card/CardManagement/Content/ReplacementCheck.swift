@@ -10,8 +10,6 @@ struct ReplacementCheck {
     [0xA0, 0x00, 0x00, 0x00, 0x03], [0xA0, 0x00, 0x00, 0x00, 0x09], [0xA0, 0x00, 0x00, 0x00, 0x87],
     [0xD2, 0x76, 0x00, 0x00, 0x85],
   ]
-  /// Java Card hands `install` the AID, the privileges and the parameters in 127 bytes, with a length for each.
-  private static let installDataLimit = 127 - 3
 
   private let load: ContentRequest
   private let loading: Loading
@@ -45,18 +43,16 @@ struct ReplacementCheck {
     return try importDoubts(among: files) + memoryDoubts()
   }
 
-  private func obstacle(_ message: String) -> SeshellError {
-    SeshellError(.conditionsNotSatisfied, "\(message) Nothing was changed.")
+  private func obstacle(_ message: String, _ remedy: ManagementRemedy? = nil) -> SeshellError {
+    var error = SeshellError(.conditionsNotSatisfied, message)
+    if let remedy { error = error.advising(remedy) }
+    return error.adding("Nothing was changed.")
   }
 
   private func requireFreeAIDs(among files: RegistryListing) throws {
     for instance in installs.map(\.target) {
-      let holder = applications.first { $0.aid == instance }
-      // The legacy format does not say where an application comes from, and then it may be the old file's.
-      let isForeign = holder?.loadFile != nil && holder?.loadFile != load.target
-      let isDomain = instance == card.domain.aid || holder?.privileges.contains(.securityDomain) == true
-      if isForeign || isDomain || files.contains(instance) {
-        throw obstacle("Something else on the card has the AID \(instance). Choose another with --instance.")
+      if isTaken(instance) || files.contains(instance) {
+        throw obstacle("Something else on the card has the AID \(instance).", .chooseInstanceAID)
       }
     }
     let others = files.entries.filter { $0.aid != load.target }
@@ -66,6 +62,16 @@ struct ReplacementCheck {
     }
   }
 
+  /// Whether a domain has this AID, or an application that will outlast the old file.
+  private func isTaken(_ instance: AID) -> Bool {
+    if instance == card.domain.aid { return true }
+    guard let holder = applications.first(where: { $0.aid == instance }) else { return false }
+    if holder.privileges.contains(.securityDomain) { return true }
+    // The legacy format does not say where an application comes from, and then it may be the old file's.
+    guard let loadFile = holder.loadFile else { return false }
+    return loadFile != load.target
+  }
+
   private func requireSignatures() throws {
     let signed = loading.signatures.map(\.domain)
     for domain in applications
@@ -73,8 +79,7 @@ struct ReplacementCheck {
       let verifiesOwn = domain.aid == load.targetDomain && domain.privileges.contains(.dapVerification)
       if verifiesOwn || domain.privileges.contains(.mandatedDAP) {
         throw obstacle(
-          "The domain \(domain.aid) wants a DAP signature for this file. Add --dap-key, with --dap-domain \(domain.aid)."
-        )
+          "The domain \(domain.aid) wants a DAP signature for this file.", .signForDAP(domain: domain.aid))
       }
     }
   }
@@ -87,30 +92,27 @@ struct ReplacementCheck {
       }
       guard let entry, entry.privileges.isDisjoint(with: [.dapVerification, .mandatedDAP]) else { continue }
       throw obstacle(
-        "\(verifier) does not verify DAP signatures. Name the domain that does with --dap-domain.")
+        "\(verifier) does not verify DAP signatures.", .nameDAPDomain)
     }
   }
 
   private func requireWellFormedParameters() throws {
     guard (try? TLV.parse(loading.parameters)) != nil else {
-      throw obstacle("The load parameters are not TLV. Check them with `decode tlv`.")
+      throw obstacle("The load parameters are not TLV.", .checkTLV)
     }
     guard installs.compactMap(\.installation).allSatisfy(\.parameters.isWellFormed) else {
       throw obstacle(
-        "The install parameters, or the system's among them, are not TLV. Check them with `decode tlv`.")
+        "The install parameters, or the system's among them, are not TLV.", .checkTLV)
     }
   }
 
   private func requireParametersToFit() throws {
     for request in installs {
       guard let installation = request.installation else { continue }
-      guard let parameters = installation.parameters.application else {
+      guard installation.parameters.application != nil else {
         throw obstacle("The install parameters have no C9 object, which every card wants. Add C900.")
       }
-      let room = Self.installDataLimit - request.target.bytes.count - installation.privileges.bytes.count
-      if parameters.count > room {
-        throw obstacle("\(request.target) can be given \(room) bytes of parameters, not \(parameters.count).")
-      }
+      if let excess = request.parameterExcess { throw obstacle(excess) }
     }
   }
 
@@ -131,8 +133,8 @@ struct ReplacementCheck {
         wanted.name != nil || Self.platformProviders.contains { wanted.aid.bytes.starts(with: $0) }
       if seesAll, !isOfPlatform, earlier == nil {
         throw obstacle(
-          "The new file imports \(wanted), which the card does not list. Load that library first; or, if the card "
-            + "has it built in, delete the old file with `gp delete \(load.target) --cascade`.")
+          "The new file imports \(wanted), which the card does not list.", .loadLibrary(orDelete: load.target)
+        )
       }
       unproven.append(wanted)
     }
@@ -151,8 +153,8 @@ struct ReplacementCheck {
 
   private func memoryDoubts() throws -> [String] {
     let size = loading.cap.loadData.count
-    guard let free = try card.domain.data(DataTag.resources).map(CardResources.init)?.freePersistent,
-      free < size
+    guard let resources = try card.domain.data(DataTag.resources),
+      let free = CardResources(resources).freePersistent, free < size
     else { return [] }
     return [
       "The new file has \(size) bytes, and the card has \(free) free besides what the old one gives back."

@@ -16,7 +16,7 @@ extension Registry {
   /// `nil` if this home did not load the file.
   func imports(of loadFile: AID, card: String) throws -> [CAPFile.Import]? {
     let sql = "SELECT packages FROM imports WHERE card = ? AND load_file = ?"
-    guard let row = try existing()?.run(sql, .text(card), .text(loadFile.description)).first else {
+    guard let row = try rows(sql, .text(card), .text(loadFile.description)).first else {
       return nil
     }
     return try row.text(0).split(separator: " ").map { item in

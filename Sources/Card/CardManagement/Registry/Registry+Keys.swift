@@ -4,7 +4,7 @@ import Support
 
 /// A key set that a security domain holds, or may hold.
 struct KnownKeys: Equatable {
-  /// As `--keys` takes it.
+  /// As `KeyRing` names it.
   let name: String
   let version: UInt8
   /// Set until the card has been seen to hold them, as after a PUT KEY whose answer was lost.
@@ -20,12 +20,12 @@ extension Registry {
       SELECT name, version, pending, coalesce(replaces, -1) FROM card_keys
       WHERE card = ?1 AND domain = coalesce(?2, domain) ORDER BY pending DESC, rowid DESC
       """
-    return try existing()?.run(sql, .text(card), .optional(domain?.description)).map {
-      guard let version = UInt8(exactly: try $0.integer(1)) else { throw $0.damaged }
-      return KnownKeys(
-        name: try $0.text(0), version: version, isPending: try $0.integer(2) != 0,
-        replaces: UInt8(exactly: try $0.integer(3)))
-    } ?? []
+    return try rows(sql, .text(card), .optional(domain?.description)).map { row in
+      guard let version = UInt8(exactly: try row.integer(1)) else { throw row.damaged }
+      return try KnownKeys(
+        name: row.text(0), version: version, isPending: row.integer(2) != 0,
+        replaces: UInt8(exactly: row.integer(3)))
+    }
   }
 
   /// Whether the domain was sent a key set that it has not been seen to hold.
@@ -39,11 +39,13 @@ extension Registry {
       try file().run(
         "DELETE FROM card_keys WHERE card = ? AND domain = ?", .text(card), .text(domain.description))
       for set in keys.reversed() {
+        var replaces = SQLValue.null
+        if let version = set.replaces { replaces = .integer(Int(version)) }
         try file().run(
           "INSERT OR REPLACE INTO card_keys VALUES (?, ?, ?, ?, ?, ?)", .text(card),
           .text(domain.description), .text(set.name),
           .integer(Int(set.version)), .integer(set.isPending ? 1 : 0),
-          set.replaces.map { .integer(Int($0)) } ?? .null)
+          replaces)
       }
     }
   }
@@ -51,12 +53,8 @@ extension Registry {
   /// Notes that something on the card is no use without the key `label`.
   /// `user` is a credential's identifier, or `DOMAIN/VERSION` for keys that are not a key set.
   package func noteUse(of label: String, card: String, by user: String) throws {
-    guard
-      try existing()?.run(
-        "SELECT 1 FROM key_uses WHERE label = ? AND card = ? AND user = ?", .text(label), .text(card),
-        .text(user)
-      ).first == nil
-    else { return }
+    let sql = "SELECT 1 FROM key_uses WHERE label = ? AND card = ? AND user = ?"
+    guard try rows(sql, .text(label), .text(card), .text(user)).isEmpty else { return }
     try file().run("INSERT OR IGNORE INTO key_uses VALUES (?, ?, ?)", .text(label), .text(card), .text(user))
   }
 
@@ -68,30 +66,34 @@ extension Registry {
 
   /// Lets a card whose identity has changed keep its key sets.
   func copyKeys(from old: String, to new: String) throws {
-    try existing()?.run(
-      "INSERT OR IGNORE INTO card_keys SELECT ?, domain, name, version, pending, replaces FROM card_keys WHERE card = ? ORDER BY rowid",
-      .text(new), .text(old))
+    let sql = """
+      INSERT OR IGNORE INTO card_keys
+      SELECT ?, domain, name, version, pending, replaces FROM card_keys WHERE card = ? ORDER BY rowid
+      """
+    try existing()?.run(sql, .text(new), .text(old))
   }
 
-  /// Up to 100 cards that hold, or may hold, the key `label` or something made from it.
+  /// The cards that hold, or may hold, the key `label` or something made from it.
   package func cards(dependingOn label: String) throws -> [String] {
     let sql = """
       SELECT card FROM card_keys WHERE name = ?1 OR substr(name, 1, length(?1) + 1) = ?1 || ':'
       UNION SELECT card FROM key_uses WHERE label = ?1
       """
-    return try existing()?.run(sql, .text(label)).map { try $0.text(0) } ?? []
+    return try rows(sql, .text(label)).map { try $0.text(0) }
   }
 
   /// The labels of the keys that the card depends on.
   package func labels(of card: String) throws -> [String] {
     let sql = "SELECT name FROM card_keys WHERE card = ?1 UNION SELECT label FROM key_uses WHERE card = ?1"
-    return try existing()?.run(sql, .text(card)).map { String(try $0.text(0).prefix { $0 != ":" }) } ?? []
+    let names = try rows(sql, .text(card)).map { try $0.text(0) }
+    return names.map { name in String(name.prefix { $0 != ":" }) }
   }
 
   /// The card's failed authentications that no good one has made up for.
   func failures(card: String) throws -> Int {
-    try existing()?.run("SELECT coalesce(sum(count), 0) FROM failures WHERE card = ?", .text(card)).first?
-      .integer(0) ?? 0
+    let sql = "SELECT coalesce(sum(count), 0) FROM failures WHERE card = ?"
+    guard let row = try rows(sql, .text(card)).first else { return 0 }
+    return try row.integer(0)
   }
 
   func countFailure(card: String, application: AID) throws {

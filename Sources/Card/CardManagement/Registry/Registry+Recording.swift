@@ -15,19 +15,20 @@ extension Registry {
   func share(card: String, through recording: any Recording) throws {
     for (table, list) in Self.recordedTables.sorted(by: { $0.key < $1.key }) {
       let columns = list.split(separator: ",").map(\.trimmed)
-      let rows = try recording.value("registry-\(table)", isSecret: false) {
+      let recorded = try recording.value("registry-\(table)", isSecret: false) {
         let sql = """
           SELECT json_group_array(json_array(\(list))) FROM (SELECT * FROM \(table) WHERE card = ? ORDER BY rowid)
           """
-        return Bytes((try existing()?.run(sql, .text(card)).first?.text(0) ?? "[]").utf8).hex
+        let json = try rows(sql, .text(card)).first?.text(0) ?? "[]"
+        return Bytes(json.utf8).hex
       }
-      guard recording.isReplaying, !rows.isEmpty else { continue }
+      guard recording.isReplaying, !recorded.isEmpty else { continue }
       let values = columns.indices.map { "json_extract(value, '$[\($0)]')" }.joined(separator: ", ")
       let database = try file()
       do {
         try database.run(
           "INSERT OR REPLACE INTO \(table) (\(list)) SELECT \(values) FROM json_each(?)",
-          .text(String(decoding: Bytes(hex: rows), as: UTF8.self)))
+          .text(String(decoding: Bytes(hex: recorded), as: UTF8.self)))
       } catch {
         throw SeshellError(
           .invalidFile, "The recording's registry-\(table) line is damaged. Record it again.")

@@ -70,8 +70,19 @@ package final class Registry {
     try file().transaction(body)
   }
 
-  package func existing() throws -> Database? { database != nil || Files.exists(path) ? try file() : nil }
+  /// The rows of a query, or none if the file has not been made yet.
+  package func rows(_ sql: String, _ values: SQLValue...) throws -> [Row] {
+    guard let database = try existing() else { return [] }
+    return try database.run(sql, values)
+  }
 
+  /// The file, unless it has not been made yet.
+  package func existing() throws -> Database? {
+    guard database != nil || Files.exists(path) else { return nil }
+    return try file()
+  }
+
+  /// The file, which is made if it is missing.
   package func file() throws -> Database {
     if let database { return database }
     let opened = try Database(path: path, format: Self.format)

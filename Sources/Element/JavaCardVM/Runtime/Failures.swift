@@ -4,7 +4,6 @@ extension StatusWord {
   /// A package imports what the card lacks.
   static let importNotAvailable = StatusWord(0x6438)
   /// The applet declined to be selected, or none is selected.
-  package static let selectionFailed = StatusWord(0x6999)
   /// All that a card says when an applet fails.
   static let noPreciseDiagnosis = StatusWord(0x6F00)
 }

@@ -1,5 +1,6 @@
 import Bundles
 import Credentials
+import ISO7816
 
 extension CredentialRemedy: CommandLineRemedy {
   var commandLineAdvice: String {
@@ -20,6 +21,15 @@ extension CredentialRemedy: CommandLineRemedy {
     case .runAgainAfterSuccess(let script):
       "\(script.fileName) itself had succeeded; run `\(script.rawValue)` again to be sure of the rest."
     case .maintainWithKeys(let name): "\(name) needs `maintain` where its keys are."
+    case .emulateAgain: "Use `emulate` again."
+    case .presentOne: "Present one with `emulate`."
+    case .leaveCredential: "Use `end` and `raw` to go elsewhere."
+    case .checkWithList: "Check it with `list`."
+    case .recoverUnfinishedWrite: "The write may be unfinished: `recover` settles it."
+    case .recoverAfterRollback: "Rolling back failed too, so run `recover`:"
+    case .checkContent: "Check `gp list`."
+    case .seePartialListing: "`gp list` shows the part that it gives."
+    case .deleteContent(let aid): "Remove it with `gp delete \(aid)` first."
     }
   }
 }

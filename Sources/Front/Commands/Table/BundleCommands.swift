@@ -1,6 +1,7 @@
 import Bundles
 import CAPFile
 import Credentials
+import GlobalPlatform
 import ISO7816
 import JavaCardVM
 import Scripting
@@ -42,8 +43,8 @@ struct NewBundle: Command {
     guard (5...10).contains(choices.prefix?.count ?? 5) else {
       throw Self.signature.misuse("--prefix has 5 to 10 bytes.")
     }
-    guard choices.parameters.count <= 127 else {
-      throw Self.signature.misuse("An applet takes at most 127 bytes of parameters.")
+    guard choices.parameters.count <= InstallParameters.installDataLimit else {
+      throw Self.signature.misuse(InstallParameters.limitRule)
     }
   }
 

@@ -7,6 +7,16 @@ package enum HolderVerification: String {
   case none, device
   /// Not verified, though the amount calls for it.
   case required
+
+  init(isVerified: Bool, isRequired: Bool) {
+    if isVerified {
+      self = .device
+    } else if isRequired {
+      self = .required
+    } else {
+      self = .none
+    }
+  }
 }
 
 /// An online request as its issuer gets it: the account, and the data that the cryptogram covers.
@@ -17,9 +27,11 @@ package struct CardTransaction {
 
   /// What cryptogram version 18 covers, in order, before the issuer application data.
   private static let signedObjects: [(tag: UInt32, size: Int)] = [
-    (0x9F02, 6), (0x9F03, 6), (0x9F1A, 2), (0x95, 5), (0x5F2A, 2), (0x9A, 3), (0x9C, 1), (0x9F37, 4),
-    (0x82, 2),
-    (0x9F36, 2),
+    (EMVTag.amount, 6), (EMVTag.otherAmount, 6), (EMVTag.terminalCountry, 2),
+    (EMVTag.terminalVerificationResults, 5), (EMVTag.currency, 2), (EMVTag.transactionDate, 3),
+    (EMVTag.transactionType, 1), (EMVTag.unpredictableNumber, 4),
+    (EMVTag.interchangeProfile, 2),
+    (EMVTag.transactionCounter, 2),
   ]
   private static let cryptogramVersion: UInt8 = 18
   private static let sizeLimit = 4096
@@ -33,29 +45,19 @@ package struct CardTransaction {
   package let counter: UInt16
   package let cryptogram: Bytes
   let signedData: Bytes
-  /// At least seven bytes: a length, the key index, the cryptogram version and the card's verification results.
-  private let issuerData: Bytes
+  private let issuerData: IssuerApplicationData
 
-  var keyIndex: UInt8 { issuerData[1] }
+  var keyIndex: UInt8 { issuerData.keyIndex }
   /// The type is read from what the cryptogram covers, so that a decline cannot be relabelled on the way.
-  var isOnlineRequest: Bool { issuerData[4] & 0xF0 == 0xA0 }
-  package var holderVerification: HolderVerification {
-    issuerData[4] & 0x04 != 0 ? .device : issuerData[5] & 0x08 != 0 ? .required : .none
-  }
-  package var channel: Channel { [1: .qr, 2: .web][issuerData[6]] ?? .terminal }
-  package var discretionaryData: Bytes { Bytes(issuerData.dropFirst(8)) }
+  var isOnlineRequest: Bool { issuerData.isOnlineRequest }
+  package var holderVerification: HolderVerification { issuerData.holderVerification }
+  package var channel: Channel { issuerData.channel }
+  package var discretionaryData: Bytes { issuerData.discretionaryData }
 
   /// Reads a QR payload, or EMV data objects in any order and in any templates.
   package init(_ bytes: Bytes) throws(SeshellError) {
     guard bytes.count <= Self.sizeLimit else { throw Self.fault("is longer than \(Self.sizeLimit) bytes") }
-    let objects: [TLV]
-    if bytes.first == 0x85 {
-      let applications = try ConsumerPayload(bytes).applications.map { Self.primitives(in: $0) }
-      objects = applications.first { $0.contains { $0.tag == 0x9F26 } } ?? applications[0]
-    } else {
-      guard let parsed = try? TLV.parse(bytes) else { throw Self.fault("is not whole BER-TLV") }
-      objects = Self.primitives(in: parsed)
-    }
+    let objects = try Self.objects(in: bytes)
     func optional(_ tag: UInt32, _ sizes: ClosedRange<Int>) throws(SeshellError) -> Bytes? {
       let values = Set(objects.filter { $0.tag == tag }.map(\.value))
       guard values.count <= 1 else { throw Self.fault("has different objects \(tag.tagText)") }
@@ -69,44 +71,61 @@ package struct CardTransaction {
       return value
     }
 
-    let track = try optional(0x57, 1...19)?.hex.split(separator: "D", maxSplits: 1).map(String.init)
-    guard let digits = try optional(0x5A, 1...10)?.bcdDigits ?? track?.first else {
+    // Track 2 has the account number, a separator, and then the expiry's year and month.
+    let track =
+      try optional(EMVTag.track2, 1...19)?.hex.split(separator: "D", maxSplits: 1).map(String.init) ?? []
+    guard let digits = try optional(EMVTag.accountNumber, 1...10)?.bcdDigits ?? track.first else {
       throw Self.fault("lacks an account number (5A or 57)")
     }
     number = try CardNumber(digits, subject: "The transaction's card number")
-    sequence = try optional(0x5F34, 1...1)?.hex ?? "00"
+    sequence = try optional(EMVTag.sequenceNumber, 1...1)?.hex ?? "00"
     guard sequence.isDecimal else { throw Self.fault("has a sequence number (5F34) that is not decimal") }
-    let trackDate = track?.dropFirst().first.flatMap { try? Bytes(hex: $0.prefix(4) + "01") }
-    let date = try optional(0x5F24, 3...3) ?? trackDate
+    var date = try optional(EMVTag.expiryDate, 3...3)
+    if date == nil, track.count > 1 { date = try? Bytes(hex: track[1].prefix(4) + "01") }
     expiry = date.flatMap(Expiry.init(bytes:))
-    guard (expiry == nil) == (date == nil) else { throw Self.fault("has an expiry date that is no date") }
+    if date != nil, expiry == nil { throw Self.fault("has an expiry date that is no date") }
 
-    cryptogram = try required(0x9F26, 8...8)
-    issuerData = try required(0x9F10, 7...32)
-    guard issuerData[2] == Self.cryptogramVersion else {
+    cryptogram = try required(EMVTag.cryptogram, 8...8)
+    let issuerBytes = try required(EMVTag.issuerApplicationData, IssuerApplicationData.sizes)
+    issuerData = IssuerApplicationData(issuerBytes)
+    guard issuerData.cryptogramVersion == Self.cryptogramVersion else {
       throw Self.fault(
-        "has cryptogram version \(issuerData[2]), and only \(Self.cryptogramVersion) is supported")
+        "has cryptogram version \(issuerData.cryptogramVersion), and only \(Self.cryptogramVersion) is supported"
+      )
     }
-    signedData =
-      try Self.signedObjects.map { tag, size throws(SeshellError) in try required(tag, size...size) }.joined()
-      + issuerData
-    guard let amount = Amount(bytes: try required(0x9F02, 6...6)) else {
+    var signed = Bytes()
+    for (tag, size) in Self.signedObjects { signed += try required(tag, size...size) }
+    signedData = signed + issuerBytes
+    guard let amount = Amount(bytes: try required(EMVTag.amount, 6...6)) else {
       throw Self.fault("has an amount (9F02) that is not decimal")
     }
     self.amount = amount
-    currency = try Currency(required(0x5F2A, 2...2).hex, subject: "The transaction's currency (5F2A)")
-    counter = UInt16(try required(0x9F36, 2...2).bigEndianValue)
+    currency = try Currency(
+      required(EMVTag.currency, 2...2).hex, subject: "The transaction's currency (5F2A)")
+    counter = UInt16(try required(EMVTag.transactionCounter, 2...2).bigEndianValue)
+  }
+
+  /// Of a QR payload's applications, the one that has the cryptogram counts.
+  private static func objects(in bytes: Bytes) throws(SeshellError) -> [TLV] {
+    guard let first = bytes.first, UInt32(first) == EMVTag.formatIndicator else {
+      guard let parsed = try? TLV.parse(bytes) else { throw fault("is not whole BER-TLV") }
+      return primitives(in: parsed)
+    }
+    let applications = try ConsumerPayload(bytes).applications.map { primitives(in: $0) }
+    let signed = applications.first { objects in objects.contains { $0.tag == EMVTag.cryptogram } }
+    return signed ?? applications[0]
   }
 
   private static func primitives(in objects: [TLV], depth: Int = TLV.depthLimit) -> [TLV] {
     objects.flatMap { object in
-      object.isConstructed && depth > 1
-        ? primitives(in: TLV.parseLeading(object.value).objects, depth: depth - 1) : [object]
+      guard object.isConstructed, depth > 1 else { return [object] }
+      return primitives(in: TLV.parseLeading(object.value).objects, depth: depth - 1)
     }
   }
 
   private static func fault(_ complaint: String) -> SeshellError {
     SeshellError(
-      .invalidInput, "The transaction \(complaint). Give all of what `tap`, `qr` or the card returned.")
+      .invalidInput, "The transaction \(complaint)."
+    ).advising(PaymentRemedy.giveWholeTransaction)
   }
 }

@@ -30,6 +30,9 @@ package struct IssuerHost {
       """
     ])
 
+  /// How much of the hash of a merchant's token the issuer's discretionary data holds.
+  private static let tokenHashSize = 15
+
   private let keystore: Keystore
   private let journalPath: String
   private let now: () -> Date
@@ -46,14 +49,16 @@ package struct IssuerHost {
   package func authorize(_ transaction: CardTransaction, token: Bytes? = nil) throws -> Approval {
     let label = transaction.keyIndex > 1 ? "issuer-ac-\(transaction.keyIndex)" : "issuer-ac"
     guard case .symmetric(let master) = try keystore.key(label) else {
-      throw SeshellError(.wrongKey, "The key \(label) is no 3DES key. Import the issuer's with `--type des`.")
+      throw SeshellError(.wrongKey, "The key \(label) is no 3DES key.").advising(
+        PaymentRemedy.importIssuerKey)
     }
     let cardKey = try master.emvCardKey(number: transaction.number.digits, sequence: transaction.sequence)
     let key = TransactionKey(key: try cardKey.emvSessionKey(counter: transaction.counter))
     guard constantTimeEqual(try key.cryptogram(over: transaction.signedData), transaction.cryptogram) else {
       throw SeshellError(
         .wrongCryptogram,
-        "The cryptogram is wrong: the data was changed, or the card ending in \(transaction.number.lastFour) is not from this keystore's \(label)."
+        "The cryptogram is wrong: the data was changed, "
+          + "or the card ending in \(transaction.number.lastFour) is not from this keystore's \(label)."
       )
     }
     if let objection = try objection(to: transaction, token: token) {
@@ -72,8 +77,9 @@ package struct IssuerHost {
       return "the amount needs the holder to be verified, and they were not. Pay again with authentication"
     }
     guard let token else { return nil }
-    let isForToken = try transaction.discretionaryData.elementsEqual(Digest.sha256.hash(token).prefix(15))
-    return transaction.channel == .web && isForToken ? nil : "it is no web payment for this merchant's token"
+    let tokenHash = try Digest.sha256.hash(token).prefix(Self.tokenHashSize)
+    if transaction.channel == .web, transaction.discretionaryData.elementsEqual(tokenHash) { return nil }
+    return "it is no web payment for this merchant's token"
   }
 
   private func record(_ transaction: CardTransaction, cardKey: SymmetricKey) throws {
@@ -87,13 +93,13 @@ package struct IssuerHost {
       let sql = "SELECT cryptogram, datetime(time, 'unixepoch') FROM approvals WHERE card = ? AND counter = ?"
       if let earlier = try journal.run(sql, card, .integer(counter)).first {
         let subject = "Counter \(counter) of the card ending in \(transaction.number.lastFour)"
-        throw SeshellError(
-          .replayedTransaction,
-          try "\(subject) was approved already, at \(earlier.text(1)) UTC. "
-            + (earlier.blob(0) == transaction.cryptogram
-              ? "This is a replay of that payment; make a new one."
-              : "This is another payment, so the card was copied or issued twice. Give a second card its own psn.")
-        )
+        let error = SeshellError(
+          .replayedTransaction, "\(subject) was approved already, at \(try earlier.text(1)) UTC.")
+        if try earlier.blob(0) == transaction.cryptogram {
+          throw error.adding("This is a replay of that payment; make a new one.")
+        }
+        throw error.adding(
+          "This is another payment, so the card was copied or issued twice. Give a second card its own psn.")
       }
       try journal.run(
         "INSERT INTO approvals VALUES (?, ?, ?, ?)", card, .integer(counter), .blob(transaction.cryptogram),

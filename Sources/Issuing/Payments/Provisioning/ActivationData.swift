@@ -35,22 +35,23 @@ package struct ActivationData {
     func refusal(_ complaint: String) -> SeshellError {
       SeshellError(.invalidFile, "\(source) \(complaint).")
     }
-    let text = (try? String(fileContents: contents, name: source))?.trimmed
-    guard text != "" else { throw refusal("is empty. Put the activation data in it, or leave it out") }
-    if let inner = text.flatMap(Bytes.init(base64:)),
-      Self.shape(of: String(decoding: inner, as: UTF8.self)) != nil
-    {
+    var text = ""
+    if let decoded = try? String(fileContents: contents, name: source) {
+      text = decoded.trimmed
+      if text.isEmpty { throw refusal("is empty. Put the activation data in it, or leave it out") }
+    }
+    if let inner = Bytes(base64: text), Self.shape(of: String(decoding: inner, as: UTF8.self)) != nil {
       throw refusal("is in base64, and would be encoded twice. Give the decoded activation data")
     }
-    let shape = text.flatMap(Self.shape)
+    let shape = Self.shape(of: text)
     if let expected, let shape, expected != shape {
       throw refusal(
         "is \(shape.rawValue) activation data, and the card is a \(expected.rawValue) card. Check both files")
     }
     network = expected ?? shape
-    bytes = network == nil ? contents : Bytes((text ?? "").utf8)
+    bytes = network == nil ? contents : Bytes(text.utf8)
     switch network {
-    case .visa where !Self.isVisa(text ?? ""):
+    case .visa where !Self.isVisa(text):
       throw refusal(
         "is not Visa activation data, which is MBPAC-1-FK-KEYSET--TDEA- or the same with MBPAD, and then hex")
     case .mastercard:
@@ -60,17 +61,20 @@ package struct ActivationData {
   }
 
   private static func shape(of text: String) -> CardNetwork? {
-    text.hasPrefix("MBPA") ? .visa : text.hasPrefix("{") && text.contains("\"signature") ? .mastercard : nil
+    if text.hasPrefix("MBPA") { return .visa }
+    if text.hasPrefix("{"), text.contains("\"signature") { return .mastercard }
+    return nil
   }
 
   /// The type, version, key scheme, key set, an optional key, the algorithm and the ciphertext, between dashes.
   private static func isVisa(_ text: String) -> Bool {
     let parts = text.split(separator: "-", omittingEmptySubsequences: false)
     guard parts.count >= 7, let cipher = parts.last, !text.hasControlCharacters else { return false }
-    return ["MBPAC", "MBPAD"].contains(parts[0]) && parts[1].isDecimal && !parts[2].isEmpty
-      && !parts[3].isEmpty
-      && parts[parts.count - 2] == "TDEA" && !cipher.isEmpty && cipher.count.isMultiple(of: 2)
-      && cipher.allSatisfy { $0.isASCII && $0.isHexDigit }
+    let hasTypeAndVersion = ["MBPAC", "MBPAD"].contains(parts[0]) && parts[1].isDecimal
+    let namesKeys = !parts[2].isEmpty && !parts[3].isEmpty
+    let algorithm = parts[parts.count - 2]
+    let isHex = cipher.count.isMultiple(of: 2) && cipher.allSatisfy { $0.isASCII && $0.isHexDigit }
+    return hasTypeAndVersion && namesKeys && algorithm == "TDEA" && !cipher.isEmpty && isHex
   }
 
   /// A token authentication value. Version 2 has flags, which are text; later ones list the signed fields.

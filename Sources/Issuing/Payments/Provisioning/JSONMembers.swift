@@ -5,17 +5,22 @@ import Support
 package struct JSONMembers {
   package static let sizeLimit = 1 << 16
 
-  private enum Member: Decodable {
+  private enum Member: Decodable, Equatable {
     case text(String)
     case list([String])
     case null, other
 
     init(from decoder: any Decoder) throws {
       let value = try decoder.singleValueContainer()
-      self =
-        value.decodeNil()
-        ? .null
-        : (try? .text(value.decode(String.self))) ?? (try? .list(value.decode([String].self))) ?? .other
+      if value.decodeNil() {
+        self = .null
+      } else if let text = try? value.decode(String.self) {
+        self = .text(text)
+      } else if let list = try? value.decode([String].self) {
+        self = .list(list)
+      } else {
+        self = .other
+      }
     }
   }
 
@@ -32,11 +37,12 @@ package struct JSONMembers {
     guard let decoded = try? JSONDecoder().decode([String: Member].self, from: Data(text.utf8)) else {
       throw SeshellError(
         .invalidFile,
-        "\(source) is not one JSON object. Check its braces, commas and straight quotes, and remove comments and text around it."
+        "\(source) is not one JSON object. Check its braces, commas and straight quotes, "
+          + "and remove comments and text around it."
       )
     }
     self.source = source
-    members = decoded.filter { if case .null = $1 { false } else { true } }
+    members = decoded.filter { $0.value != .null }
     if let twice = Self.repeatedName(in: text) { throw problem(twice, "is given twice") }
   }
 
@@ -52,14 +58,18 @@ package struct JSONMembers {
   /// One line of text, without the white space around it.
   func text(_ name: String, limit: Int = 256) throws(SeshellError) -> String {
     // Web pages and spreadsheets put no-break spaces between words.
-    let text = String(try string(name).trimmed.map { $0 == "\u{A0}" || $0 == "\u{202F}" ? " " : $0 })
+    let noBreakSpaces: [Character] = ["\u{A0}", "\u{202F}"]
+    let text = String(try string(name).trimmed.map { noBreakSpaces.contains($0) ? " " : $0 })
     guard (1...limit).contains(text.count), !text.hasControlCharacters else {
       throw problem(name, "must be 1 to \(limit) printable characters")
     }
     return text
   }
 
-  func optionalText(_ name: String) throws(SeshellError) -> String? { has(name) ? try text(name) : nil }
+  func optionalText(_ name: String) throws(SeshellError) -> String? {
+    guard has(name) else { return nil }
+    return try text(name)
+  }
 
   /// The digits keep their case, since the wallet gets back what it sent.
   func hex(_ name: String) throws(SeshellError) -> (text: String, bytes: Bytes) {
@@ -67,7 +77,8 @@ package struct JSONMembers {
     guard let bytes = try? Bytes(hex: text), (1...1024).contains(bytes.count) else {
       throw problem(name, "must be 1 to 1,024 bytes in hex, not in base64")
     }
-    return (text.count == 2 * bytes.count ? text : bytes.hex, bytes)
+    let hasOnlyDigits = text.count == 2 * bytes.count
+    return (hasOnlyDigits ? text : bytes.hex, bytes)
   }
 
   func base64(_ name: String) throws(SeshellError) -> Bytes {
@@ -106,7 +117,11 @@ package struct JSONMembers {
       case "\"":
         last = []
         while let next = rest.popFirst(), Unicode.Scalar(next) != "\"" {
-          last.append(Unicode.Scalar(next) == "\\" ? rest.popFirst() ?? next : next)
+          if Unicode.Scalar(next) == "\\", let escaped = rest.popFirst() {
+            last.append(escaped)
+          } else {
+            last.append(next)
+          }
         }
       case "{": depth += 1
       case "}": depth -= 1
@@ -121,8 +136,10 @@ package struct JSONMembers {
 extension [UInt8] {
   /// Reads either alphabet of RFC 4648, wrapped in lines or not, and padded or not. `nil` if it is empty.
   init?(base64 text: String) {
-    let letters = text.filter { !$0.isWhitespace && $0 != "=" }.map { $0 == "-" ? "+" : $0 == "_" ? "/" : $0 }
-    let padded = String(letters) + String(repeating: "=", count: -letters.count & 3)
+    let letters = text.filter { !$0.isWhitespace && $0 != "=" }
+    let standardFor: [Character: Character] = ["-": "+", "_": "/"]
+    let standard = String(letters.map { standardFor[$0] ?? $0 })
+    let padded = standard + String(repeating: "=", count: (4 - letters.count % 4) % 4)
     guard letters.count % 4 != 1, let data = Data(base64Encoded: padded), !data.isEmpty else { return nil }
     self.init(data)
   }

@@ -46,6 +46,7 @@ package struct PassEncryption {
 
   /// The algorithm with its length, then the two parties (NIST SP 800-56A, 5.8.2.1.1).
   private static func otherInfo(_ ephemeralPublicKey: Bytes) -> Bytes {
-    [0x0D] + Bytes("id-aes256-GCM".utf8) + Bytes("Apple".utf8) + ephemeralPublicKey
+    let algorithm = Bytes("id-aes256-GCM".utf8)
+    return [UInt8(algorithm.count)] + algorithm + Bytes("Apple".utf8) + ephemeralPublicKey
   }
 }

@@ -54,44 +54,48 @@ package struct PassPayload {
           "name": name,
         ]
       }
-    let members =
-      own.map { ($0, $1) } + (productType.map { [("productType", $0)] } ?? [])
-      + [("nonce", nonce.text), ("nonceSignature", nonceSignature.text)]
-    return Secret(JSON.members(members.map { ($0, .text($1)) }).encoded.utf8)
+    var members: [(name: String, value: JSON)] = own.map { name, text in (name, .text(text)) }
+    if let productType { members.append(("productType", .text(productType))) }
+    members.append(("nonce", .text(nonce.text)))
+    members.append(("nonceSignature", .text(nonceSignature.text)))
+    return Secret(JSON.members(members).encoded.utf8)
   }
 }
 
 extension PassPayload.Card {
   fileprivate init(_ members: JSONMembers, at date: Date) throws {
-    let kinds = ["primaryAccountNumber", "primaryAccountIdentifier", "encryptedPrimaryAccountNumber"]
+    let plain = "primaryAccountNumber"
+    let known = "primaryAccountIdentifier"
+    let encrypted = "encryptedPrimaryAccountNumber"
+    let kinds = [plain, known, encrypted]
     let common = ["productType", "nonce", "nonceSignature"]
     switch kinds.filter(members.has) {
-    case [kinds[0]]:
-      try members.allow([kinds[0], "expiration", "name"] + common, in: "the FPAN configuration")
-      let number = try CardNumber(members.text(kinds[0]), subject: "\(members.source): \(kinds[0])")
+    case [plain]:
+      try members.allow([plain, "expiration", "name"] + common, in: "the FPAN configuration")
+      let number = try CardNumber(members.text(plain), subject: "\(members.source): \(plain)")
       let expiry = try Expiry(members.text("expiration"), subject: "\(members.source): expiration")
       guard !expiry.hasPassed(at: date) else {
         throw members.problem("expiration", "is \(expiry), so the card has expired. Use its replacement")
       }
       self = .fpan(number, expiry, name: try Self.holder(in: members))
-    case [kinds[1]]:
-      try members.allow([kinds[1]] + common, in: "the FPAN ID configuration")
-      self = .fpanID(try members.text(kinds[1]))
-    case [kinds[2]]:
+    case [known]:
+      try members.allow([known] + common, in: "the FPAN ID configuration")
+      self = .fpanID(try members.text(known))
+    case [encrypted]:
       let prefixName = "primaryAccountNumberPrefix"
       try members.allow(
-        [kinds[2], prefixName, "networkName", "name"] + common, in: "the encrypted FPAN configuration")
-      let number = try members.text(kinds[2], limit: 8192)
+        [encrypted, prefixName, "networkName", "name"] + common, in: "the encrypted FPAN configuration")
+      let number = try members.text(encrypted, limit: 8192)
       let prefix = try members.text(prefixName)
       let network = try members.text("networkName")
       guard prefix.isDecimal, (6...8).contains(prefix.count) else {
         throw members.problem(prefixName, "must be the card number's first 6 to 8 digits")
       }
       guard (try? CardNumber(number)) == nil else {
-        throw members.problem(kinds[2], "is a card number in the clear. Give it as \(kinds[0])")
+        throw members.problem(encrypted, "is a card number in the clear. Give it as \(plain)")
       }
       guard CardNetwork(named: network) != .visa || Data(base64Encoded: number) != nil else {
-        throw members.problem(kinds[2], "must be base64 for Visa")
+        throw members.problem(encrypted, "must be base64 for Visa")
       }
       self = .encryptedFPAN(number, prefix: prefix, network: network, name: try Self.holder(in: members))
     default:

@@ -24,12 +24,13 @@ package enum RiskPath: String, CaseIterable, Sendable {
         .pathNotAllowed, "An issuer may not promote the orange path (reason 0G). Use the one-time code.")
     case .orange where method == .app:
       throw SeshellError(
-        .pathNotAllowed, "The orange path (reason 0G) offers no in-app verification. Use --via sms or call.")
+        .pathNotAllowed, "The orange path (reason 0G) offers no in-app verification."
+      ).advising(PaymentRemedy.verifyOutsideApp)
     case .yellow where promoting && !hasActivationData:
       throw SeshellError(
         .pathNotAllowed,
-        "Promoting yellow to green takes the issuer's activation data. Add it with `issuer encrypt --activation-data`."
-      )
+        "Promoting yellow to green takes the issuer's activation data."
+      ).advising(PaymentRemedy.addActivationData)
     case .yellow where promoting: return .green
     default: return self
     }

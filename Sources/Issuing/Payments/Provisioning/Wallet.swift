@@ -34,6 +34,7 @@ package struct Wallet {
 
   /// How long a nonce lasts, and from its sending a one-time code.
   private static let lifetime: TimeInterval = 600
+  private static let codeLength = 6
   private static let codeTries = 3
   /// What EMV's cardholder name holds.
   private static let holderSize = 26
@@ -67,7 +68,8 @@ package struct Wallet {
 
   /// The identifier under which the wallet knows a card; `nil` if it has never seen any.
   package func accountIdentifier(of number: CardNumber) throws -> String? {
-    try keys.has(WalletKeys.accounts) ? identifier("number \(number.digits)") : nil
+    guard try keys.has(WalletKeys.accounts) else { return nil }
+    return try identifier("number \(number.digits)")
   }
 
   /// The identifier of the account in an issuer's answer. It uses nothing up.
@@ -83,9 +85,10 @@ package struct Wallet {
   /// Checks an issuer's answer and provisions its card under a device number. A refusal provisions nothing.
   package func add(_ answer: JSONMembers, name: String?, decision: Decision) throws -> Addition {
     let payload = try open(answer)
-    let activation =
-      try answer.has("activationData")
-      ? ActivationData(answer.base64("activationData"), for: payload.network, source: "activationData") : nil
+    let hasActivationData = answer.has("activationData")
+    if hasActivationData {
+      _ = try ActivationData(answer.base64("activationData"), for: payload.network, source: "activationData")
+    }
     let store = try WalletStore(path: storePath)
     let card = try cardIdentity()
     let credentials = try core.credentials.list()
@@ -108,7 +111,7 @@ package struct Wallet {
       var nonce = before
       let verdict = Result {
         try judge(
-          &nonce, account: account.identifier, decision: decision, hasActivationData: activation != nil)
+          &nonce, account: account.identifier, decision: decision, hasActivationData: hasActivationData)
       }
       try store.save(nonce)
       return (before, verdict)
@@ -143,7 +146,7 @@ package struct Wallet {
   private func freshNonce(_ value: Bytes, for card: String, in store: WalletStore) throws -> WalletStore.Nonce
   {
     func refusal(_ code: ErrorCode, _ complaint: String) -> SeshellError {
-      SeshellError(code, "The nonce \(complaint). Start again with `wallet challenge`.")
+      SeshellError(code, "The nonce \(complaint).").advising(PaymentRemedy.startAgain)
     }
     guard let nonce = try store.nonce(value) else {
       throw refusal(.unknownNonce, "was not issued by this wallet")
@@ -159,10 +162,11 @@ package struct Wallet {
   }
 
   private func checkSignature(in payload: PassPayload, among credentials: [Credential]) throws {
-    let isSigned = try WalletDevice(on: core, among: credentials)?.hasSigned(
-      payload.nonce.bytes, with: payload.nonceSignature.bytes,
-      authority: keys.keystore.certificate(WalletKeys.authority), at: keys.now)
-    guard isSigned == true else {
+    guard let device = WalletDevice(on: core, among: credentials),
+      try device.hasSigned(
+        payload.nonce.bytes, with: payload.nonceSignature.bytes,
+        authority: keys.keystore.certificate(WalletKeys.authority), at: keys.now)
+    else {
       throw SeshellError(
         .badNonceSignature,
         "nonceSignature is not this element's signature of the nonce. The issuer must pass both on unchanged."
@@ -183,14 +187,17 @@ package struct Wallet {
     case .encryptedFPAN(let number, _, _, let name):
       // Only the network could tell the card's own date, so the device number gets three years.
       let end = (keys.now + 3 * 365 * 86400).ISO8601Format()
+      let yearInCentury = end.dropFirst(2).prefix(2)
+      let month = end.dropFirst(5).prefix(2)
       return .init(
         identifier: try identifier("encrypted \(number)"), suffix: nil,
-        expiry: try Expiry("\(end.dropFirst(5).prefix(2))/\(end.dropFirst(2).prefix(2))"), holder: name)
+        expiry: try Expiry("\(month)/\(yearInCentury)"), holder: name)
     case .fpanID(let identifier):
       guard let known = try store.account(identifier), !known.expiry.hasPassed(at: keys.now) else {
         throw SeshellError(
           .unknownAccount,
-          "The wallet knows no unexpired account with that primaryAccountIdentifier. Add the card by its number first."
+          "The wallet knows no unexpired account with that primaryAccountIdentifier. "
+            + "Add the card by its number first."
         )
       }
       return known
@@ -206,56 +213,75 @@ package struct Wallet {
     let pending = nonce.verification
     if let pending, pending.account != account {
       throw SeshellError(
-        .reusedNonce, "The nonce has been used for another card. Start again with `wallet challenge`.")
+        .reusedNonce, "The nonce has been used for another card."
+      ).advising(PaymentRemedy.startAgain)
     }
     if let pending, let wanted = decision.path, wanted != pending.path {
       throw SeshellError(
         .pathNotAllowed, "This request is on the \(pending.path) path, and stays there. Give its code.")
     }
-    let path = try (pending?.path ?? decision.path ?? .green).decided(
+    let recommended = pending?.path ?? decision.path ?? .green
+    let path = try recommended.decided(
       promoting: decision.promotes, hasActivationData: hasActivationData, method: decision.method)
-    let value = nonce.value
-    let given = decision.code?.filter { !$0.isWhitespace && $0 != "-" }
-    func digest(_ code: String) throws -> String { try keys.digest("code \(value.hex) \(code)") }
-    switch (pending, given) {
-    case (nil, _?):
-      throw SeshellError(.wrongCode, "No one-time code was sent for this request. Leave out code=.")
-    case (_, nil) where path == .green: break
-    case (nil, nil):
-      let code = try randomDigits(6)
-      nonce.time = keys.now
-      nonce.verification = .init(
-        path: path, account: account, codeDigest: try digest(code), triesLeft: Self.codeTries)
-      return (path, code)
-    case (_?, nil):
-      throw SeshellError(.wrongCode, "A one-time code was sent for this request. Give it as code=DIGITS.")
-    case (_?, let given?) where !given.isDecimal:
-      throw SeshellError(.invalidInput, "The one-time code must be digits. No try was used.")
-    case (let pending?, let given?):
-      if constantTimeEqual(Bytes(try digest(given).utf8), Bytes(pending.codeDigest.utf8)) { break }
-      let left = max(pending.triesLeft, 1) - 1
-      nonce.verification?.triesLeft = left
-      nonce.isUsed = left == 0
-      throw SeshellError(
-        .wrongCode,
-        "The one-time code is wrong. "
-          + (left > 0
-            ? "Tries left: \(left)." : "That was the last try; start again with `wallet challenge`."))
+    if let code = decision.code {
+      try check(code, against: &nonce)
+    } else if path != .green {
+      return (path, try sendCode(for: &nonce, path: path, account: account))
     }
     nonce.isUsed = true
     return (path, nil)
   }
 
+  /// Makes the request's one-time code. It gets only one.
+  private func sendCode(for nonce: inout WalletStore.Nonce, path: RiskPath, account: String) throws -> String
+  {
+    guard nonce.verification == nil else {
+      throw SeshellError(.wrongCode, "A one-time code was sent for this request.").advising(
+        PaymentRemedy.giveCode)
+    }
+    let code = try randomDigits(Self.codeLength)
+    nonce.time = keys.now
+    nonce.verification = WalletStore.Verification(
+      path: path, account: account, codeDigest: try digest(ofCode: code, for: nonce),
+      triesLeft: Self.codeTries)
+    return code
+  }
+
+  /// Throws unless `typed` is the code that was sent. A wrong one costs a try.
+  private func check(_ typed: String, against nonce: inout WalletStore.Nonce) throws {
+    guard let pending = nonce.verification else {
+      throw SeshellError(.wrongCode, "No one-time code was sent for this request.").advising(
+        PaymentRemedy.leaveOutCode)
+    }
+    let code = typed.filter { !$0.isWhitespace && $0 != "-" }
+    guard code.isDecimal else {
+      throw SeshellError(.invalidInput, "The one-time code must be digits. No try was used.")
+    }
+    let given = try digest(ofCode: code, for: nonce)
+    if constantTimeEqual(Bytes(given.utf8), Bytes(pending.codeDigest.utf8)) { return }
+    let left = max(pending.triesLeft, 1) - 1
+    nonce.verification?.triesLeft = left
+    nonce.isUsed = left == 0
+    let wrong = SeshellError(.wrongCode, "The one-time code is wrong.")
+    if left == 0 { throw wrong.advising(PaymentRemedy.startAgainAfterLastTry) }
+    throw wrong.adding("Tries left: \(left).")
+  }
+
+  private func digest(ofCode code: String, for nonce: WalletStore.Nonce) throws -> String {
+    try keys.digest("code \(nonce.value.hex) \(code)")
+  }
+
   private func makeDeviceNumber() throws -> CardNumber {
     let body = try Self.deviceNumberPrefix + randomDigits(11)
-    return try CardNumber((0...9).map { body + String($0) }.first(where: CardNumber.passesLuhn) ?? body)
+    let candidates = (0...9).map { checkDigit in body + String(checkDigit) }
+    return try CardNumber(candidates.first(where: CardNumber.passesLuhn) ?? body)
   }
 
   /// They come from the system's generator, not the session's, whose bytes a recording keeps.
   private func randomDigits(_ count: Int) throws -> String {
-    String(
-      (String(repeating: "0", count: count) + String(try Randomness.system.bytes(8).bigEndianValue)).suffix(
-        count))
+    let number = try Randomness.system.bytes(8).bigEndianValue
+    let padded = String(repeating: "0", count: count) + String(number)
+    return String(padded.suffix(count))
   }
 }
 

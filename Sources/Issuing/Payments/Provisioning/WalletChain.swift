@@ -19,14 +19,9 @@ package struct WalletChain {
       path = try given[0].path(
         to: roots, through: Array(given.dropFirst()), at: date, understood: Self.leafMarker)
     } catch let failure as Certificate.ChainFailure {
-      let culprit = given.dropFirst(failure.position).first ?? roots.first
-      throw Self.refusal(
-        "certificate \(failure.position + 1) (\(try culprit?.subject() ?? "")): \(failure.reason)",
-        failure.isAboutDates
-          ? "It is valid from \(try culprit?.validityText() ?? ""), and the time is \(date.ISO8601Format()); --at gives another."
-          : "Check --root, and that the request has the leaf and then its intermediate.")
+      throw try Self.refusal(for: failure, among: given, roots: roots, at: date)
     }
-    guard try zip(given, path).allSatisfy({ try $0.der() == $1.der() }) else {
+    guard try zip(given, path).allSatisfy({ offered, used in try offered.der() == used.der() }) else {
       throw Self.refusal(
         "it holds a certificate that is no part of the path", "Pass the wallet's own on, in order.")
     }
@@ -60,7 +55,8 @@ package struct WalletChain {
     }
     guard recipient.curve == .p256, leaf.allowsKeyEncipherment || leaf.allowsKeyAgreement else {
       throw Self.refusal(
-        "its leaf's key (\(recipient.algorithm)) is not a P-256 key with the key usage keyEncipherment or keyAgreement",
+        "its leaf's key (\(recipient.algorithm)) is not a P-256 key "
+          + "with the key usage keyEncipherment or keyAgreement",
         "Ask the wallet for the scheme ECC_V2.")
     }
   }
@@ -68,7 +64,7 @@ package struct WalletChain {
   /// Under Apple's production root, Apple's own policy applies in full. Test roots have other names below them.
   private func checkApplePolicy() throws {
     let names = try path.map { try $0.subject().split(separator: ",").map(String.init) }
-    guard names.last?.contains(Self.appleRoot) == true else { return }
+    guard let root = names.last, root.contains(Self.appleRoot) else { return }
     guard path.count == 3, names[1].contains(Self.appleIntermediate), path[0].allowsKeyEncipherment else {
       throw Self.refusal(
         "under Apple's root it must be a leaf with keyEncipherment, \(Self.appleIntermediate) and the root",
@@ -76,7 +72,22 @@ package struct WalletChain {
     }
   }
 
+  private static func refusal(
+    for failure: Certificate.ChainFailure, among given: [Certificate], roots: [Certificate], at date: Date
+  ) throws -> SeshellError {
+    let culprit = given.dropFirst(failure.position).first ?? roots.first
+    let subject = try culprit?.subject() ?? ""
+    let error = distrust("certificate \(failure.position + 1) (\(subject)): \(failure.reason)")
+    guard failure.isAboutDates else { return error.advising(PaymentRemedy.checkRoot) }
+    let validity = try culprit?.validityText() ?? ""
+    return error.advising(PaymentRemedy.checkTime(validity: validity, now: date.ISO8601Format()))
+  }
+
   private static func refusal(_ reason: String, _ advice: String) -> SeshellError {
-    SeshellError(.untrustedChain, "The certificate chain is not trusted: \(reason). \(advice)")
+    distrust(reason).adding(advice)
+  }
+
+  private static func distrust(_ reason: String) -> SeshellError {
+    SeshellError(.untrustedChain, "The certificate chain is not trusted: \(reason).")
   }
 }

@@ -10,6 +10,8 @@ struct WalletDevice {
   private static let configuration = UUID(
     uuid: (0x7C, 0x1F, 0x4E, 0x52, 0x93, 0xAB, 0x4D, 0x6E, 0xB0, 0xC8, 0x5A, 0x2E, 0x6F, 0x1D, 0x9B, 0x37))
   private static let context = Bytes("wallet nonce".utf8)
+  /// The applet gives its certificate in at most this many parts of this size.
+  private static let chunkLimit = 4
   private static let chunkSize = 224
 
   private let core: SessionCore
@@ -17,10 +19,8 @@ struct WalletDevice {
 
   /// `nil` if the element has none among its `credentials`.
   init?(on core: SessionCore, among credentials: [Credential]) {
-    guard
-      let found = credentials.first(where: { $0.configuration == Self.configuration && !$0.instances.isEmpty }
-      )
-    else { return nil }
+    let installed = credentials.filter { !$0.instances.isEmpty }
+    guard let found = installed.first(where: { $0.configuration == Self.configuration }) else { return nil }
     self.core = core
     credential = found
   }
@@ -35,39 +35,44 @@ struct WalletDevice {
     try core.wired.visit(credential) {
       if try certificate() == nil { _ = try core.wired.run(.exchangeKeys, fields: [:]) }
       _ = try certifiedKey(by: authority, at: date)
-      return try core.wired.scriptCard().transmit(
-        CommandAPDU(cla: 0x80, ins: 0x88, data: nonce, expectedLength: 256)
-      )
-      .accepted("to sign the nonce")
+      let command = try CommandAPDU(
+        cla: ClassByte.proprietary, ins: InstructionCode.internalAuthenticate, data: nonce,
+        expectedLength: 256)
+      return try core.wired.scriptCard().transmit(command).accepted("to sign the nonce")
     }
   }
 
   func hasSigned(_ nonce: Bytes, with signature: Bytes, authority: Certificate, at date: Date) throws -> Bool
   {
-    try core.wired.visit(credential) { try certifiedKey(by: authority, at: date) }
-      .verify(signature, of: Self.context + nonce)
+    let key = try core.wired.visit(credential) { try certifiedKey(by: authority, at: date) }
+    return try key.verify(signature, of: Self.context + nonce)
   }
 
   /// The name in the certificate derives from the card's identity, so one copied from another card does not fit.
   private func certifiedKey(by authority: Certificate, at date: Date) throws -> PublicKey {
-    let certificate = try certificate()
-    let objection = try certificate.map { try $0.objection(trusting: authority, at: date) } ?? "it has none"
-    guard let certificate, objection == nil, try certificate.subject() == "CN=\(credential.identifier.text)"
-    else {
-      throw SeshellError(
+    func refusal(_ objection: String) -> SeshellError {
+      SeshellError(
         .untrustedChain,
-        "This wallet's CA does not vouch for the certificate of \(credential.name): \(objection ?? "it is another's"). "
-          + "`exchange-keys --credential \(credential.name)` gives it a new one.")
+        "This wallet's CA does not vouch for the certificate of \(credential.name): \(objection)."
+      )
+      .advising(PaymentRemedy.certifyDevice(credential: credential.name))
+    }
+    guard let certificate = try certificate() else { throw refusal("it has none") }
+    if let objection = try certificate.objection(trusting: authority, at: date) { throw refusal(objection) }
+    guard try certificate.subject() == "CN=\(credential.identifier.text)" else {
+      throw refusal("it is another's")
     }
     return try certificate.publicKey()
   }
 
   private func certificate() throws -> Certificate? {
     var der = Bytes()
-    for _ in 0..<4 {
+    for _ in 0..<Self.chunkLimit {
       let offset = der.count.bigEndianBytes(2)
       let answer = try core.wired.scriptCard().transmit(
-        CommandAPDU(cla: 0x00, ins: 0xB0, p1: offset[0], p2: offset[1], expectedLength: 256))
+        CommandAPDU(
+          cla: ClassByte.interindustry, ins: InstructionCode.readBinary, p1: offset[0], p2: offset[1],
+          expectedLength: 256))
       if answer.status == .conditionsNotSatisfied { return nil }
       der += try answer.accepted("to read the device's certificate")
       if answer.data.count < Self.chunkSize { break }

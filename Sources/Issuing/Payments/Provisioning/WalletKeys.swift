@@ -36,7 +36,8 @@ struct WalletKeys {
     guard try authority.objection(trusting: root, at: now) == nil, !server.isSelfIssued else {
       throw SeshellError(
         .untrustedChain,
-        "The keys \(Self.root), \(Self.authority) and \(Self.server) do not make a valid chain now. Delete all three, and they are made anew."
+        "The keys \(Self.root), \(Self.authority) and \(Self.server) do not make a valid chain now. "
+          + "Delete all three, and they are made anew."
       )
     }
     return [server, authority, root]
@@ -46,7 +47,8 @@ struct WalletKeys {
     guard try has(label), case .privateKey(let key) = try keystore.key(label) else {
       throw SeshellError(
         .keyNotFound,
-        "This keystore has no private key \(label). Use the home in which `wallet challenge` ran.")
+        "This keystore has no private key \(label)."
+      ).advising(PaymentRemedy.useChallengeHome)
     }
     return key
   }
@@ -76,10 +78,11 @@ struct WalletKeys {
   {
     try add(label) {
       let key = try PrivateKey(generating: .p256)
+      let signingKey = try issuer.map(privateKey) ?? key
       let certificate = try Certificate(
         certifying: key.publicKey, commonName: "seshell test \(label) \(key.publicKey.fingerprint().hex)",
         validity: (now - Self.day)..<(now + 30 * 365 * Self.day), issuer: issuer.map(keystore.certificate),
-        signingKey: issuer.map(privateKey) ?? key, extensions: extensions, randomness: .system)
+        signingKey: signingKey, extensions: extensions, randomness: .system)
       if issuer == nil { notice("Generated the wallet's test CA, \(label) and the keys below it.") }
       return (.privateKey(key), certificate)
     }

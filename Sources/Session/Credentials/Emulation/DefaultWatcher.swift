@@ -50,7 +50,7 @@ package final class DefaultWatcher {
 
   /// Is the card in a vpcd reader until the link closes or `shouldStop` says so, and ends what it presents then.
   package func serve(_ link: VPCDLink, until shouldStop: () throws -> Bool) throws {
-    let relay = FieldRelay(enter: enter) { [unowned self] in try present(on: $0, after: .field) }
+    let relay = FieldRelay(enter: enter) { [unowned self] core in try present(on: core, after: .field) }
     let served = Result {
       try relay.serve(link) {
         var hasEnded = false
@@ -65,18 +65,23 @@ package final class DefaultWatcher {
         return try hasEnded || shouldStop()
       }
     }
-    try enter { if $0.emulation.field != nil { try $0.returnToManagement() } }
+    try enter { core in
+      if core.emulation.field != nil { try core.returnToManagement() }
+    }
     _ = try served.get()
   }
 
   private func present(on core: SessionCore, after trigger: Trigger) throws {
-    let passing: [ErrorCode] = [.userCanceledAuthorization, .wrongPassphrase, .resourceUnavailable]
+    let survivable: [ErrorCode] = [.userCanceledAuthorization, .wrongPassphrase, .resourceUnavailable]
     let outcome: Outcome
     willAsk()
     do {
-      let credential = try core.presentment.presentDefault(inField: trigger == .field)
-      outcome = credential.map { .presented($0, notice: core.emulation.notice ?? "") } ?? .suppressed
-    } catch let error as SeshellError where passing.contains(error.code) {
+      if let credential = try core.presentment.presentDefault(inField: trigger == .field) {
+        outcome = .presented(credential, notice: core.emulation.notice ?? "")
+      } else {
+        outcome = .suppressed
+      }
+    } catch let error as SeshellError where survivable.contains(error.code) {
       outcome = .failed(error)
     }
     if case .suppressed = outcome, trigger == .field { isReaderTurnedAway = true }

@@ -21,6 +21,7 @@ final class EmulatedField: CardTransport {
   private let send: (CommandAPDU) throws -> ResponseAPDU
   private let deselect: () throws -> Void
   private let emit: (CredentialSession.Event) -> Void
+  /// The index of the selected instance.
   private var selected: Int?
   private var isPowered = false
 
@@ -43,7 +44,8 @@ final class EmulatedField: CardTransport {
 
   func transmit(_ command: Bytes) throws -> Bytes {
     guard isPresent else {
-      throw SeshellError(.invalidSessionState, "Card emulation has ended. Use `emulate` again.")
+      throw SeshellError(.invalidSessionState, "Card emulation has ended.").advising(
+        CredentialRemedy.emulateAgain)
     }
     powerUp()
     switch Routing(command, isAnySelected: selected != nil) {
@@ -71,12 +73,12 @@ final class EmulatedField: CardTransport {
 
   /// The card is only ever asked for an instance by its whole AID, so a prefix cannot lead it elsewhere.
   private func select(_ command: CommandAPDU) throws -> ResponseAPDU {
-    let start = command.p2 & 0x03 == 0x02 ? selected.map { $0 + 1 } ?? 0 : 0
-    guard
-      let match = instances.indices.dropFirst(start).first(where: {
-        instances[$0].bytes.starts(with: command.data)
-      })
-    else { return ResponseAPDU(status: .notFound) }
+    var start = 0
+    if command.occurrence == .next, let selected { start = selected + 1 }
+    let match = instances.indices.dropFirst(start).first { index in
+      instances[index].bytes.starts(with: command.data)
+    }
+    guard let match else { return ResponseAPDU(status: .notFound) }
     let response = try send(.select(instances[match].bytes))
     selected = response.status.isCompleted ? match : nil
     return response
@@ -87,9 +89,12 @@ final class EmulatedField: CardTransport {
     guard let selected, let rule = transactions.first(where: { command.header.starts(with: $0.after) })
     else { return }
     hasTransacted = true
-    let objects = rule.tags.flatMap { tag in TLV.find(tag, in: data).map { TLV(tag, $0).bytes } ?? [] }
-    emit(
-      .connectivityEvent(
-        .init(instanceApplicationIdentifier: Data(instances[selected].bytes), data: Data(objects))))
+    var objects = Bytes()
+    for tag in rule.tags {
+      if let value = TLV.find(tag, in: data) { objects += TLV(tag, value).bytes }
+    }
+    let event = CredentialSession.ConnectivityEvent(
+      instanceApplicationIdentifier: Data(instances[selected].bytes), data: Data(objects))
+    emit(.connectivityEvent(event))
   }
 }

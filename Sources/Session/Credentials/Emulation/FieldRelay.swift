@@ -32,16 +32,17 @@ package final class FieldRelay: CardTransport {
   }
 
   package func transmit(_ command: Bytes) throws -> Bytes {
-    let isSelect = (try? CommandAPDU(bytes: command))?.selectsApplication == true
-    var answer = ResponseAPDU(status: isSelect ? .notFound : .noApplicationSelected).bytes
+    let parsed = try? CommandAPDU(bytes: command)
+    let isSelect = parsed?.selectsApplication ?? false
+    var answer = ResponseAPDU(status: isSelect ? .notFound : .selectionFailed).bytes
     try enter { core in
       if let onReader {
         // PC/SC keeps the power on between programs, so a SELECT after a transaction is the next reader.
-        if isSelect, core.emulation.field?.hasTransacted == true { try endPresentation(core) }
+        if isSelect, let field = core.emulation.field, field.hasTransacted { try endPresentation(core) }
         if core.state == .management, !wasRefused {
           try onReader(core)
           followsField = core.emulation.field != nil
-          wasRefused = core.emulation.field == nil
+          wasRefused = !followsField
         }
       }
       if let field = core.emulation.field { answer = try field.transmit(command) }

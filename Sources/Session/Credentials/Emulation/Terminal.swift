@@ -32,15 +32,14 @@ package struct Terminal {
 
   /// A card may hold several kinds of credential, so the terminals that take these fields get the first try.
   private func discover(on channel: CardChannel, for fields: [String: String]) throws -> AppletBundle {
-    func fits(_ bundle: AppletBundle) -> Bool {
-      (try? bundle.manifest.values(for: .tap, from: fields)) != nil
-    }
+    func fits(_ bundle: AppletBundle) -> Bool { bundle.manifest.accepts(fields, for: .tap) }
     let terminals = catalog.bundles.filter { $0.has(.tap) }
     for bundle in terminals.filter(fits) + terminals.filter({ !fits($0) }) {
       for prefix in bundle.manifest.contactlessPrefixes where try channel.select(prefix).status.isSuccess {
         return bundle
       }
     }
-    throw SeshellError(.cardRefused, "No credential answers in the field. Present one with `emulate`.")
+    throw SeshellError(.cardRefused, "No credential answers in the field.").advising(
+      CredentialRemedy.presentOne)
   }
 }

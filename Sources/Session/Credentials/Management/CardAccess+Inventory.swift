@@ -40,7 +40,8 @@ extension CardAccess {
     }
     guard let example = omitted.first else { return listing }
     warnOnce(
-      "The card's registry leaves out \(example.aid), which is on the card. Credentials that this home does not know may be missing."
+      "The card's registry leaves out \(example.aid), which is on the card. "
+        + "Credentials that this home does not know may be missing."
     )
     var extended = listing
     extended.entries += omitted

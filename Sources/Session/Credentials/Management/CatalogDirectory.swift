@@ -31,7 +31,8 @@ struct CatalogDirectory: CredentialDirectory {
     else {
       return stored
     }
-    return inventory.records + (listing.isComplete ? [] : inventory.unlisted)
+    if listing.isComplete { return inventory.records }
+    return inventory.records + inventory.unlisted
   }
 
   func loadFile(_ aid: AID, version: CAPFile.Version?) -> CAPFile? {
@@ -52,7 +53,7 @@ extension CredentialRecord: InstalledCredential {
     let lost = instances.filter { deleted.contains($0.aid) || deleted.contains($0.package) }
     if lost.isEmpty { return false }
     guard lost.count == applications.count else {
-      // The record stays, so that `delete` can remove what is left of the credential.
+      // The record stays, so that a deletion can remove what is left of the credential.
       try registry.note("lost", card: card, identifier: identifier, name: name)
       return true
     }

@@ -9,6 +9,11 @@ import Support
 ///
 /// Nothing about them is stored, so every step can simply be repeated after an interruption.
 struct CredentialDomain {
+  /// The size of a card's own diversification data.
+  private static let contextSize = 10
+  /// The life cycle state of a domain that is not personalized yet (GlobalPlatform 2.3.1, table 11-5).
+  private static let selectable: UInt8 = 0x07
+
   let aid: AID
   let masterLabel: String
   let access: CardAccess
@@ -17,10 +22,9 @@ struct CredentialDomain {
   func keys(on card: IdentifiedCard) throws -> CandidateKeys? {
     do {
       // KDF3 over the card and the domain, since domains on one card may share their diversification data.
-      let context = try Digest.sha256.hash(Bytes("seshell domain \(card.identity.text) \(aid)".utf8)).prefix(
-        10)
-      let keys = try access.ring.keystore.keySet(masterLabel).diversifying(.kdf3).diversified(
-        with: Bytes(context))
+      let digest = try Digest.sha256.hash(Bytes("seshell domain \(card.identity.text) \(aid)".utf8))
+      let master = try access.ring.keystore.keySet(masterLabel).diversifying(.kdf3)
+      let keys = try master.diversified(with: Bytes(digest.prefix(Self.contextSize)))
       return CandidateKeys(name: "those derived from \(masterLabel)", keys: keys)
     } catch ErrorCode.keyNotFound {
       return nil
@@ -43,7 +47,7 @@ struct CredentialDomain {
     }
 
     var entries = try applications(of: card)
-    if entries.contains(where: { $0.aid == aid && $0.lifeCycle == 0x07 }) {
+    if entries.contains(where: { $0.aid == aid && $0.lifeCycle == Self.selectable }) {
       _ = try SecurityDomain(on: access.channel, aid: aid)
       _ = try access.openSecureChannel(keysOf: card, preferring: keys(on: card))
       try own.setDomainPersonalized()

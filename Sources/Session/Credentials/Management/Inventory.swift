@@ -43,9 +43,14 @@ struct Inventory {
   func record(_ identifier: UUID) throws -> CredentialRecord {
     guard let record = records.first(where: { $0.identifier == identifier }) else {
       throw SeshellError(
-        .credentialDoesNotExist, "This card has no credential \(identifier.text). See `list`.")
+        .credentialDoesNotExist, "This card has no credential \(identifier.text)."
+      ).advising(CredentialRemedy.list)
     }
     return record
+  }
+
+  func records(besides record: CredentialRecord) -> [CredentialRecord] {
+    records.filter { $0.identifier != record.identifier }
   }
 
   func contains(_ application: AID) -> Bool { applications.contains(application) }
@@ -57,21 +62,28 @@ struct Inventory {
       let package = record.instances.first(where: { $0.aid == instance })?.package,
       record.loadFiles.contains(where: { $0.aid == package && !$0.wasPresent })
     else { return nil }
-    let foreign = applications.entries.filter {
-      !record.applications.contains($0.aid) && !$0.privileges.contains(.securityDomain)
+    let foreign = applications.entries.filter { entry in
+      !record.applications.contains(entry.aid) && !entry.privileges.contains(.securityDomain)
     }
-    return foreign.allSatisfy { $0.loadFile != nil && $0.loadFile != package } ? package : nil
+    // One whose load file the card does not name may be from this one.
+    if foreign.contains(where: { $0.loadFile == nil || $0.loadFile == package }) { return nil }
+    return package
   }
 
   /// Whether every instance was installed and made selectable. A locked one still counts.
   func isComplete(_ record: CredentialRecord) -> Bool {
-    record.applications.allSatisfy { applications.entry(for: $0)?.wasMadeSelectable == true }
+    record.applications.allSatisfy { aid in
+      guard let entry = applications.entry(for: aid) else { return false }
+      return entry.wasMadeSelectable
+    }
   }
 
   func credentials() throws -> [Credential] { try credentials(of: records) }
 
   func credentials(of records: [CredentialRecord]) throws -> [Credential] {
-    var keyInfo = records.isEmpty ? [:] : [domain.aid: try domain.data(DataTag.keyInformation)]
+    if records.isEmpty { return [] }
+    var keyInfo: [AID: Bytes] = [:]
+    keyInfo[domain.aid] = try domain.data(DataTag.keyInformation)
     // Another domain must be selected to be asked, which ends the secure channel; so this comes last.
     for own in records.filter(isComplete).compactMap(\.domain) {
       keyInfo[own] = try? SecurityDomain(on: domain.channel, aid: own).data(DataTag.keyInformation)
@@ -84,10 +96,11 @@ struct Inventory {
       let instances = record.instances.map { plan in
         let entry = applications.entry(for: plan.aid)
         let owner = entry?.domain ?? domain.aid
+        var lifeCycleState = Data()
+        if let state = entry?.lifeCycle { lifeCycleState.append(state) }
         return InstanceInfo(
-          plan: plan, securityDomainAID: Data(owner.bytes),
-          securityDomainKeyInfo: Data(keyInfo[owner].flatMap { $0 } ?? []),
-          lifeCycleState: Data(entry?.lifeCycle.map { [$0] } ?? []))
+          plan: plan, securityDomainAID: Data(owner.bytes), securityDomainKeyInfo: Data(keyInfo[owner] ?? []),
+          lifeCycleState: lifeCycleState)
       }
       return record.credential(.installed(instances: instances))
     }
@@ -100,11 +113,14 @@ extension AppletBundle {
     let suffixes = applications.compactMap(manifest.instances[0].suffix)
     guard !suffixes.isEmpty else { return [] }
     let files = try loadFiles()
+    let loadFiles = files.map { file in
+      CredentialRecord.LoadFile(aid: file.packageAID, sha256: [], wasPresent: true)
+    }
     return try suffixes.map { suffix in
       try CredentialRecord(
         card: card.identity.text, manifest: manifest, suffix: suffix, name: nil,
-        loadFiles: files.map { .init(aid: $0.packageAID, sha256: [], wasPresent: true) },
-        package: { try loadFile(holding: $0, among: files).packageAID })
+        loadFiles: loadFiles,
+        package: { module in try loadFile(holding: module, among: files).packageAID })
     }
   }
 }
@@ -115,7 +131,8 @@ extension SecurityDomain {
     let listing = try status(of: kind)
     guard listing.isComplete else {
       throw SeshellError(
-        .invalidResponse, "The card cut its registry short. `gp list` shows the part that it gives.")
+        .invalidResponse, "The card cut its registry short."
+      ).advising(CredentialRemedy.seePartialListing)
     }
     return listing
   }

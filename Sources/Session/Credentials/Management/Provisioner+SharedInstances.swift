@@ -14,8 +14,8 @@ extension Provisioner {
       else { continue }
       throw SeshellError(
         .conditionsNotSatisfied,
-        "The card has \(plan.aid) from another load file, \(loadFile), and this bundle brings its own. Remove it with `gp delete \(plan.aid)` first."
-      )
+        "The card has \(plan.aid) from another load file, \(loadFile), and this bundle brings its own."
+      ).advising(CredentialRemedy.deleteContent(plan.aid))
     }
   }
 
@@ -35,14 +35,16 @@ extension Provisioner {
   func removeSharedInstances(of record: CredentialRecord, inventory: Inventory) throws {
     // A credential that the listing leaves out may use them.
     guard inventory.applications.isComplete else { return }
-    let used = inventory.records.filter { $0.identifier != record.identifier }.flatMap(\.shared).map(\.aid)
+    let used = inventory.records(besides: record).flatMap(\.shared).map(\.aid)
     for plan in record.shared.reversed() where !used.contains(plan.aid) {
       guard let entry = inventory.applications.entries.first(where: { $0.aid == plan.aid }) else { continue }
-      // A card that does not name load files leaves it open whose instance this is, unless the file came with it.
-      let isOurs =
-        entry.loadFile.map { $0 == plan.package }
-        ?? record.loadFiles.contains { $0.aid == plan.package && !$0.wasPresent }
-      if isOurs { try manager.remove(plan.aid) }
+      if isOwn(entry, plan: plan, of: record) { try manager.remove(plan.aid) }
     }
+  }
+
+  private func isOwn(_ entry: RegistryEntry, plan: InstancePlan, of record: CredentialRecord) -> Bool {
+    if let loadFile = entry.loadFile { return loadFile == plan.package }
+    // A card that does not name load files leaves it open whose instance this is, unless the file came with it.
+    return record.loadFiles.contains { $0.aid == plan.package && !$0.wasPresent }
   }
 }

@@ -43,15 +43,15 @@ struct Provisioner {
   {
     let before = try settledInventory()
     let loaded = try domain.completeStatus(of: .loadFile)
+    let loadFiles = try files.map { file in
+      CredentialRecord.LoadFile(
+        aid: file.packageAID, sha256: try Digest.sha256.hash(file.loadData),
+        wasPresent: loaded.contains(file.packageAID))
+    }
     var record = try CredentialRecord(
       card: card.identity.text, manifest: bundle.manifest,
-      suffix: access.channel.randomness.bytes(Manifest.Instance.suffixSize), name: name,
-      loadFiles: files.map {
-        .init(
-          aid: $0.packageAID, sha256: try Digest.sha256.hash($0.loadData),
-          wasPresent: loaded.contains($0.packageAID))
-      },
-      package: { try bundle.loadFile(holding: $0, among: files).packageAID })
+      suffix: access.channel.randomness.bytes(Manifest.Instance.suffixSize), name: name, loadFiles: loadFiles,
+      package: { module in try bundle.loadFile(holding: module, among: files).packageAID })
     try refuseConflicts(of: record, files: files, inventory: before, loaded: loaded)
     try refuseForeignSharedInstances(of: record, inventory: before)
 
@@ -69,23 +69,13 @@ struct Provisioner {
           domain.installation(
             ofDomain: own, loadFiles: loaded, parameters: bundle.manifest.domain?.parameters))
       }
-      for (plan, instance) in zip(record.instances, bundle.manifest.instances) {
-        let isContactless =
-          startsDeactivated && (bundle.manifest.isContactless(plan.aid) || plan.type != .standalone)
-        let file = try bundle.loadFile(holding: plan.module, among: files)
-        try manager.perform(
-          .install(
-            plan.aid, module: plan.module, loadFile: plan.package, from: file,
-            privileges: instance.privileges,
-            parameters: InstallParameters(
-              application: instance.parameters,
-              system: isContactless ? record.contactlessParameters(for: plan) : [])))
-      }
+      try installOwnInstances(of: record, from: bundle, files: files, startsDeactivated: startsDeactivated)
       // The new entries may be what takes a card's listing beyond the length that it can give.
       let after = try access.inventory(of: card, catalog: catalog, allowingGaps: true)
       guard after.isComplete(record) else {
         throw SeshellError(
-          .cardRefused, "The card accepted INSTALL but does not list the instance. Check `gp list`.")
+          .cardRefused, "The card accepted INSTALL but does not list the instance."
+        ).advising(CredentialRemedy.checkContent)
       }
       var finished = record
       finished.unfinished = nil
@@ -97,6 +87,21 @@ struct Provisioner {
       throw interrupted(error)
     }
     return installed
+  }
+
+  private func installOwnInstances(
+    of record: CredentialRecord, from bundle: AppletBundle, files: [CAPFile], startsDeactivated: Bool
+  ) throws {
+    for (plan, instance) in zip(record.instances, bundle.manifest.instances) {
+      let isContactless = bundle.manifest.isContactless(plan.aid) || plan.type != .standalone
+      var system = Bytes()
+      if startsDeactivated, isContactless { system = record.contactlessParameters(for: plan) }
+      let file = try bundle.loadFile(holding: plan.module, among: files)
+      try manager.perform(
+        .install(
+          plan.aid, module: plan.module, loadFile: plan.package, from: file, privileges: instance.privileges,
+          parameters: InstallParameters(application: instance.parameters, system: system)))
+    }
   }
 
   func delete(_ identifier: UUID) throws {
@@ -172,8 +177,7 @@ struct Provisioner {
       }
     }
     try removeSharedInstances(of: record, inventory: inventory)
-    let others = inventory.records.filter { $0.identifier != record.identifier }.flatMap(\.loadFiles).map(
-      \.aid)
+    let others = inventory.records(besides: record).flatMap(\.loadFiles).map(\.aid)
     for file in record.loadFiles.reversed() where !file.wasPresent && !(others + gone).contains(file.aid) {
       do {
         try manager.remove(file.aid)
@@ -202,12 +206,12 @@ struct Provisioner {
       try remove(doomed, from: inventory(), action: "rolled back")
       return failure.adding("The provisioning was rolled back.")
     } catch {
-      return failure.adding("Rolling back failed too, so run `recover`: \(SeshellError(error))")
+      return failure.advising(CredentialRemedy.recoverAfterRollback).because(SeshellError(error))
     }
   }
 
   private func interrupted(_ error: any Error) -> SeshellError {
-    SeshellError(error).withUnknownOutcome.adding("The write may be unfinished: `recover` settles it.")
+    SeshellError(error).withUnknownOutcome.advising(CredentialRemedy.recoverUnfinishedWrite)
   }
 
   private func refuseConflicts(
@@ -224,19 +228,17 @@ struct Provisioner {
     }
     for (file, wanted) in zip(files, record.loadFiles) {
       guard let entry = loaded.entries.first(where: { $0.aid == wanted.aid }) else { continue }
-      let users = inventory.records.filter { $0.loadFiles.contains { $0.aid == wanted.aid } }
-      let hashes = users.flatMap(\.loadFiles).filter { $0.aid == wanted.aid && !$0.sha256.isEmpty }.map(
-        \.sha256)
-      let version = [file.packageVersion.major, file.packageVersion.minor]
-      if hashes.allSatisfy({ $0 == wanted.sha256 }), entry.version.map({ $0 == version }) != false {
-        continue
+      let users = inventory.records.filter { other in other.loadFiles.contains { $0.aid == wanted.aid } }
+      let hasOtherHash = users.flatMap(\.loadFiles).contains { used in
+        used.aid == wanted.aid && !used.sha256.isEmpty && used.sha256 != wanted.sha256
       }
-      throw SeshellError(
-        .conditionsNotSatisfied,
-        "The card has another build of the load file \(wanted.aid). "
-          + (users.isEmpty
-            ? "Remove it with `gp delete \(wanted.aid)` first."
-            : "Replacing it would lose \(users.map(\.name).abridged); delete them first."))
+      let version = [file.packageVersion.major, file.packageVersion.minor]
+      let hasOtherVersion = entry.version != nil && entry.version != version
+      guard hasOtherHash || hasOtherVersion else { continue }
+      let conflict = SeshellError(
+        .conditionsNotSatisfied, "The card has another build of the load file \(wanted.aid).")
+      if users.isEmpty { throw conflict.advising(CredentialRemedy.deleteContent(wanted.aid)) }
+      throw conflict.adding("Replacing it would lose \(users.map(\.name).abridged); delete them first.")
     }
   }
 }

@@ -15,6 +15,18 @@ struct CredentialRecord {
     var wasPresent: Bool
   }
 
+  /// The places of `columns` in a row.
+  private enum Column {
+    static let identifier = 0
+    static let card = 1
+    static let configuration = 2
+    static let name = 3
+    static let instances = 4
+    static let loadFiles = 5
+    static let unfinished = 6
+    static let domain = 7
+  }
+
   static let columns = Registry.credentialColumns
   /// Stands for the type of a shared instance in the column `instances`.
   private static let sharedMark = "shared"
@@ -38,12 +50,14 @@ struct CredentialRecord {
     card: String, manifest: Manifest, suffix: Bytes, name: String?, loadFiles: [LoadFile],
     package: (AID) throws -> AID
   ) throws {
-    instances = try manifest.instances.map {
-      InstancePlan(
-        aid: try $0.aid(suffix: suffix), package: try package($0.module), module: $0.module, type: $0.type)
+    instances = try manifest.instances.map { instance in
+      try InstancePlan(
+        aid: instance.aid(suffix: suffix), package: package(instance.module), module: instance.module,
+        type: instance.type)
     }
-    shared = try manifest.sharedInstances.map {
-      InstancePlan(aid: $0.aid, package: try package($0.module), module: $0.module, type: .standalone)
+    shared = try manifest.sharedInstances.map { instance in
+      try InstancePlan(
+        aid: instance.aid, package: package(instance.module), module: instance.module, type: .standalone)
     }
     identifier = try Credential.identifier(card: card, instance: instances[0].aid)
     domain = try manifest.domain?.aid(suffix: suffix)
@@ -62,7 +76,7 @@ struct CredentialRecord {
         return made
       }
     }
-    let plans = try items(in: 4, parts: 4) { parts -> (plan: InstancePlan, isShared: Bool)? in
+    let plans = try items(in: Column.instances, parts: 4) { parts -> (plan: InstancePlan, isShared: Bool)? in
       let isShared = parts[3] == Self.sharedMark
       guard let type = isShared ? .standalone : InstanceType(rawValue: parts[3]) else { return nil }
       let plan = try InstancePlan(
@@ -71,35 +85,48 @@ struct CredentialRecord {
     }
     instances = plans.filter { !$0.isShared }.map(\.plan)
     shared = plans.filter(\.isShared).map(\.plan)
-    loadFiles = try items(in: 5, parts: 3) {
-      try LoadFile(aid: AID(hex: $0[0]), sha256: Bytes(hex: $0[1]), wasPresent: $0[2] == "present")
+    loadFiles = try items(in: Column.loadFiles, parts: 3) { parts in
+      try LoadFile(aid: AID(hex: parts[0]), sha256: Bytes(hex: parts[1]), wasPresent: parts[2] == "present")
     }
-    let work = try row.optionalText(6)
+    let work = try row.optionalText(Column.unfinished)
     unfinished = work.flatMap(UnfinishedWork.init)
-    guard let identifier = UUID(uuidString: try row.text(0)),
-      let configuration = UUID(uuidString: try row.text(2)),
-      !instances.isEmpty, (work == nil) == (unfinished == nil)
+    if work != nil, unfinished == nil { throw row.damaged }
+    guard let identifier = UUID(uuidString: try row.text(Column.identifier)),
+      let configuration = UUID(uuidString: try row.text(Column.configuration)),
+      !instances.isEmpty
     else { throw row.damaged }
     self.identifier = identifier
     self.configuration = configuration
-    domain = try row.optionalText(7).map { text in
+    domain = try row.optionalText(Column.domain).map { text in
       guard let aid = try? AID(hex: text) else { throw row.damaged }
       return aid
     }
-    card = try row.text(1)
-    name = try row.text(3)
+    card = try row.text(Column.card)
+    name = try row.text(Column.name)
   }
 
   /// Everything that it puts on the card's list of applications, in the order of installing.
-  var applications: [AID] { (domain.map { [$0] } ?? []) + instances.map(\.aid) }
+  var applications: [AID] {
+    let own = instances.map(\.aid)
+    guard let domain else { return own }
+    return [domain] + own
+  }
 
   var encodedInstances: String {
-    let marked = instances.map { ($0, $0.type.rawValue) } + shared.map { ($0, Self.sharedMark) }
-    return marked.map { "\($0.aid)/\($0.package)/\($0.module)/\($1)" }.joined(separator: " ")
+    func item(_ plan: InstancePlan, type: String) -> String {
+      "\(plan.aid)/\(plan.package)/\(plan.module)/\(type)"
+    }
+    let ownItems = instances.map { item($0, type: $0.type.rawValue) }
+    let sharedItems = shared.map { item($0, type: Self.sharedMark) }
+    return (ownItems + sharedItems).joined(separator: " ")
   }
 
   var encodedLoadFiles: String {
-    loadFiles.map { "\($0.aid)/\($0.sha256.hex)/\($0.wasPresent ? "present" : "new")" }.joined(separator: " ")
+    let items = loadFiles.map { file in
+      let origin = file.wasPresent ? "present" : "new"
+      return "\(file.aid)/\(file.sha256.hex)/\(origin)"
+    }
+    return items.joined(separator: " ")
   }
 
   func credential(_ state: Credential.State) -> Credential {

@@ -22,9 +22,8 @@ package struct LinkedAccount: Equatable, Sendable {
 extension Registry {
   package func account(of credential: UUID) throws -> LinkedAccount? {
     let sql = "SELECT account, suffix, device_suffix FROM accounts WHERE identifier = ?"
-    return try existing()?.run(sql, .text(credential.text)).first.map {
-      try LinkedAccount(identifier: $0.text(0), suffix: $0.optionalText(1), deviceSuffix: $0.text(2))
-    }
+    guard let row = try rows(sql, .text(credential.text)).first else { return nil }
+    return try LinkedAccount(identifier: row.text(0), suffix: row.optionalText(1), deviceSuffix: row.text(2))
   }
 
   package func link(_ credential: UUID, to account: LinkedAccount) throws {

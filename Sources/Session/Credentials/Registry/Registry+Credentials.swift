@@ -14,7 +14,7 @@ extension Registry {
 
   func records(card: String) throws -> [CredentialRecord] {
     let sql = "SELECT \(CredentialRecord.columns) FROM credentials WHERE card = ? ORDER BY name"
-    return try existing()?.run(sql, .text(card)).map(CredentialRecord.init) ?? []
+    return try rows(sql, .text(card)).map(CredentialRecord.init)
   }
 
   /// Stores the record, and `action` in the history if there is one, in one commit.
@@ -50,29 +50,25 @@ extension Registry {
       SELECT action FROM history WHERE card = ? AND identifier = ? AND (action GLOB 'maintain*' OR action = 'provisioned')
       ORDER BY rowid DESC LIMIT 1
       """
-    return try existing()?.run(sql, .text(card), .text(identifier.text)).first?.text(0).hasPrefix("maintain")
-      ?? false
+    guard let last = try rows(sql, .text(card), .text(identifier.text)).first else { return false }
+    return try last.text(0).hasPrefix("maintain")
   }
 
   func history(card: String) throws -> [Event] {
     let sql = "SELECT time, name, identifier, action FROM history WHERE card = ? ORDER BY rowid"
-    return try existing()?.run(sql, .text(card)).map {
-      Event(
-        time: Date(timeIntervalSince1970: Double(try $0.integer(0))), name: try $0.text(1),
-        identifier: try $0.text(2), action: try $0.text(3))
-    } ?? []
+    return try rows(sql, .text(card)).map { row in
+      let time = Date(timeIntervalSince1970: Double(try row.integer(0)))
+      return try Event(time: time, name: row.text(1), identifier: row.text(2), action: row.text(3))
+    }
   }
 
   package func cardsWithUnfinishedWork() throws -> [String] {
-    try existing()?.run("SELECT DISTINCT card FROM credentials WHERE unfinished IS NOT NULL").map {
-      try $0.text(0)
-    } ?? []
+    try rows("SELECT DISTINCT card FROM credentials WHERE unfinished IS NOT NULL").map { try $0.text(0) }
   }
 
   /// The credential names of one card, or of any, for completion.
   func names(card: String?) throws -> [String] {
-    try existing()?.run(
-      "SELECT DISTINCT name FROM credentials WHERE card = coalesce(?, card) LIMIT 1000", .optional(card)
-    ).map { try $0.text(0) } ?? []
+    let sql = "SELECT DISTINCT name FROM credentials WHERE card = coalesce(?, card) LIMIT 1000"
+    return try rows(sql, .optional(card)).map { try $0.text(0) }
   }
 }

@@ -6,7 +6,7 @@ import Support
 /// The credential that a field or a double click presents, for each card.
 extension Registry {
   func defaultCredential(card: String) throws -> String? {
-    try existing()?.run("SELECT identifier FROM defaults WHERE card = ?", .text(card)).first?.text(0)
+    try rows("SELECT identifier FROM defaults WHERE card = ?", .text(card)).first?.text(0)
   }
 
   func setDefaultCredential(_ identifier: UUID?, card: String) throws {

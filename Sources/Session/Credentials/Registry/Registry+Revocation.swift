@@ -17,13 +17,12 @@ extension Registry {
 
   /// What scripts can ask of the registry.
   package var functions: [Function] {
-    [
-      Function("revoked", ["CREDENTIAL"], "Whether a batch has revoked the credential with this identifier") {
-        let identifier = try $0[0].asText().lowercased()
-        return .truth(
-          try self.existing()?.run("SELECT 1 FROM revoked WHERE identifier = ?", .text(identifier)).first
-            != nil)
-      }
-    ]
+    let summary = "Whether a batch has revoked the credential with this identifier"
+    let revoked = Function("revoked", ["CREDENTIAL"], summary) { arguments in
+      let identifier = try arguments[0].asText().lowercased()
+      let found = try self.rows("SELECT 1 FROM revoked WHERE identifier = ?", .text(identifier))
+      return .truth(!found.isEmpty)
+    }
+    return [revoked]
   }
 }

@@ -117,7 +117,10 @@ public actor CredentialSession {
   /// Sends an APDU to the wired credential, and returns the answer with its status word, whatever that is.
   /// Throws `commandNotSupported` for one that would leave the credential.
   public func transceive(_ command: Data) throws -> Data {
-    try core.call { Data(try core.wired.scriptCard().transmit(CommandAPDU(bytes: Bytes(command))).bytes) }
+    try core.call {
+      let response = try core.wired.scriptCard().transmit(CommandAPDU(bytes: Bytes(command)))
+      return Data(response.bytes)
+    }
   }
 
   /// The same, with parsed values.

@@ -8,8 +8,9 @@ import Support
 /// Raw mode: the whole card, with no credential and no guard.
 final class RawConnection: ScriptCard {
   private let access: CardAccess
-  /// Looked for once; the inner `nil` is a card with no issuer domain.
-  private var card: IdentifiedCard??
+  /// `nil` until it is looked for, and on a card with no issuer domain.
+  private var card: IdentifiedCard?
+  private var hasLookedForCard = false
 
   init(access: CardAccess) { self.access = access }
 
@@ -18,20 +19,23 @@ final class RawConnection: ScriptCard {
   func permit(_ command: CommandAPDU) {}
 
   func openSecureChannel(level: SecurityLevel?) throws -> SecureChannel {
-    if card == nil {
-      // The card's keys and its count of failures go by its identity, which only the issuer domain gives.
-      let selected = channel.selectedName
-      do {
-        card = .some(try access.identify())
-      } catch let error as SeshellError where error.code.category == .refusal {
-        card = .some(nil)
-      }
-      if let selected, selected != channel.selectedName {
-        let answer = try channel.select(selected)
-        guard answer.selectedSomething else { throw answer.refusal(of: "to select \(selected.hex) again") }
-      }
+    if !hasLookedForCard { try identifyCard() }
+    return try access.openSecureChannel(keysOf: card, level: level)
+  }
+
+  /// The card's keys and its count of failures go by its identity, which only the issuer domain gives.
+  /// What was selected is so again afterwards.
+  private func identifyCard() throws {
+    let selected = channel.selectedName
+    do {
+      card = try access.identify()
+    } catch let error as SeshellError where error.code.category == .refusal {
+      card = nil
     }
-    return try access.openSecureChannel(keysOf: card.flatMap { $0 }, level: level)
+    hasLookedForCard = true
+    guard let selected, selected != channel.selectedName else { return }
+    let answer = try channel.select(selected)
+    guard answer.selectedSomething else { throw answer.refusal(of: "to select \(selected.hex) again") }
   }
 
   /// Closes the logical channels that were used, and a secure channel, which at level 00 would stay open to

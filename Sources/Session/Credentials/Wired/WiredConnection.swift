@@ -3,11 +3,15 @@ import CardManagement
 import FoundationEssentials
 import GlobalPlatform
 import ISO7816
+import Presentment
 import Scripting
 import Support
 
 /// A conversation with one credential that cannot leave it.
 final class WiredConnection: ScriptedCredential {
+  /// The contactless registry's state of a hidden application (GlobalPlatform Amendment C).
+  private static let deactivated: UInt8 = 0x00
+
   let credential: Credential
   /// `nil` if the credential's bundle has left the catalog.
   let bundle: AppletBundle?
@@ -44,8 +48,8 @@ final class WiredConnection: ScriptedCredential {
   /// The instances that a terminal may reach, with those that it shares with other credentials.
   var contactlessInstances: [AID] {
     guard let manifest = bundle?.manifest else { return [] }
-    return (credential.instances.map(\.plan.aid) + manifest.sharedInstances.map(\.aid)).filter(
-      manifest.isContactless)
+    let all = credential.instances.map(\.plan.aid) + manifest.sharedInstances.map(\.aid)
+    return all.filter(manifest.isContactless)
   }
 
   /// The credential's own security domain, if its bundle asks for one.
@@ -59,27 +63,31 @@ final class WiredConnection: ScriptedCredential {
 
   /// What the contactless registry is told to switch. A group's members follow their head.
   private var switchedInstances: [AID] {
-    credential.instances.map(\.plan).filter {
-      $0.type == .headApplication || ($0.type == .standalone && contactlessInstances.contains($0.aid))
-    }.map(\.aid)
+    let switched = credential.instances.map(\.plan).filter { plan in
+      switch plan.type {
+      case .headApplication: true
+      case .standalone: contactlessInstances.contains(plan.aid)
+      case .groupApplication: false
+      }
+    }
+    return switched.map(\.aid)
   }
 
   func permit(_ command: CommandAPDU) throws {
-    let own = credential.instances.map(\.plan.aid) + (ownDomain.map { [$0.aid] } ?? [])
-    let escape: String? =
-      if command.ins == 0x70 || command.logicalChannel != 0 {
-        "MANAGE CHANNEL, other logical channels and reader commands are refused"
-      } else if command.ins == 0xA4, command.p1 == 0x04,
-        command.p2 & 0x03 != 0 || !own.contains(where: { $0.bytes == command.data })
-      {
-        "SELECT may name only its own instances and domain, in full"
-      } else {
-        nil
-      }
-    guard let escape else { return }
-    throw SeshellError(
-      .commandNotSupported,
-      "Wired mode stays inside \(credential.name): \(escape). Use `end` and `raw` to go elsewhere.")
+    if command.concernsOtherChannel {
+      throw refusal(because: "MANAGE CHANNEL, other logical channels and reader commands are refused")
+    }
+    guard command.isSelectByNameInAnyClass else { return }
+    var own = credential.instances.map(\.plan.aid)
+    if let ownDomain { own.append(ownDomain.aid) }
+    guard command.occurrence == .first, own.contains(where: { $0.bytes == command.data }) else {
+      throw refusal(because: "SELECT may name only its own instances and domain, in full")
+    }
+  }
+
+  private func refusal(because rule: String) -> SeshellError {
+    SeshellError(.commandNotSupported, "Wired mode stays inside \(credential.name): \(rule).")
+      .advising(CredentialRemedy.leaveCredential)
   }
 
   func openSecureChannel(level: SecurityLevel?) throws -> SecureChannel {
@@ -90,17 +98,16 @@ final class WiredConnection: ScriptedCredential {
   func select() throws {
     var status = try channel.select(instance.bytes).status
     if !status.isSuccess, let registry = try ContactlessRegistry(on: channel),
-      try registry.entries(startingWith: instance.bytes).first?.activation == 0x00
+      try registry.entries(startingWith: instance.bytes).first?.activation == Self.deactivated
     {
       try registry.set(switchedInstances, activated: true)
       isActivatedForAccess = true
       status = try channel.select(instance.bytes).status
     }
     if status.isSuccess { return }
-    throw SeshellError(
-      status == .notFound ? .credentialDoesNotExist : .cardRefused,
-      status.refusal(of: "to select \(credential.name)").message + " Check it with `list`.",
-      statusWord: status.value)
+    let code: ErrorCode = status == .notFound ? .credentialDoesNotExist : .cardRefused
+    let message = status.refusal(of: "to select \(credential.name)").message
+    throw SeshellError(code, message, statusWord: status.value).advising(CredentialRemedy.checkWithList)
   }
 
   /// Makes the credential reachable from the field or not, on a card with a contactless registry.

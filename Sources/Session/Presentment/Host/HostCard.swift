@@ -79,7 +79,7 @@ final class HostCard {
     emulation = nil
     isSelected = false
     // A command that the app has not seen yet may be the next reader's, which it can still start for.
-    if exchange?.isDelivered == true { turnAway() }
+    if let exchange, exchange.isDelivered { turnAway() }
     configuration.hidePresentmentNotice(status)
   }
 
@@ -145,7 +145,8 @@ final class HostCard {
 
   private func selectsThisCard(_ command: Bytes) -> Bool {
     guard case .selection(let select) = Routing(command, isAnySelected: false) else { return false }
-    return select.data.count <= 16 && configuration.prefixes.contains { select.data.starts(with: $0.bytes) }
+    guard (try? AID(select.data)) != nil else { return false }
+    return configuration.prefixes.contains { select.data.starts(with: $0.bytes) }
   }
 
   private func deliver() {

@@ -35,8 +35,8 @@ struct InstanceArguments {
     }
     isWrappedTwice = InstallParameters.isWholeField(application ?? [])
     privileges = try invocation.privileges() ?? []
-    guard (application ?? []).count <= 127 else {
-      throw invocation.signature.misuse("An applet takes at most 127 bytes of parameters.")
+    guard (application ?? []).count <= InstallParameters.installDataLimit else {
+      throw invocation.signature.misuse(InstallParameters.limitRule)
     }
     guard !privileges.contains(.securityDomain) else {
       throw invocation.signature.misuse("A domain is made with `gp create-domain`.")
