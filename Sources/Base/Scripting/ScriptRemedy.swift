@@ -9,8 +9,8 @@ package enum ScriptRemedy: Remedy {
   package var advice: String {
     switch self {
     case .setVariable: "Set it with `let`."
-    case .listCommands: "The manual's page on scripts lists the statements."
-    case .listFunctions: "The manual's list of functions has them all."
+    case .listCommands: "docs/bundles.md says which commands a bundle's script has."
+    case .listFunctions: "docs/commands.md lists them."
     }
   }
 }

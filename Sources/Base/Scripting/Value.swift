@@ -78,7 +78,7 @@ package enum Value {
     return bytes
   }
 
-  package func asNumber(in range: ClosedRange<Int> = .min ... .max) throws(SeshellError) -> Int {
+  package func asNumber(in range: ClosedRange<Int> = Int.min...Int.max) throws(SeshellError) -> Int {
     guard case .number(let number) = self else { throw mismatch("a number") }
     guard range.contains(number) else {
       throw SeshellError(
@@ -99,7 +99,7 @@ package enum Value {
   private func incompatible(_ verb: String, _ other: Value) -> SeshellError {
     SeshellError(
       .scriptFailed,
-      "Cannot \(verb) \(typeName) and \(other.typeName). Bytes are written 0x9000; bytes(), utf8() and number() convert."
-    )
+      "Cannot \(verb) \(typeName) and \(other.typeName). "
+        + "Bytes are written 0x9000; bytes(), utf8() and number() convert.")
   }
 }

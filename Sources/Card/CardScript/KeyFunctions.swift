@@ -6,37 +6,40 @@ import Support
 
 /// Cryptography on key handles. None of these returns a key's material.
 enum KeyFunctions {
+  private static let derSequenceTag: UInt8 = 0x30
+
   static func stored(in keystore: Keystore, issuer: IssuerKeys, now: @escaping () -> Date) -> [Function] {
     [
-      Function("key", ["LABEL"], "A handle on a key in the keystore") {
-        .key(try keystore.key($0[0].asText()))
+      Function("key", ["LABEL"], "A handle on a key in the keystore") { arguments in
+        .key(try keystore.key(arguments[0].asText()))
       },
-      Function("days_left", ["CERTIFICATE"], "The whole days until it expires") {
-        .number(try Certificate(encoded: $0[0].asBytes()).daysLeft(at: now()))
+      Function("days_left", ["CERTIFICATE"], "The whole days until it expires") { arguments in
+        .number(try Certificate(encoded: arguments[0].asBytes()).daysLeft(at: now()))
       },
       Function(
         "issuer_key", ["LABEL", "[TYPE]"],
         "A handle on a private key, or an \"aes\" or \"des\" key; it is generated if it is missing"
-      ) {
-        $0.count > 1
-          ? .key(.symmetric(try issuer.symmetricKey($0[0].asText(), algorithm($0[1]))))
-          : .key(.privateKey(try issuer.key($0[0].asText())))
+      ) { arguments in
+        let label = try arguments[0].asText()
+        guard let type = arguments[ifGiven: 1] else { return .key(.privateKey(try issuer.key(label))) }
+        return .key(.symmetric(try issuer.symmetricKey(label, algorithm(type))))
       },
       Function(
         "certify", ["CA", "PUBLIC", "NAME", "DAYS"],
         "A DER certificate from the CA with that label, which is generated if it is missing"
-      ) {
+      ) { arguments in
         let certificate = try issuer.certify(
-          publicKey($0[1]), commonName: $0[2].asText(), days: $0[3].asNumber(), authority: $0[0].asText())
+          publicKey(arguments[1]), commonName: arguments[2].asText(), days: arguments[3].asNumber(),
+          authority: arguments[0].asText())
         return .bytes(try certificate.der())
       },
       Function(
         "distrust", ["CERTIFICATE", "CA"],
         "Why the CA with that label does not vouch for it now; empty text if it does"
-      ) {
-        let authority = try keystore.certificate($0[1].asText())
-        return .text(
-          try Certificate(encoded: $0[0].asBytes()).objection(trusting: authority, at: now()) ?? "")
+      ) { arguments in
+        let authority = try keystore.certificate(arguments[1].asText())
+        let certificate = try Certificate(encoded: arguments[0].asBytes())
+        return .text(try certificate.objection(trusting: authority, at: now()) ?? "")
       },
     ]
   }
@@ -44,51 +47,58 @@ enum KeyFunctions {
   static var symmetric: [Function] {
     [
       Function("encrypt", ["KEY", "BYTES", "[IV]"], "Encrypts whole blocks: ECB, or CBC with an IV") {
-        .bytes(try symmetricKey($0[0]).encrypt($0[1].asBytes(), mode($0)))
+        arguments in
+        .bytes(
+          try symmetricKey(arguments[0]).encrypt(arguments[1].asBytes(), mode(iv: arguments[ifGiven: 2])))
       },
       Function("decrypt", ["KEY", "BYTES", "[IV]"], "Decrypts whole blocks: ECB, or CBC with an IV") {
-        .bytes(try symmetricKey($0[0]).decrypt($0[1].asBytes(), mode($0)))
+        arguments in
+        .bytes(
+          try symmetricKey(arguments[0]).decrypt(arguments[1].asBytes(), mode(iv: arguments[ifGiven: 2])))
       },
-      Function("wrap", ["KEY", "OTHER", "[IV]"], "The key OTHER, encrypted under KEY") {
-        .bytes(try symmetricKey($0[0]).wrap(symmetricKey($0[1]), mode($0)))
+      Function("wrap", ["KEY", "OTHER", "[IV]"], "The key OTHER, encrypted under KEY") { arguments in
+        .bytes(
+          try symmetricKey(arguments[0]).wrap(symmetricKey(arguments[1]), mode(iv: arguments[ifGiven: 2])))
       },
-      Function("cmac", ["KEY", "BYTES"], "The CMAC, one block long") {
-        .bytes(try symmetricKey($0[0]).cmac($0[1].asBytes()))
+      Function("cmac", ["KEY", "BYTES"], "The CMAC, one block long") { arguments in
+        .bytes(try symmetricKey(arguments[0]).cmac(arguments[1].asBytes()))
       },
       Function("cbc_mac", ["KEY", "BYTES", "[IV]"], "ISO 9797-1 MAC algorithm 1, over whole blocks") {
-        .bytes(try symmetricKey($0[0]).cbcMAC(macInput($0[1]), iv: $0.dropFirst(2).first?.asBytes()))
+        arguments in
+        .bytes(
+          try symmetricKey(arguments[0]).cbcMAC(macInput(arguments[1]), iv: arguments[ifGiven: 2]?.asBytes()))
       },
       Function("retail_mac", ["KEY", "BYTES", "[IV]"], "ISO 9797-1 MAC algorithm 3, over whole blocks") {
-        let key = try symmetricKey($0[0])
-        let data = try macInput($0[1])
+        arguments in
+        let key = try symmetricKey(arguments[0])
+        let data = try macInput(arguments[1])
         guard key.algorithm == .des, key.material.count == 16, data.count.isMultiple(of: 8) else {
           throw SeshellError(.scriptFailed, "It takes a 16-byte DES key and whole blocks; see pad(BYTES, 8).")
         }
-        return .bytes(try key.retailMAC(data, iv: $0.dropFirst(2).first?.asBytes()))
+        return .bytes(try key.retailMAC(data, iv: arguments[ifGiven: 2]?.asBytes()))
       },
       Function(
         "hmac", ["KEY", "BYTES", "[HASH]"], "The HMAC under a handle or bytes; HASH is \"sha256\" by default"
-      ) {
-        guard let digest = $0.count > 2 ? Digest(rawValue: try $0[2].asText().uppercased()) : .sha256 else {
-          throw SeshellError(.scriptFailed, "HASH is sha1, sha224, sha256, sha384 or sha512.")
-        }
-        let key =
-          if case .bytes(let bytes) = $0[0] { Secret(bytes) } else { try symmetricKey($0[0]).material }
-        return .bytes(try digest.authenticate($0[1].asBytes(), key: key))
+      ) { arguments in
+        let digest = try digest(arguments[ifGiven: 2])
+        let key = try hmacKey(arguments[0])
+        return .bytes(try digest.authenticate(arguments[1].asBytes(), key: key))
       },
       Function(
         "test_key", ["TYPE", "BYTES"],
         "A handle on an \"aes\" or \"des\" key that is no secret, as in test vectors"
-      ) {
-        .key(.symmetric(try SymmetricKey(algorithm($0[0]), Secret($0[1].asBytes()))))
+      ) { arguments in
+        .key(.symmetric(try SymmetricKey(algorithm(arguments[0]), Secret(arguments[1].asBytes()))))
       },
       Function("derive", ["KEY", "BYTES"], "A handle on the AES-128 key that is the CMAC under an AES key") {
-        let master = try symmetricKey($0[0])
-        guard master.algorithm == .aes else { throw $0[0].mismatch("an AES key") }
-        return .key(.symmetric(try SymmetricKey(.aes, Secret(wiping: master.cmac($0[1].asBytes())))))
+        arguments in
+        let master = try symmetricKey(arguments[0])
+        guard master.algorithm == .aes else { throw arguments[0].mismatch("an AES key") }
+        let material = try Secret(wiping: master.cmac(arguments[1].asBytes()))
+        return .key(.symmetric(try SymmetricKey(.aes, material)))
       },
-      Function("kcv", ["KEY"], "The key's three-byte check value") {
-        .bytes(try symmetricKey($0[0]).checkValue())
+      Function("kcv", ["KEY"], "The key's three-byte check value") { arguments in
+        .bytes(try symmetricKey(arguments[0]).checkValue())
       },
     ]
   }
@@ -97,30 +107,31 @@ enum KeyFunctions {
     [
       Function(
         "public", ["KEY"], "The public key of a key or a certificate: an EC point, or DER for RSA"
-      ) {
+      ) { arguments in
         let key: PublicKey =
-          switch $0[0] {
+          switch arguments[0] {
           case .bytes(let der): try Certificate(encoded: der).publicKey()
           case .key(.certificate(let certificate)): try certificate.publicKey()
           case .key(.publicKey(let key)): key
-          default: try privateKey($0[0]).publicKey
+          default: try privateKey(arguments[0]).publicKey
           }
         return .bytes(key.isElliptic ? try key.point() : try key.der())
       },
-      Function("subject", ["CERTIFICATE"], "The subject, such as CN=Example") {
-        .text(try Certificate(encoded: $0[0].asBytes()).subject())
+      Function("subject", ["CERTIFICATE"], "The subject, such as CN=Example") { arguments in
+        .text(try Certificate(encoded: arguments[0].asBytes()).subject())
       },
       Function(
         "ecdh", ["KEY", "PUBLIC", "INFO"], "A handle on the AES-128 key from ECDH and X9.63 with SHA-256"
-      ) {
-        let shared = try privateKey($0[0]).sharedSecret(with: publicKey($0[1]))
-        return .key(.symmetric(try SymmetricKey(.aes, shared.x963(sharedInfo: $0[2].asBytes(), count: 16))))
+      ) { arguments in
+        let shared = try privateKey(arguments[0]).sharedSecret(with: publicKey(arguments[1]))
+        let material = try shared.x963(sharedInfo: arguments[2].asBytes(), count: 16)
+        return .key(.symmetric(try SymmetricKey(.aes, material)))
       },
-      Function("sign", ["KEY", "BYTES"], "An ECDSA or PKCS #1 v1.5 signature, with SHA-256") {
-        .bytes(try privateKey($0[0]).sign($0[1].asBytes()))
+      Function("sign", ["KEY", "BYTES"], "An ECDSA or PKCS #1 v1.5 signature, with SHA-256") { arguments in
+        .bytes(try privateKey(arguments[0]).sign(arguments[1].asBytes()))
       },
-      Function("verify", ["PUBLIC", "BYTES", "SIGNATURE"], "Whether such a signature is right") {
-        .truth(try publicKey($0[0]).verify($0[2].asBytes(), of: $0[1].asBytes()))
+      Function("verify", ["PUBLIC", "BYTES", "SIGNATURE"], "Whether such a signature is right") { arguments in
+        .truth(try publicKey(arguments[0]).verify(arguments[2].asBytes(), of: arguments[1].asBytes()))
       },
     ]
   }
@@ -133,8 +144,22 @@ enum KeyFunctions {
     return data
   }
 
-  private static func mode(_ arguments: [Value]) throws -> SymmetricKey.Mode {
-    arguments.count > 2 ? .cbc(iv: try arguments[2].asBytes()) : .ecb
+  private static func mode(iv: Value?) throws -> SymmetricKey.Mode {
+    guard let iv else { return .ecb }
+    return .cbc(iv: try iv.asBytes())
+  }
+
+  private static func digest(_ name: Value?) throws -> Digest {
+    guard let name else { return .sha256 }
+    guard let digest = Digest(rawValue: try name.asText().uppercased()) else {
+      throw SeshellError(.scriptFailed, "HASH is sha1, sha224, sha256, sha384 or sha512.")
+    }
+    return digest
+  }
+
+  private static func hmacKey(_ value: Value) throws -> Secret {
+    if case .bytes(let bytes) = value { return Secret(bytes) }
+    return try symmetricKey(value).material
   }
 
   private static func algorithm(_ value: Value) throws -> SymmetricKey.Algorithm {
@@ -158,6 +183,7 @@ enum KeyFunctions {
   private static func publicKey(_ value: Value) throws -> PublicKey {
     if case .key(let stored) = value, let key = try stored.publicPart() { return key }
     let bytes = try value.asBytes()
-    return bytes.first == 0x30 ? try PublicKey(der: bytes) : try PublicKey(point: bytes)
+    if bytes.first == derSequenceTag { return try PublicKey(der: bytes) }
+    return try PublicKey(point: bytes)
   }
 }

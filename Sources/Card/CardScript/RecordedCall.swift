@@ -20,22 +20,33 @@ struct RecordedCall {
     if let outcome { return try outcome.get() }
     let words = line.split(separator: " ").map(String.init)
     guard words.count >= 3, words[0] == name, words[1] == check else {
-      let expected = words.first.map { $0 == name ? "other arguments to \(name)()" : "\($0.prefix(32))()" }
-      throw recording.differs("expected \(expected ?? "no further use of a key"), actual \(name)()")
+      throw recording.differs("expected \(expectation(ofRecorded: words.first)), actual \(name)()")
     }
     return try Self.value(type: words[2], text: words.dropFirst(3).first ?? "")
   }
 
+  /// What a replay expected instead of this call.
+  private func expectation(ofRecorded function: String?) -> String {
+    guard let function else { return "no further use of a key" }
+    if function == name { return "other arguments to \(name)()" }
+    return "\(function.prefix(32))()"
+  }
+
   /// Data that goes through a secret key is likely to be secret itself.
   private var handlesSecretData: Bool {
-    arguments.count > 1 && arguments.contains { if case .key(.symmetric) = $0 { true } else { false } }
+    guard arguments.count > 1 else { return false }
+    for case .key(.symmetric) in arguments { return true }
+    return false
   }
 
   /// Shows a replay whether the arguments are the recorded ones. Keys have no part in it.
   private func argumentCheck() throws -> String {
-    var texts = arguments.map { Bytes(((try? $0.expansion()) ?? "").utf8).hex }
+    var texts = arguments.map { argument in
+      let text = try? argument.expansion()
+      return text?.utf8.hex ?? ""
+    }
     // A card number could be found again from a hash, and a replay knows only its last four digits.
-    if name == "emv_card_key" { texts[1] = String(texts[1].suffix(8)) }
+    if name == EMVFunctions.cardKeyName { texts[1] = String(texts[1].suffix(8)) }
     return try Digest.sha256.hash(Bytes(texts.joined(separator: ",").utf8)).prefix(4).hex
   }
 
@@ -51,18 +62,30 @@ struct RecordedCall {
   }
 
   private static func value(type: String, text: String) throws -> Value {
-    switch (type, try? Bytes(hex: text), Int(text), Bool(text)) {
-    case ("bytes", let bytes?, _, _): return .bytes(bytes)
-    case ("text", let bytes?, _, _): return .text(String(decoding: bytes, as: UTF8.self))
-    case ("number", _, let number?, _): return .number(number)
-    case ("truth", _, _, let truth?): return .truth(truth)
-    // Every use of a handle is replayed too, so this one's material is never used.
-    case ("key", _, _, _):
+    switch type {
+    case "bytes":
+      if let bytes = try? Bytes(hex: text) { return .bytes(bytes) }
+    case "text":
+      if let decoded = decoding(hex: text) { return .text(decoded) }
+    case "number":
+      if let number = Int(text) { return .number(number) }
+    case "truth":
+      if let truth = Bool(text) { return .truth(truth) }
+    case "key":
+      // Every use of a handle is replayed too, so this one's material is never used.
       return .key(.symmetric(try SymmetricKey(.aes, Secret(Bytes(repeating: 0, count: 16)))))
-    case ("failure", let bytes?, _, _):
-      throw SeshellError(.scriptFailed, "When it was recorded: \(String(decoding: bytes, as: UTF8.self))")
+    case "failure":
+      if let message = decoding(hex: text) {
+        throw SeshellError(.scriptFailed, "When it was recorded: \(message)")
+      }
     default:
-      throw SeshellError(.invalidFile, "A `# host call` line of the recording is damaged. Record it again.")
+      break
     }
+    throw SeshellError(.invalidFile, "A `# host call` line of the recording is damaged. Record it again.")
+  }
+
+  private static func decoding(hex: String) -> String? {
+    guard let bytes = try? Bytes(hex: hex) else { return nil }
+    return String(decoding: bytes, as: UTF8.self)
   }
 }

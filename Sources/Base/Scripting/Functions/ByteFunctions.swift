@@ -5,43 +5,52 @@ import Support
 
 /// Functions on bytes, text, numbers and TLV.
 enum ByteFunctions {
+  /// Eight bytes could exceed the 63 bits of a number.
+  private static let longestNumber = 7
+
   static func all(randomness: Randomness) -> [Function] {
     conversions + tlv + hashes + PackingFunctions.all + [
-      Function("len", ["VALUE"], "The number of bytes, or of characters in text") {
-        if case .text(let text) = $0[0] { return .number(text.count) }
-        return .number(try $0[0].asBytes().count)
+      Function("len", ["VALUE"], "The number of bytes, or of characters in text") { arguments in
+        if case .text(let text) = arguments[0] { return .number(text.count) }
+        return .number(try arguments[0].asBytes().count)
       },
       Function(
         "slice", ["VALUE", "START", "[COUNT]"], "COUNT bytes or characters, or the rest, from offset START"
-      ) {
-        if case .text(let text) = $0[0] { return .text(String(try slice(of: text, $0))) }
-        return .bytes(Bytes(try slice(of: $0[0].asBytes(), $0)))
+      ) { arguments in
+        if case .text(let text) = arguments[0] { return .text(String(try slice(of: text, arguments))) }
+        return .bytes(Bytes(try slice(of: arguments[0].asBytes(), arguments)))
       },
-      Function("xor", ["BYTES", "OTHER"], "The exclusive or of two values of one length") {
-        try combine($0, ^)
+      Function("xor", ["BYTES", "OTHER"], "The exclusive or of two values of one length") { arguments in
+        try combine(arguments, ^)
       },
-      Function("mask", ["BYTES", "OTHER"], "The bitwise and of two values of one length") {
-        try combine($0, &)
+      Function("mask", ["BYTES", "OTHER"], "The bitwise and of two values of one length") { arguments in
+        try combine(arguments, &)
       },
       Function("pad", ["BYTES", "[BLOCK]"], "Adds 80 and zeros up to a multiple of BLOCK, 16 by default") {
-        .bytes(try $0[0].asBytes().padded(toBlocksOf: $0.count > 1 ? $0[1].asNumber(in: 1...256) : 16))
+        arguments in
+        .bytes(try arguments[0].asBytes().padded(toBlocksOf: blockSize(arguments[ifGiven: 1])))
       },
-      Function("unpad", ["BYTES", "[BLOCK]"], "Removes what pad() adds") {
-        guard
-          let bytes = try $0[0].asBytes().unpadded(blockSize: $0.count > 1 ? $0[1].asNumber(in: 1...256) : 16)
-        else {
+      Function("unpad", ["BYTES", "[BLOCK]"], "Removes what pad() adds") { arguments in
+        let padded = try arguments[0].asBytes()
+        guard let bytes = try padded.unpadded(blockSize: blockSize(arguments[ifGiven: 1])) else {
           throw SeshellError(
             .scriptFailed, "The last block does not end in 80 and zeros. Check the key and the IV.")
         }
         return .bytes(bytes)
       },
-      Function("random", ["COUNT"], "Random bytes", isRandom: true) {
-        .bytes(try randomness.bytes($0[0].asNumber(in: 1...Value.sizeLimit)))
+      Function("random", ["COUNT"], "Random bytes", isRandom: true) { arguments in
+        .bytes(try randomness.bytes(arguments[0].asNumber(in: 1...Value.sizeLimit)))
       },
-      Function("range", ["COUNT"], "The numbers from 0 to COUNT - 1, for `for`") {
-        .range(0..<(try $0[0].asNumber(in: 0 ... .max)))
+      Function("range", ["COUNT"], "The numbers from 0 to COUNT - 1, for `for`") { arguments in
+        let count = try arguments[0].asNumber(in: 0...Int.max)
+        return .range(0..<count)
       },
     ]
+  }
+
+  private static func blockSize(_ argument: Value?) throws -> Int {
+    guard let argument else { return 16 }
+    return try argument.asNumber(in: 1...256)
   }
 
   private static func combine(_ arguments: [Value], _ operation: (UInt8, UInt8) -> UInt8) throws -> Value {
@@ -58,65 +67,75 @@ enum ByteFunctions {
     -> Whole.SubSequence
   {
     let rest = whole.dropFirst(try arguments[1].asNumber(in: 0...whole.count))
-    return arguments.count > 2 ? rest.prefix(try arguments[2].asNumber(in: 0...rest.count)) : rest
+    guard let count = arguments[ifGiven: 2] else { return rest }
+    return rest.prefix(try count.asNumber(in: 0...rest.count))
   }
 
   private static var hashes: [Function] {
     [Digest.sha1, .sha224, .sha256, .sha384, .sha512].map { digest in
       Function(digest.rawValue.lowercased(), ["BYTES"], "The SHA-\(digest.rawValue.dropFirst(3)) hash") {
-        .bytes(try digest.hash($0[0].asBytes()))
+        arguments in
+        .bytes(try digest.hash(arguments[0].asBytes()))
       }
     }
   }
 
   private static var conversions: [Function] {
     [
-      Function("bytes", ["TEXT"], "The bytes that hex text spells") {
-        .bytes(try Bytes(hex: $0[0].asText()))
+      Function("bytes", ["TEXT"], "The bytes that hex text spells") { arguments in
+        .bytes(try Bytes(hex: arguments[0].asText()))
       },
-      Function("hex", ["BYTES"], "Upper-case hex text") { .text(try $0[0].asBytes().hex) },
-      Function("base64", ["BYTES"], "Padded base64 text") {
-        .text(Data(try $0[0].asBytes()).base64EncodedString())
+      Function("hex", ["BYTES"], "Upper-case hex text") { arguments in
+        .text(try arguments[0].asBytes().hex)
       },
-      Function("utf8", ["TEXT"], "The text's UTF-8 bytes") { .bytes(Bytes(try $0[0].asText().utf8)) },
-      Function("text", ["BYTES"], "The text that UTF-8 bytes encode") {
-        guard let text = String(validating: try $0[0].asBytes(), as: UTF8.self) else {
+      Function("base64", ["BYTES"], "Padded base64 text") { arguments in
+        .text(Data(try arguments[0].asBytes()).base64EncodedString())
+      },
+      Function("utf8", ["TEXT"], "The text's UTF-8 bytes") { arguments in
+        .bytes(Bytes(try arguments[0].asText().utf8))
+      },
+      Function("text", ["BYTES"], "The text that UTF-8 bytes encode") { arguments in
+        guard let text = String(validating: try arguments[0].asBytes(), as: UTF8.self) else {
           throw SeshellError(.scriptFailed, "The bytes are not UTF-8. Use hex() to show them.")
         }
         return .text(text)
       },
       Function("number", ["VALUE"], "The number in decimal text, or in up to 7 big-endian bytes") {
-        if case .text(let text) = $0[0], let number = Int(text) { return .number(number) }
-        if case .bytes(let bytes) = $0[0], bytes.count <= 7 { return .number(Int(bytes.bigEndianValue)) }
-        throw SeshellError(.scriptFailed, "Expected decimal text or up to 7 bytes.")
+        arguments in
+        if case .text(let text) = arguments[0], let number = Int(text) { return .number(number) }
+        if case .bytes(let bytes) = arguments[0], bytes.count <= longestNumber {
+          return .number(Int(bytes.bigEndianValue))
+        }
+        throw SeshellError(.scriptFailed, "Expected decimal text or up to \(longestNumber) bytes.")
       },
-      Function("uint", ["NUMBER", "SIZE"], "The number as SIZE big-endian bytes") {
-        let size = try $0[1].asNumber(in: 1...8)
-        return .bytes(
-          try $0[0].asNumber(in: 0...(size == 8 ? .max : (1 << (8 * size)) - 1)).bigEndianBytes(size))
+      Function("uint", ["NUMBER", "SIZE"], "The number as SIZE big-endian bytes") { arguments in
+        let size = try arguments[1].asNumber(in: 1...8)
+        let largest = size > longestNumber ? Int.max : (1 << (8 * size)) - 1
+        return .bytes(try arguments[0].asNumber(in: 0...largest).bigEndianBytes(size))
       },
     ]
   }
 
   private static var tlv: [Function] {
     [
-      Function("tlv", ["TAG", "BYTES"], "A BER-TLV object") {
-        .bytes(try TLV(tag($0[0]), $0[1].asBytes()).bytes)
+      Function("tlv", ["TAG", "BYTES"], "A BER-TLV object") { arguments in
+        .bytes(try TLV(tag(arguments[0]), arguments[1].asBytes()).bytes)
       },
-      Function("has", ["TAG", "BYTES"], "Whether the TLV data holds the tag, at any depth") {
-        .truth(try TLV.find(tag($0[0]), in: $0[1].asBytes()) != nil)
+      Function("has", ["TAG", "BYTES"], "Whether the TLV data holds the tag, at any depth") { arguments in
+        .truth(try TLV.find(tag(arguments[0]), in: arguments[1].asBytes()) != nil)
       },
-      Function("count", ["TAG", "BYTES"], "How many objects have the tag, at any depth") {
-        .number(try values(tag($0[0]), in: $0[1].asBytes()).count)
+      Function("count", ["TAG", "BYTES"], "How many objects have the tag, at any depth") { arguments in
+        .number(try values(tag(arguments[0]), in: arguments[1].asBytes()).count)
       },
       Function(
         "find", ["TAG", "BYTES", "[SKIP]"],
         "The value of the first object with the tag, at any depth, after SKIP others"
-      ) {
-        let skipped = $0.count > 2 ? try $0[2].asNumber(in: 0 ... .max) : 0
-        guard let value = try values(tag($0[0]), in: $0[1].asBytes()).dropFirst(skipped).first else {
+      ) { arguments in
+        let skipped = try arguments[ifGiven: 2]?.asNumber(in: 0...Int.max) ?? 0
+        let found = try values(tag(arguments[0]), in: arguments[1].asBytes())
+        guard let value = found.dropFirst(skipped).first else {
           throw SeshellError(
-            .scriptFailed, "The data has no tag \(try $0[0].expansion()). Test with has() first.")
+            .scriptFailed, "The data has no tag \(try arguments[0].expansion()). Test with has() first.")
         }
         return .bytes(value)
       },
@@ -124,10 +143,10 @@ enum ByteFunctions {
   }
 
   private static func values(_ tag: UInt32, in bytes: Bytes, depth: Int = TLV.depthLimit) -> [Bytes] {
-    TLV.parseLeading(bytes).objects.flatMap { object in
-      object.tag == tag
-        ? [object.value]
-        : object.isConstructed && depth > 1 ? values(tag, in: object.value, depth: depth - 1) : []
+    TLV.parseLeading(bytes).objects.flatMap { object -> [Bytes] in
+      if object.tag == tag { return [object.value] }
+      guard object.isConstructed, depth > 1 else { return [] }
+      return values(tag, in: object.value, depth: depth - 1)
     }
   }
 

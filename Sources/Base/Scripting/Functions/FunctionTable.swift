@@ -31,6 +31,11 @@ package struct Function {
   }
 }
 
+extension [Value] {
+  /// An argument that a call may leave out.
+  package subscript(ifGiven index: Int) -> Value? { index < count ? self[index] : nil }
+}
+
 /// Stands between a script and its keys, as a recording does.
 package protocol KeyUseRecorder {
   /// The result of a call that depends on a key or a store. `live` carries it out.

@@ -24,10 +24,10 @@ extension Parser {
 
   private mutating func takeOperator(of level: Int) throws(SeshellError) -> Expression.Operator? {
     try skipSpace()
+    let isKeyword = level < Self.comparisonLevel
     for candidate in Self.levels[level] {
-      if level < Self.comparisonLevel ? try take(keyword: candidate.rawValue) : take(candidate.rawValue) {
-        return candidate
-      }
+      let isFound = isKeyword ? try take(keyword: candidate.rawValue) : take(candidate.rawValue)
+      if isFound { return candidate }
     }
     return nil
   }

@@ -53,27 +53,12 @@ struct Parser {
       return .assign(name, try expression())
     }
     if try take(keyword: "expect") {
-      return .expect(try expression(), otherwise: try take(keyword: "else") ? try expression() : nil)
+      let condition = try expression()
+      guard try take(keyword: "else") else { return .expect(condition, otherwise: nil) }
+      return .expect(condition, otherwise: try expression())
     }
-    if try take(keyword: "if") {
-      var branches = [(condition: try expression(), body: try block())]
-      while try take(keyword: "else") {
-        guard try take(keyword: "if") else {
-          return .branch(branches + [(.literal(.truth(true)), try block())])
-        }
-        branches.append((try expression(), try block()))
-      }
-      return .branch(branches)
-    }
-    if try take(keyword: "for") {
-      let name = try variableName()
-      guard try take(keyword: "in") else {
-        throw problem("Write `for NAME in range(COUNT) { … }` or `for NAME in [A, B] { … }`.")
-      }
-      loopDepth += 1
-      defer { loopDepth -= 1 }
-      return .loop(name, over: try loopValues(), body: try block())
-    }
+    if try take(keyword: "if") { return try branch() }
+    if try take(keyword: "for") { return try loop() }
     if try take(keyword: "include") { return .include(try included()) }
     if try take(keyword: "break") {
       guard loopDepth > 0 else { throw problem("`break` belongs inside a `for` block.") }
@@ -86,6 +71,30 @@ struct Parser {
       try skipSpace()
     }
     return .command(words)
+  }
+
+  /// What follows `if`.
+  private mutating func branch() throws(SeshellError) -> Step.Action {
+    var branches = [(condition: try expression(), body: try block())]
+    while try take(keyword: "else") {
+      guard try take(keyword: "if") else {
+        branches.append((condition: .literal(.truth(true)), body: try block()))
+        break
+      }
+      branches.append((condition: try expression(), body: try block()))
+    }
+    return .branch(branches)
+  }
+
+  /// What follows `for`.
+  private mutating func loop() throws(SeshellError) -> Step.Action {
+    let name = try variableName()
+    guard try take(keyword: "in") else {
+      throw problem("Write `for NAME in range(COUNT) { … }` or `for NAME in [A, B] { … }`.")
+    }
+    loopDepth += 1
+    defer { loopDepth -= 1 }
+    return .loop(name, over: try loopValues(), body: try block())
   }
 
   private mutating func loopValues() throws(SeshellError) -> Step.Values {
@@ -124,8 +133,11 @@ struct Parser {
   /// Long scripts are mostly such lines, and one word costs far less to check and run than one for each byte.
   private mutating func takeLineOfHex() -> String? {
     guard let first = next, ("0"..."9").contains(first) else { return nil }
-    let line = scalars[position...].prefix {
-      $0 == " " || ("0"..."9").contains($0) || ("A"..."F").contains($0) || ("a"..."f").contains($0)
+    let line = scalars[position...].prefix { scalar in
+      switch scalar {
+      case " ", "0"..."9", "A"..."F", "a"..."f": true
+      default: false
+      }
     }
     guard line.endIndex == scalars.count || scalars[line.endIndex] == "\n" else { return nil }
     position = line.endIndex
@@ -161,9 +173,9 @@ struct Parser {
         guard let escaped = advance() else { throw problem("Nothing follows the last \\.") }
         word.parts.append(.quoted(String(escaped)))
       } else {
-        let first = advance().map(String.init) ?? ""
-        word.parts.append(
-          .bare(first + takeWhile(Self.continuesWord)))
+        // The first character may be a `$` that starts no expansion.
+        advance()
+        word.parts.append(.bare(String(scalar) + takeWhile(Self.continuesWord)))
       }
     }
     return word
@@ -234,8 +246,11 @@ struct Parser {
   mutating func take(keyword: String) throws(SeshellError) -> Bool {
     try skipSpace()
     guard starts(keyword) else { return false }
-    let following = scalars.dropFirst(position + keyword.utf8.count).first
-    return following?.isNameCharacter != true && following != "-" && take(keyword)
+    if let following = scalars.dropFirst(position + keyword.utf8.count).first {
+      let wordGoesOn = following.isNameCharacter || following == "-"
+      if wordGoesOn { return false }
+    }
+    return take(keyword)
   }
 
   mutating func takeWhile(_ belongs: (Unicode.Scalar) -> Bool) -> String {

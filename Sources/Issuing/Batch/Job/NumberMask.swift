@@ -5,6 +5,7 @@ import Support
 /// with a space or a dash between them.
 enum NumberMask {
   private static let everyLength: [Int] = Array(CardNumber.lengths)
+  private static let shownDigits = 4
 
   /// Masks whatever has the length of such a number. Text that is only one number may have any signs in it.
   static func maskingAnyNumber(in text: String) -> String {
@@ -13,7 +14,7 @@ enum NumberMask {
     guard CardNumber.lengths.contains(places.count), !text.contains(where: \.isLetter) else {
       return masking(text, lengths: { _ in everyLength }, where: { _ in true })
     }
-    for place in places.dropLast(4) { bytes[place] = UInt8(ascii: "*") }
+    for place in places.dropLast(shownDigits) { bytes[place] = UInt8(ascii: "*") }
     return String(decoding: bytes, as: UTF8.self)
   }
 
@@ -39,14 +40,15 @@ enum NumberMask {
         // A date or an amount may follow the number, so each group's end is tried.
         let length = candidates.last { length in
           let end = first + length
-          return end <= digits.count && standsAlone(places[first]..<places[end - 1] + 1, in: bytes)
-            && isCardNumber(Bytes(digits[first..<end]))
+          guard end <= digits.count else { return false }
+          let written = places[first]..<places[end - 1] + 1
+          return standsAlone(written, in: bytes) && isCardNumber(Bytes(digits[first..<end]))
         }
         guard let length else {
           first += 1
           continue
         }
-        for place in places[first..<first + length - 4] { bytes[place] = UInt8(ascii: "*") }
+        for place in places[first..<first + length - shownDigits] { bytes[place] = UInt8(ascii: "*") }
         first += length
       }
     }
@@ -63,12 +65,14 @@ enum NumberMask {
   }
 
   private static func isLetterOrDigit(_ byte: UInt8) -> Bool {
-    let lowerCase = byte | 0x20
-    return isDigit(byte) || (lowerCase >= UInt8(ascii: "a") && lowerCase <= UInt8(ascii: "z"))
+    switch Unicode.Scalar(byte) {
+    case "0"..."9", "a"..."z", "A"..."Z": true
+    default: false
+    }
   }
 
   private static func firstFourDigits(at first: Int, in digits: Bytes) -> Int {
-    func value(_ offset: Int) -> Int { Int(digits[first + offset] & 0x0F) }
+    func value(_ offset: Int) -> Int { Int(digits[first + offset] - UInt8(ascii: "0")) }
     return value(0) * 1000 + value(1) * 100 + value(2) * 10 + value(3)
   }
 

@@ -2,7 +2,7 @@ import Support
 
 /// What became of one card.
 package struct Outcome {
-  package enum Result: String {
+  package enum Result: String, Sendable {
     case issued
     /// It is bound to its row, and is undone and redone when it comes again.
     case failed

@@ -9,13 +9,16 @@ struct DelimitedText {
     var cells: [String] = []
     /// How many cells it has, with those.
     var width = 0
-    /// What is wrong with its quotes, with the column's number from 1.
-    var flaw: (column: Int?, text: String)?
+    /// What is wrong with its quotes.
+    var flaw: RowFile.Flaw?
     /// Whether the file ends before the line does.
     var isUnended = false
   }
 
-  private static let (quote, newline, space) = (UInt8(ascii: "\""), UInt8(ascii: "\n"), UInt8(ascii: " "))
+  private static let quote = UInt8(ascii: "\"")
+  private static let newline = UInt8(ascii: "\n")
+  private static let space = UInt8(ascii: " ")
+  private static let visibleASCII = UInt8(ascii: "!")...UInt8(ascii: "~")
 
   private let bytes: Bytes
   private let delimiter: UInt8
@@ -43,12 +46,12 @@ struct DelimitedText {
           }
           record.cells += repeatElement("", count: emptyCells) + [text]
           emptyCells = 0
-          if let flaw { record.flaw = (record.cells.count, flaw) }
+          if let flaw { record.flaw = RowFile.Flaw(column: record.cells.count, text: flaw) }
         }
-        position = position + 1
-        record.width = record.width + 1
+        position += 1
+        record.width += 1
       } while position <= bytes.count && bytes[position - 1] == delimiter
-      line = line + 1
+      line += 1
       record.isUnended = position > bytes.count
       if !record.cells.isEmpty { return record }
     }
@@ -72,13 +75,16 @@ struct DelimitedText {
     }
     line += text.count { $0 == Self.newline }
     let rest = plainText()
-    let isDitto = line > opening && [delimiter, Self.newline].contains(text.first) && text.last == delimiter
-    let flaw: String? =
-      if isDitto {
+    // Two cells that each hold only a quote read as one, which starts where a cell ends and ends where one starts.
+    let startsAtEndOfCell = text.first == delimiter || text.first == Self.newline
+    let isDitto = line > opening && startsAtEndOfCell && text.last == delimiter
+    var flaw: String?
+    if isDitto {
+      flaw =
         "A lone quote here and on line \(line) joins the lines into one cell. Write the value, not a ditto mark."
-      } else {
-        rest.isEmpty ? nil : "Text follows the closing quote. Write a quote inside quotes as \"\"."
-      }
+    } else if !rest.isEmpty {
+      flaw = "Text follows the closing quote. Write a quote inside quotes as \"\"."
+    }
     return (String(decoding: text, as: UTF8.self).trimmed + rest, flaw)
   }
 
@@ -89,7 +95,9 @@ struct DelimitedText {
     }
     guard position > start else { return "" }
     let text = String(decoding: bytes[start..<position], as: UTF8.self)
-    let visible = UInt8(0x21)...0x7E
-    return visible.contains(bytes[start]) && visible.contains(bytes[position - 1]) ? text : text.trimmed
+    // Trimming is slow, and few cells need it.
+    let isTrimmed =
+      Self.visibleASCII.contains(bytes[start]) && Self.visibleASCII.contains(bytes[position - 1])
+    return isTrimmed ? text : text.trimmed
   }
 }

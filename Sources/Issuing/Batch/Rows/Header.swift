@@ -13,32 +13,43 @@ struct Header {
 
   /// The first line that names the most of the `wanted` columns. `nil` for an empty file.
   init?(in text: Bytes, wanted: [String]) throws(SeshellError) {
-    var best = (score: (Int, Int), header: Header)?.none
-    var failure = SeshellError?.none
-    // Excel's own way to name the delimiter is a first line such as `sep=|`.
-    let named = text.starts(with: "sep=".utf8) && text.dropFirst(5).first == 0x0A ? [text[4]] : nil
-    for delimiter in named ?? Bytes(",;\t".utf8) {
+    var best: Header?
+    var bestScore = (matches: 0, width: 0)
+    var firstFailure: SeshellError?
+    let namedDelimiter = Self.delimiter(namedIn: text)
+    let delimiters = if let namedDelimiter { [namedDelimiter] } else { Bytes(",;\t".utf8) }
+    for delimiter in delimiters {
       var reader = DelimitedText(text, delimiter: delimiter)
-      var titles = [DelimitedText.Record]()
+      var titles: [DelimitedText.Record] = []
       do {
-        if named != nil { _ = try reader.next() }
+        if namedDelimiter != nil { _ = try reader.next() }
         while titles.count <= Self.titleLimit, let record = try reader.next() {
-          let matches = wanted.count(where: Set(record.cells.map(RowFile.name(of:))).contains)
+          let names = Set(record.cells.map(RowFile.name(of:)))
           // The wider line wins, because a title may be one of the columns' names.
-          let score = (matches, record.cells.count)
-          if best.map({ score > $0.score }) ?? true {
-            best = (score, Header(record, below: titles, above: reader))
+          let score = (matches: wanted.count(where: names.contains), width: record.cells.count)
+          if score > bestScore {
+            best = Header(record, below: titles, above: reader)
+            bestScore = score
           }
-          if matches == wanted.count, record.cells.count > 1 { break }
+          if score.matches == wanted.count, score.width > 1 { break }
           titles.append(record)
         }
       } catch {
-        failure = failure ?? error
+        if firstFailure == nil { firstFailure = error }
       }
     }
-    if best == nil, let failure { throw failure }
+    if best == nil, let firstFailure { throw firstFailure }
     guard let best else { return nil }
-    self = best.header
+    self = best
+  }
+
+  /// Excel's own way to name the delimiter is a first line such as `sep=|`.
+  private static func delimiter(namedIn text: Bytes) -> UInt8? {
+    let start = "sep=".utf8
+    guard text.starts(with: start), text.dropFirst(start.count + 1).first == UInt8(ascii: "\n") else {
+      return nil
+    }
+    return text[start.count]
   }
 
   private init(
@@ -54,20 +65,21 @@ struct Header {
     let width = record.cells.count
     // For each column, whether its cells are numbers, text or both.
     let kinds: [Set<Bool>] = (0..<width).map { column in
-      Set(rows.compactMap { $0.dropFirst(column).first }.filter { !$0.isEmpty }.map(\.isDecimal))
+      let cells = rows.compactMap { row in row.dropFirst(column).first }
+      return Set(cells.filter { !$0.isEmpty }.map(\.isDecimal))
     }
     let fitting = titles.filter { title in
       let filled = zip(title.cells, kinds).filter { cell, _ in !cell.isEmpty }
       let isLabelled = title.cells.contains { $0.hasSuffix(":") }
       // A title that has a comma, such as `Staff, 2026`, is seldom as wide as the table.
       let isAsWide = title.width >= width && title.cells.count <= width
-      return isAsWide && filled.count > 1 && !isLabelled
-        && filled.allSatisfy { cell, kind in kind.isEmpty || kind.contains(cell.isDecimal) }
+      let fitsColumns = filled.allSatisfy { cell, kind in kind.isEmpty || kind.contains(cell.isDecimal) }
+      return isAsWide && filled.count > 1 && !isLabelled && fitsColumns
     }
     // Two words above two columns of words may well be a title.
     return fitting.filter { title in
-      title.cells.contains(where: \.isDecimal) || (width > 2 && title.cells.count == width)
-        || fitting.count > 2
+      let fillsWideTable = width > 2 && title.cells.count == width
+      return title.cells.contains(where: \.isDecimal) || fillsWideTable || fitting.count > 2
     }
   }
 }

@@ -17,21 +17,28 @@ package struct RowFile: Sendable {
     }
 
     var placed: [(place: Int, text: String)] {
-      texts.enumerated().map { index, text in (places?[index] ?? index, text) }
+      texts.enumerated().map { index, text in (place: places?[index] ?? index, text: text) }
     }
 
     subscript(place: Int) -> String? {
       guard let places else { return place < texts.count ? texts[place] : nil }
-      return places.firstIndex(of: place).map { texts[$0] }
+      guard let index = places.firstIndex(of: place) else { return nil }
+      return texts[index]
     }
+  }
+
+  /// Why a row's cells may not be where they seem.
+  struct Flaw: Sendable {
+    /// From 1.
+    var column: Int?
+    let text: String
   }
 
   package struct Row: Sendable {
     /// The line of the file that it starts on.
     let line: Int
     let cells: Cells
-    /// Why its cells may not be where they seem, with the column's number from 1.
-    var flaw: (column: Int?, text: String)?
+    var flaw: Flaw?
 
     /// `nil` where the line leaves the column out.
     subscript(column: Int) -> String? { cells[column] }
@@ -65,15 +72,7 @@ package struct RowFile: Sendable {
     let text = try SpreadsheetText.decode(contents, name: path, notice: notice)
     let wanted = wanted.map(Self.name(of:))
     do {
-      // Comments may stand above JSON Lines, as a title may above a header.
-      let firstLine = text.lines.first { line in line.contains { $0 > 0x20 } && !JSONLine.isComment(line) }
-      let start = Bytes((firstLine ?? []).lazy.filter { $0 > 0x20 }.prefix(2))
-      guard start != Bytes("[{".utf8), start != Bytes("[".utf8) else {
-        throw SeshellError(
-          .invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
-      }
-      // A first row that a stray slash spoils is still JSON, and is refused as such.
-      if start.first(where: { $0 != UInt8(ascii: "/") }) == UInt8(ascii: "{") {
+      if try Self.isJSONLines(text) {
         try readJSONLines(text, notice: notice)
       } else {
         try readDelimited(text, wanted + optional.map(Self.name(of:)), notice: notice)
@@ -90,6 +89,18 @@ package struct RowFile: Sendable {
     } catch {
       throw SeshellError(error).at(path)
     }
+  }
+
+  private static func isJSONLines(_ text: Bytes) throws -> Bool {
+    // Comments may stand above JSON Lines, as a title may above a header.
+    let firstLine = text.lines.first { line in !line.allSatisfy(\.isBlank) && !JSONLine.isComment(line) }
+    guard let firstLine else { return false }
+    let start = Bytes(firstLine.lazy.filter { !$0.isBlank }.prefix(2))
+    guard start != Bytes("[{".utf8), start != Bytes("[".utf8) else {
+      throw SeshellError(.invalidFile, "This is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
+    }
+    // A first row that a stray slash spoils is still JSON, and is refused as such.
+    return start.starts(with: "{".utf8) || start.starts(with: "/{".utf8)
   }
 
   /// A header or a variable in lower case, with an underscore wherever there are spaces or signs between words.
@@ -110,13 +121,16 @@ package struct RowFile: Sendable {
     let missing = wanted.filter { !columns.contains($0) }
     guard let first = missing.first else { return }
     // Without a header, the first line is somebody's data, which may be secret.
-    let names = columns.filter {
-      $0.first?.isLetter == true && $0.count(where: \.isNumber) < 3 && $0.count < 32
+    let names = columns.filter { name in
+      guard let initial = name.first, initial.isLetter else { return false }
+      return name.count(where: \.isNumber) < 3 && name.count < 32
     }
+    let noun = missing.count > 1 ? "columns" : "column"
+    let list = missing.joined(separator: ", ")
     throw SeshellError(
       .invalidFile,
-      "The script needs the column\(missing.count > 1 ? "s" : "") \(missing.joined(separator: ", ")), which no header names."
-        + names.suggestion(for: first) + " Put a header above the rows, or rename its columns.")
+      "The script needs the \(noun) \(list), which no header names.\(names.suggestion(for: first)) "
+        + "Put a header above the rows, or rename its columns.")
   }
 
   private mutating func append(_ row: Row) throws {
@@ -132,36 +146,41 @@ package struct RowFile: Sendable {
     columns = header.record.cells.map(Self.name(of:))
     while let record = try reader.next() {
       // Files that were joined repeat their header.
-      if record.cells.count == columns.count,
-        zip(record.cells, columns).allSatisfy({ Self.name(of: $0) == $1 })
-      {
-        continue
-      }
+      if isHeader(record) { continue }
       let emptyCells = max(0, min(record.width, columns.count) - record.cells.count)
-      var row = Row(line: record.line, cells: Cells(record.cells + repeatElement("", count: emptyCells)))
-      row.flaw = record.flaw
-      if row.flaw == nil, record.cells.count > columns.count {
-        row.flaw = (
-          record.cells.count, "This cell has no header. Put quotes around a cell that holds the delimiter."
-        )
-      } else if record.width < columns.count, record.isUnended {
-        row.flaw = (
-          record.width, "The file ends in the middle of this row. Copy it again, or complete the row."
-        )
-      }
-      try append(row)
+      let cells = Cells(record.cells + repeatElement("", count: emptyCells))
+      try append(Row(line: record.line, cells: cells, flaw: flaw(of: record)))
     }
     let advice = "This row stands above the header. Move the header up, or remove the line if it is a title."
     let strays = header.titles(like: rows.prefix(Self.sampleSize).map(\.cells.texts))
-    rows.insert(
-      contentsOf: strays.map { Row(line: $0.line, cells: Cells($0.cells), flaw: (nil, advice)) }, at: 0)
+    let strayRows = strays.map { stray in
+      Row(line: stray.line, cells: Cells(stray.cells), flaw: Flaw(text: advice))
+    }
+    rows.insert(contentsOf: strayRows, at: 0)
     if strays.isEmpty { announce(skipped: header.titles.map(\.line), as: "titles above the header", notice) }
+  }
+
+  private func isHeader(_ record: DelimitedText.Record) -> Bool {
+    guard record.cells.count == columns.count else { return false }
+    return zip(record.cells, columns).allSatisfy { cell, column in Self.name(of: cell) == column }
+  }
+
+  private func flaw(of record: DelimitedText.Record) -> Flaw? {
+    if record.flaw == nil, record.cells.count > columns.count {
+      let text = "This cell has no header. Put quotes around a cell that holds the delimiter."
+      return Flaw(column: record.cells.count, text: text)
+    }
+    if record.width < columns.count, record.isUnended {
+      let text = "The file ends in the middle of this row. Copy it again, or complete the row."
+      return Flaw(column: record.width, text: text)
+    }
+    return record.flaw
   }
 
   private mutating func readJSONLines(_ text: Bytes, notice: (String) -> Void) throws {
     var places: [String: Int] = [:]
     var comments: [Int] = []
-    for (number, line) in zip(1..., text.lines) where line.contains(where: { $0 > 0x20 }) {
+    for (number, line) in zip(1..., text.lines) where !line.allSatisfy(\.isBlank) {
       if JSONLine.isComment(line) {
         comments.append(number)
         continue
@@ -169,20 +188,22 @@ package struct RowFile: Sendable {
       guard let object = JSONLine(line) else {
         let flaw = "This is not a JSON object. Each row is one, on one line."
         if columns.isEmpty { throw SeshellError(.invalidFile, flaw).at("Line \(number)") }
-        try append(Row(line: number, cells: Cells([]), flaw: (nil, flaw)))
+        try append(Row(line: number, cells: Cells([]), flaw: Flaw(text: flaw)))
         continue
       }
       var cells: [Int: String] = [:]
-      var flaw: (column: Int?, text: String)?
+      var flaw: Flaw?
       for (key, value) in object.members {
         let place = places[key] ?? index(of: key) ?? columns.count
         if place == columns.count { columns.append(Self.name(of: key)) }
         guard columns.count <= Self.columnLimit else { throw Self.tooWide(line: number) }
         places[key] = place
         if cells.updateValue(value, forKey: place) != nil {
-          flaw = (place + 1, "It is given twice. Remove one.")
+          flaw = Flaw(column: place + 1, text: "It is given twice. Remove one.")
         }
-        if value.utf8.contains(0) { flaw = (place + 1, "It holds a NUL character. Remove that.") }
+        if value.utf8.contains(0) {
+          flaw = Flaw(column: place + 1, text: "It holds a NUL character. Remove that.")
+        }
       }
       if !cells.isEmpty { try append(Row(line: number, cells: Cells(byPlace: cells), flaw: flaw)) }
     }

@@ -35,18 +35,23 @@ enum SpreadsheetDamage {
   /// The exponent of text that looks like `1.23457E+15`. Without a sign or a separator, it may well be hex.
   static func exponent(of text: String) -> Int? {
     let bytes = text.utf8
-    guard bytes.count <= longestText, let mark = bytes.firstIndex(where: { $0 | 0x20 == UInt8(ascii: "e") })
-    else { return nil }
+    guard bytes.count <= longestText else { return nil }
+    guard let mark = bytes.firstIndex(where: { $0 == UInt8(ascii: "e") || $0 == UInt8(ascii: "E") }) else {
+      return nil
+    }
     let mantissa = bytes[..<mark]
     let exponent = bytes[mark...].dropFirst()
     let hasSign = exponent.first == UInt8(ascii: "+")
     let hasPoint = mantissa.contains(where: ".,".utf8.contains)
-    let digits = [
-      mantissa.prefix(1), mantissa.dropFirst(hasPoint ? 2 : 1), exponent.dropFirst(hasSign ? 1 : 0),
-    ]
-    let isNumber =
-      (hasSign || hasPoint) && !digits[0].isEmpty && digits.joined().allSatisfy(NumberMask.isDigit)
-    return isNumber ? Int(String(decoding: digits[2], as: UTF8.self)) : nil
+    guard hasSign || hasPoint, let firstDigit = mantissa.first, NumberMask.isDigit(firstDigit) else {
+      return nil
+    }
+    let otherDigits = mantissa.dropFirst(hasPoint ? 2 : 1)
+    let exponentDigits = exponent.dropFirst(hasSign ? 1 : 0)
+    guard otherDigits.allSatisfy(NumberMask.isDigit), exponentDigits.allSatisfy(NumberMask.isDigit) else {
+      return nil
+    }
+    return Int(String(decoding: exponentDigits, as: UTF8.self))
   }
 
   static let totalsAdvice: String =

@@ -2,9 +2,15 @@ import Support
 
 /// Decodes what spreadsheets save as text.
 enum SpreadsheetText {
+  /// How a ZIP archive starts, as .xlsx and .ods are, and how an old .xls file does.
+  private static let workbookSignatures: [Bytes] = [[0x50, 0x4B, 0x03, 0x04], [0xD0, 0xCF, 0x11, 0xE0]]
+  private static let controlZ: UInt8 = 0x1A
+  private static let fence = Bytes("```".utf8)
+  private static let newline = UInt8(ascii: "\n")
+
   /// UTF-8 with lines that end in `\n`. `notice` is told when the encoding had to be guessed.
   static func decode(_ bytes: Bytes, name: String, notice: (String) -> Void) throws(SeshellError) -> Bytes {
-    guard !bytes.starts(with: [0x50, 0x4B, 0x03, 0x04]), !bytes.starts(with: [0xD0, 0xCF, 0x11, 0xE0]) else {
+    guard !workbookSignatures.contains(where: { bytes.starts(with: $0) }) else {
       throw SeshellError(.invalidFile, "\(name) is a workbook. Save the sheet as \"CSV UTF-8\".")
     }
     var text: String
@@ -17,21 +23,22 @@ enum SpreadsheetText {
         "\(name) is not UTF-8, so it was read as Windows-1252. Check its accented letters on the first card.")
     }
     // DOS programs end a file with Ctrl-Z.
-    if text.utf8.last == 0x1A { text.unicodeScalars.removeLast() }
+    if text.utf8.last == controlZ { text.unicodeScalars.removeLast() }
     return withoutFence(Bytes(text.utf8))
   }
 
   /// Rows that were copied from Markdown keep its fence, whose lines become empty here.
   private static func withoutFence(_ text: Bytes) -> Bytes {
-    guard text.starts(with: "```".utf8) else { return text }
-    return Bytes(text.lines.lazy.map { $0.starts(with: "```".utf8) ? [] : $0 }.joined(separator: [0x0A]))
+    guard text.starts(with: fence) else { return text }
+    let lines = text.lines.lazy.map { line in line.starts(with: fence) ? [] : line }
+    return Bytes(lines.joined(separator: [newline]))
   }
 
   private static func fromWindows1252(_ bytes: Bytes, name: String) throws(SeshellError) -> Bytes {
     var text = Bytes()
     for (index, line) in bytes.lines.enumerated() {
-      if index > 0 { text.append(0x0A) }
-      if line.allSatisfy({ $0 < 0x80 }) {
+      if index > 0 { text.append(newline) }
+      if line.allSatisfy(Unicode.ASCII.isASCII) {
         text += line
         continue
       }
@@ -40,8 +47,8 @@ enum SpreadsheetText {
       guard !isUTF8, let decoded = TextEncoding.windows1252.decode(Bytes(line)) else {
         throw SeshellError(
           .invalidFile,
-          "\(name) is not all UTF-8, and line \(index + 1) is not Windows-1252. Save the whole file as \"CSV UTF-8\"."
-        )
+          "\(name) is not all UTF-8, and line \(index + 1) is not Windows-1252. "
+            + "Save the whole file as \"CSV UTF-8\".")
       }
       text += decoded.utf8
     }
@@ -54,7 +61,8 @@ extension Bytes {
   var lines: some Sequence<ArraySlice<UInt8>> {
     sequence(state: 0) { start in
       guard start <= count else { return nil }
-      let line = self[start..<(self[start...].firstIndex(of: 0x0A) ?? count)]
+      let end = self[start...].firstIndex(of: UInt8(ascii: "\n")) ?? count
+      let line = self[start..<end]
       start = line.endIndex + 1
       return line
     }
