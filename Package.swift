@@ -117,7 +117,13 @@ let tests: [Target] = [
       "Support", "TestSupport", "Trace", "VirtualElement",
     ], path: "Tests/FuzzTargets"),
   .target(name: "ReleasedAPI", dependencies: ["SeshellKit"], path: "Tests/ReleasedAPI", packageAccess: false),
-  .testTarget(name: "BatchTests", dependencies: ["Batch", "EMV", "Masking", "Support"]),
+  .testTarget(
+    name: "BatchTests",
+    dependencies: [
+      "Batch", "Bundles", "CardScript", "Credentials", "Cryptography", "Database", "EMV", "Keystore",
+      "Masking",
+      "Scripting", "Support", "TestSupport", "VirtualElement",
+    ]),
   .testTarget(
     name: "CAPFileTests", dependencies: ["CAPFile", "Cryptography", "ISO7816", "Support", "TestSupport"]),
   .testTarget(
