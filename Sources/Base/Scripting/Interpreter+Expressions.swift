@@ -3,7 +3,8 @@ import Support
 extension Interpreter {
   func expect(_ condition: Expression, otherwise message: Expression?) throws {
     var explanation = "The expectation does not hold."
-    if case .chain(let left, let rest) = condition, rest.count == 1, let relation = rest[0].operation.relation {
+    if case .chain(let left, let rest) = condition, rest.count == 1, let relation = rest[0].operation.relation
+    {
       let actual = try evaluate(left)
       let expected = try evaluate(rest[0].operand)
       if try apply(rest[0].operation, to: actual, and: { expected }).asTruth() { return }

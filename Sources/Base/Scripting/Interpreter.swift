@@ -177,7 +177,9 @@ package final class Interpreter {
     let (statement, invocation) = try table.resolve(words.map(expand))
     do {
       let report = try statement.prepare(invocation)(self)
-      if onExpectation != nil, invocation.effects.isTest { record(invocation.redactedText, at: step, of: script) }
+      if onExpectation != nil, invocation.effects.isTest {
+        record(invocation.redactedText, at: step, of: script)
+      }
       return report
     } catch {
       let failure = SeshellError(error)

@@ -73,7 +73,9 @@ extension CardStatements {
       throw invocation.signature.misuse("--data and --le go with a header of four bytes, and Le is one byte.")
     }
     var expectedLength: Int?
-    if let leByte = leField?.first { expectedLength = leByte == 0 ? CommandAPDU.longestShortAnswer : Int(leByte) }
+    if let leByte = leField?.first {
+      expectedLength = leByte == 0 ? CommandAPDU.longestShortAnswer : Int(leByte)
+    }
     return try CommandAPDU(
       cla: bytes[0], ins: bytes[1], p1: bytes[2], p2: bytes[3], data: invocation[data] ?? [],
       expectedLength: expectedLength)
@@ -95,7 +97,9 @@ extension CardStatements {
         interpreter.variables[Self.statusVariable] = .bytes([status.sw1, status.sw2])
         if let variable { interpreter.variables[variable] = .bytes(response.data) }
         if let expected {
-          guard countsAs9000 || expected.matches(response.status) else { throw answer.mismatch(with: expected) }
+          guard countsAs9000 || expected.matches(response.status) else {
+            throw answer.mismatch(with: expected)
+          }
         } else if !interpreter.isAtPrompt {
           guard answer.letsScriptGoOn else { throw answer.refusal }
         }
@@ -121,7 +125,9 @@ private struct Answer {
 
   var isSuccess: Bool { response.status.isSuccess(of: command) }
 
-  var letsScriptGoOn: Bool { isSuccess || SecurityDomain.isLockedDomain(selectedBy: command, answer: response) }
+  var letsScriptGoOn: Bool {
+    isSuccess || SecurityDomain.isLockedDomain(selectedBy: command, answer: response)
+  }
 
   var refusal: SeshellError {
     let refusal = response.refusal(of: "the command \(command.header.hex)", meaning: meaning)

@@ -24,7 +24,8 @@ package struct CardStatements {
 
   private var openChannel: Statement {
     let signature = Signature(
-      "secure open", summary: "Open a secure channel; APDUs are wrapped until it closes", options: [Self.level])
+      "secure open", summary: "Open a secure channel; APDUs are wrapped until it closes",
+      options: [Self.level])
     return Statement(signature) { invocation in
       let level = try invocation[Self.level]
       return { _ in

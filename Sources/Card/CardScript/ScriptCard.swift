@@ -40,7 +40,8 @@ extension CommandAPDU {
   static let longestShortAnswer = 256
 
   fileprivate func leadingLink(with part: ArraySlice<UInt8>) throws -> CommandAPDU {
-    try CommandAPDU(cla: cla | Self.chainingBit, ins: ins, p1: p1, p2: p2, data: Bytes(part), expectedLength: nil)
+    try CommandAPDU(
+      cla: cla | Self.chainingBit, ins: ins, p1: p1, p2: p2, data: Bytes(part), expectedLength: nil)
   }
 
   fileprivate func lastLink(with part: ArraySlice<UInt8>) throws -> CommandAPDU {

@@ -17,7 +17,9 @@ struct StatusPattern: CustomStringConvertible {
 
   func matches(_ status: StatusWord) -> Bool {
     alternatives.contains { pattern in
-      zip(pattern, status.description).allSatisfy { wanted, digit in wanted == Self.anyDigit || wanted == digit }
+      zip(pattern, status.description).allSatisfy { wanted, digit in
+        wanted == Self.anyDigit || wanted == digit
+      }
     }
   }
 

@@ -58,6 +58,7 @@ struct Checker {
     if name.count >= 4, name.allSatisfy(\.isHexDigit) {
       throw SeshellError(.invalidInput, "Bytes in an expression start with 0x.")
     }
-    throw SeshellError(.invalidInput, "The variable \(name) is not set.").advising(ScriptRemedy.setVariable(name))
+    throw SeshellError(.invalidInput, "The variable \(name) is not set.").advising(
+      ScriptRemedy.setVariable(name))
   }
 }

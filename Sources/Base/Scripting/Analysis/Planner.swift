@@ -108,7 +108,9 @@ struct Planner {
     Script.commands(in: steps).contains { arguments in table.effects(of: arguments)?.flow == .exits }
   }
 
-  private mutating func addCall(_ words: [Word], at step: Step, of script: Script) throws -> ScriptAnalysis.Call {
+  private mutating func addCall(_ words: [Word], at step: Step, of script: Script) throws
+    -> ScriptAnalysis.Call
+  {
     let arguments = words.map(\.unexpanded)
     let place = "\(script.name ?? ""):\(step.line)"
     let invocation: Invocation

@@ -47,7 +47,9 @@ package struct ScriptAnalysis {
   }
 
   /// Returns false where the script would not go on.
-  private func run(_ steps: [PlannedStep], checking check: AssignmentCheck, into faults: inout [Fault]) -> Bool {
+  private func run(_ steps: [PlannedStep], checking check: AssignmentCheck, into faults: inout [Fault])
+    -> Bool
+  {
     for step in steps {
       do {
         switch step.action {
