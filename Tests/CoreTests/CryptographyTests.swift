@@ -31,7 +31,8 @@ import Testing
   }
 
   @Test func aSealedBoxOpensOnlyUnchangedAndInItsContext() throws {
-    let (key, secret) = (Secret(0..<32), Secret([1, 2, 3]))
+    let key = Secret(0..<32)
+    let secret = Secret([1, 2, 3])
     let box = try SealedBox.seal(secret, key: key, context: [9], randomness: .system)
     #expect(try SealedBox.open(box, key: key, context: [9]) == secret)
     #expect(try SealedBox.open(box, key: key, context: [8]) == nil)
@@ -44,7 +45,8 @@ import Testing
   }
 
   @Test(arguments: Curve.allCases) func bothSidesOfECDHAgree(curve: Curve) throws {
-    let (ours, theirs) = (try PrivateKey(generating: curve), try PrivateKey(generating: curve))
+    let ours = try PrivateKey(generating: curve)
+    let theirs = try PrivateKey(generating: curve)
     let shared = try ours.sharedSecret(with: PublicKey(point: theirs.publicKey.point()))
     #expect(try shared == theirs.sharedSecret(with: ours.publicKey))
     #expect(try ours.publicKey.verify(ours.sign([1]), of: [1]))

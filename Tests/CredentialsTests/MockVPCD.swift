@@ -13,8 +13,10 @@ final class MockVPCD: @unchecked Sendable {
 
   init() throws {
     var place = sockaddr_in()
-    (place.sin_family, place.sin_addr.s_addr) = (sa_family_t(AF_INET), INADDR_LOOPBACK.bigEndian)
-    var (size, patience) = (socklen_t(MemoryLayout<sockaddr_in>.size), timeval(tv_sec: 120, tv_usec: 0))
+    place.sin_family = sa_family_t(AF_INET)
+    place.sin_addr.s_addr = INADDR_LOOPBACK.bigEndian
+    var size = socklen_t(MemoryLayout<sockaddr_in>.size)
+    var patience = timeval(tv_sec: 120, tv_usec: 0)
     setsockopt(listener, SOL_SOCKET, SO_RCVTIMEO, &patience, socklen_t(MemoryLayout<timeval>.size))
     let isListening = withUnsafeMutablePointer(to: &place) { [listener] in
       $0.withMemoryRebound(to: sockaddr.self, capacity: 1) {

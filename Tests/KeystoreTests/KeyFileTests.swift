@@ -74,7 +74,8 @@ import Testing
     func combine(_ parts: Secret...) throws -> StoredKey {
       try StoredKey(combining: parts.map { .symmetric(try SymmetricKey(.aes, $0)) }, diversification: nil)
     }
-    let (low, high) = (Secret(0x00...0x0F), Secret(Bytes(repeating: 0x40, count: 16)))
+    let low = Secret(0x00...0x0F)
+    let high = Secret(Bytes(repeating: 0x40, count: 16))
     #expect(try combine(low, high).checkValues() == ["504A77"])
     #expect(errorCode { try combine(low, high, Secret(0x40...0x4F)) } == .invalidInput)
     #expect(errorCode { try combine(low, Secret(0..<32)) } == .invalidInput)
