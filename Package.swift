@@ -23,12 +23,27 @@ let modules: [Target] = [
     "Front/Commands",
     [
       "Batch", "Bundles", "CAPFile", "CardManagement", "CardScript", "Credentials", "Cryptography",
-      "Database", "Decoding", "EMV", "GlobalPlatform", "ISO7816", "JavaCardVM", "Keystore", "Masking", "PCSC",
-      "Payments", "Platform", "Presentment", "Scripting", "Support", "Trace", "VPCD", "VirtualElement",
+      "Database", "Decoding", "EMV", "ForeignScripts", "GlobalPlatform", "ISO7816", "JavaCardVM", "Keystore",
+      "Masking", "PCSC", "PKCS11", "Payments", "Platform", "Presentment", "Scripting", "Support", "Trace",
+      "VPCD", "VirtualElement", "Workspace",
     ]),
   module(
     "Front/SeshellKit",
     ["Bundles", "Credentials", "ISO7816", "Keystore", "PCSC", "Presentment", "Support", "VirtualElement"]),
+
+  module(
+    "Work/Workspace",
+    [
+      "Batch", "Bundles", "CAPFile", "CardManagement", "CardScript", "Credentials", "Cryptography",
+      "Database", "ISO7816", "JavaCardVM", "Keystore", "PCSC", "Platform", "Presentment", "Scripting",
+      "Support", "Trace", "VirtualElement",
+    ]),
+  module(
+    "Work/ForeignScripts",
+    [
+      "CAPFile", "CardManagement", "CardScript", "Credentials", "Cryptography", "GlobalPlatform", "ISO7816",
+      "Masking", "Platform", "Scripting", "Support", "Workspace",
+    ]),
 
   module(
     "Issuing/Batch",
@@ -40,8 +55,7 @@ let modules: [Target] = [
     "Issuing/Payments",
     [
       "Bundles", "CQR", "CardManagement", "Credentials", "Cryptography", "Database", "EMV", "ISO7816",
-      "Keystore",
-      "Platform", "Scripting", "Support",
+      "Keystore", "Platform", "Scripting", "Support",
     ]),
 
   module(
@@ -121,8 +135,7 @@ let tests: [Target] = [
     name: "BatchTests",
     dependencies: [
       "Batch", "Bundles", "CardScript", "Credentials", "Cryptography", "Database", "EMV", "Keystore",
-      "Masking",
-      "Scripting", "Support", "TestSupport", "VirtualElement",
+      "Masking", "Scripting", "Support", "TestSupport", "VirtualElement",
     ]),
   .testTarget(
     name: "CAPFileTests", dependencies: ["CAPFile", "Cryptography", "ISO7816", "Support", "TestSupport"]),
@@ -132,6 +145,8 @@ let tests: [Target] = [
       "CAPFile", "CardManagement", "Cryptography", "GlobalPlatform", "ISO7816", "Keystore", "Support",
       "TestSupport", "VirtualElement",
     ]),
+  .testTarget(
+    name: "CommandsTests", dependencies: ["Commands", "Platform", "Scripting", "Support", "TestSupport"]),
   .testTarget(
     name: "CoreTests",
     dependencies: [
@@ -169,6 +184,12 @@ let tests: [Target] = [
     dependencies: [
       "CAPFile", "Cryptography", "Database", "ISO7816", "JavaCardVM", "Support", "TestSupport",
       "VirtualElement",
+    ]),
+  .testTarget(
+    name: "WorkspaceTests",
+    dependencies: [
+      "CAPFile", "CardManagement", "Credentials", "Cryptography", "ForeignScripts", "GlobalPlatform",
+      "Scripting", "Support", "TestSupport", "Workspace",
     ]),
 ]
 

@@ -37,6 +37,12 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
   /// The message.
   public var description: String { message }
 
+  /// The cause without its remedies or its full stop, for a sentence that goes on from it.
+  package var causeAsClause: String {
+    let cause = message { _ in "" }.trimmed
+    return cause.hasSuffix(".") ? String(cause.dropLast()) : cause
+  }
+
   /// Whether the card has turned a command down, and so is as it was before it.
   package var isRefusalByCard: Bool { statusWord != nil && !isOutcomeUnknown }
 

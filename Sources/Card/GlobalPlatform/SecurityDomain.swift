@@ -66,8 +66,7 @@ package struct SecurityDomain {
 
   /// The answer to GET DATA, without the object's tag.
   func read(_ tag: UInt16) throws -> ResponseAPDU {
-    let response = try channel.transmit(
-      .globalPlatform(InstructionCode.getData, p1: UInt8(tag >> 8), p2: UInt8(tag & 0xFF)))
+    let response = try channel.transmit(.getData(tag))
     // Some cards leave the tag out.
     guard let object = TLV.parseLeading(response.data).objects.first, object.tag == UInt32(tag) else {
       return response
@@ -82,4 +81,11 @@ extension ResponseAPDU {
 
   /// For an answer to SELECT: the AID that the application gives as its own.
   package var selectedAID: AID? { TLV.find(Tag.selectedName, in: data).flatMap { try? AID($0) } }
+}
+
+extension CommandAPDU {
+  /// GlobalPlatform's GET DATA for one object.
+  package static func getData(_ tag: UInt16) throws -> CommandAPDU {
+    try .globalPlatform(InstructionCode.getData, p1: UInt8(tag >> 8), p2: UInt8(tag & 0xFF))
+  }
 }

@@ -1,28 +1,25 @@
 import Batch
 import CardScript
+import Credentials
 import Scripting
 import Support
-
-/// One command: how it is written, its validated arguments, and what it does.
-protocol Command {
-  static var signature: Signature { get }
-  /// Validates the arguments, with no effects.
-  init(_ invocation: Invocation) throws
-  func run(in workspace: Workspace, by interpreter: Interpreter) throws -> Report
-}
+import Workspace
 
 /// The one table of commands, in the groups and the order that help shows.
 struct CommandTable {
   let groups: [(title: String, statements: [Statement])]
 
-  /// `workspace` is asked for only when a command runs.
-  init(workspace: @escaping () throws -> Workspace) {
+  /// `workspace` and `context` are asked for only when a command runs.
+  private init(
+    workspace: @escaping () throws -> Workspace, context: @escaping (Interpreter) throws -> Context
+  ) {
     /// `shared` declares the effects that all of these commands have.
     func bound(_ commands: any Command.Type..., shared: Signature.Declaration? = nil) -> [Statement] {
       commands.map { type in
-        Statement(shared.map(type.signature.declaring) ?? type.signature) { invocation in
+        let signature = if let shared { type.signature.declaring(shared) } else { type.signature }
+        return Statement(signature) { invocation in
           let command = try type.init(invocation)
-          return { try command.run(in: workspace(), by: $0) }
+          return { interpreter in try command.run(in: context(interpreter)) }
         }
       }
     }
@@ -30,7 +27,9 @@ struct CommandTable {
       effects.placeInBatch = .nowhere(advice: "Run it by itself.")
     }
     let takingCardData: Signature.Declaration = { effects, _ in effects.hexUse = .cardData }
-    let card = CardStatements { body in try workspace().withSession { try body($0.wired.scriptCard()) } }
+    let card = CardStatements { body in
+      try workspace().withSession { core in try body(core.wired.scriptCard()) }
+    }
     groups = [
       ("Readers and cards", bound(ListReaders.self, ShowInfo.self, ShowStatus.self, ResetCard.self)),
       (
@@ -104,40 +103,56 @@ struct CommandTable {
     ]
   }
 
+  var statements: [Statement] { groups.flatMap(\.statements) }
+
   /// The table for reading only, as help and completion do.
   static var reference: CommandTable {
-    CommandTable { throw SeshellError(.internalError, "The reference table runs no commands.") }
+    let refusal = SeshellError(.internalError, "The reference table runs no commands.")
+    return CommandTable(workspace: { throw refusal }, context: { _ in throw refusal })
   }
 
+  static var signatures: [Signature] { reference.statements.map(\.signature) }
+
   /// The commands, each with options such as `--yes` in force while it runs. `onEnd` is told its settings.
-  static func statements(for workspace: Workspace, onEnd: @escaping (Settings) -> Void = { _ in })
-    -> StatementTable
-  {
-    let statements = CommandTable { workspace }.statements.map { statement in
-      Statement(statement.signature) { [user = workspace.user] invocation in
-        let outer = user.settings
-        var inner = outer
-        try inner.apply(
-          invocation.options.filter { option in Settings.commandOptions.contains { $0.name == option.key } })
-        let action = try statement.prepare(invocation)
-        return { [inner] interpreter in
-          user.settings = inner
-          defer {
-            user.settings = outer
-            onEnd(inner)
-          }
-          do {
-            return try action(interpreter)
-          } catch let error as SeshellError {
-            throw error.forCommandLine
-          }
+  static func statements(
+    for workspace: Workspace, input: Input, output: Output, onEnd: @escaping (Settings) -> Void = { _ in }
+  ) -> StatementTable {
+    let table = CommandTable(
+      workspace: { workspace },
+      context: { interpreter in
+        Context(workspace: workspace, interpreter: interpreter, input: input, output: output)
+      })
+    let statements = table.statements.map { statement in
+      withCommonOptions(statement, in: workspace, onEnd: onEnd)
+    }
+    return StatementTable(statements, commonOptions: CommandOptions.all)
+  }
+
+  /// The commands of a batch's script, which can ask nobody.
+  static func forBatch(output: Output) -> Station.Commands {
+    { workspace in statements(for: workspace, input: Input(source: .batch), output: output) }
+  }
+
+  private static func withCommonOptions(
+    _ statement: Statement, in workspace: Workspace, onEnd: @escaping (Settings) -> Void
+  ) -> Statement {
+    Statement(statement.signature) { invocation in
+      let outer = workspace.settings
+      let inner = try CommandOptions.settings(outer, changedBy: invocation)
+      let action = try statement.prepare(invocation)
+      return { interpreter in
+        workspace.settings = inner
+        defer {
+          workspace.settings = outer
+          onEnd(inner)
+        }
+        do {
+          return try action(interpreter)
+        } catch let error as SeshellError {
+          // A batch puts the message in its ledger as it is.
+          throw error.forCommandLine
         }
       }
     }
-    return StatementTable(statements, commonOptions: Settings.commandOptions)
   }
-
-  var statements: [Statement] { groups.flatMap(\.statements) }
-
-  static var signatures: [Signature] { reference.statements.map(\.signature) }
 }

@@ -1,69 +1,86 @@
 import Scripting
 import Support
+import Workspace
 
 /// The program's arguments, split into settings and what to run.
 struct Launch {
   static let usage = "seshell [OPTION...] [-c 'CMD; CMD' | COMMAND ...]"
+  /// Those that may stand anywhere among the arguments.
+  static var options: [OptionSyntax] { (StartOptions.all + CommandOptions.all).map(\.syntax) }
 
-  var settings = Settings()
+  let settings: Settings
+  let passphraseFile: String?
   /// `nil` opens the shell, or reads commands from a pipe.
   let script: Script?
 
   init(_ arguments: [String]) throws(SeshellError) {
-    let known = Settings.startOptions + Settings.commandOptions
-    var (global, command, text): ([String], [String], String?) = ([], [], nil)
-    var rest = arguments[...]
-    while let argument = rest.popFirst() {
-      let option = known.first { argument == "--\($0.name)" || argument.hasPrefix("--\($0.name)=") }
-      if argument == "--" {
-        command += [argument] + rest
-        break
-      } else if let option {
-        global +=
-          [argument]
-          + (option.value != nil && !argument.contains("=") ? rest.popFirst().map { [$0] } ?? [] : [])
-      } else if argument == "-c", command.isEmpty, text == nil {
-        guard let commands = rest.popFirst() else {
-          throw SeshellError(.invalidInput, "-c needs commands. Usage: \(Self.usage)")
-        }
-        text = commands
-      } else {
-        command.append(argument)
-      }
-    }
-    let given = try Invocation(global, signature: Signature("seshell", summary: "", options: known))
-    try settings.apply(given.options)
-    settings.readers = given.repeated["reader"] ?? settings.readers
+    let words = try SortedWords(arguments)
+    let signature = Signature("seshell", summary: "", options: StartOptions.all + CommandOptions.all)
+    let invocation = try Invocation(words.options, signature: signature)
+    settings = try CommandOptions.settings(StartOptions.settings(from: invocation), changedBy: invocation)
+    passphraseFile = try invocation[StartOptions.passphraseFile]
+    script = try Self.script(of: words)
+  }
 
-    let asked = command.prefix { $0 != "--" }
-    if command == ["--version"] {
-      script = Script(arguments: ["version"])
-    } else if asked.contains("--help") || asked.contains("-h") {
-      script = Script(arguments: ["help"] + command.prefix(3).prefix { !$0.hasPrefix("-") })
-    } else if let text {
-      guard command.isEmpty else {
-        throw SeshellError(.invalidInput, "Give -c or a command, not both. Usage: \(Self.usage)")
+  private struct SortedWords {
+    /// The program's own, with their values.
+    var options: [String] = []
+    var command: [String] = []
+    /// What follows `-c`.
+    var scriptText: String?
+
+    init(_ arguments: [String]) throws(SeshellError) {
+      let known = Launch.options
+      var rest = arguments[...]
+      while let argument = rest.popFirst() {
+        if argument == "--" {
+          command += [argument] + rest
+          break
+        } else if let option = known.first(namedBy: argument) {
+          options.append(argument)
+          if option.takesNextWord(after: argument), let value = rest.popFirst() { options.append(value) }
+        } else if argument == "-c", command.isEmpty, scriptText == nil {
+          guard let text = rest.popFirst() else {
+            throw SeshellError(.invalidInput, "-c needs commands. Usage: \(Launch.usage)")
+          }
+          scriptText = text
+        } else {
+          command.append(argument)
+        }
       }
-      script = try Script(fileContents: text)
-    } else {
-      script = command.isEmpty ? nil : Script(arguments: try Self.commandFirst(command))
     }
+  }
+
+  private static func script(of words: SortedWords) throws(SeshellError) -> Script? {
+    let command = words.command
+    if command == ["--version"] { return Script(arguments: [ShowVersion.signature.name]) }
+    let beforeOperands = command.prefix { $0 != "--" }
+    if beforeOperands.contains("--help") || beforeOperands.contains("-h") {
+      let topic = command.prefix(3).prefix { !$0.hasPrefix("-") }
+      return Script(arguments: [Help.signature.name] + topic)
+    }
+    if let text = words.scriptText {
+      guard command.isEmpty else {
+        throw SeshellError(.invalidInput, "Give -c or a command, not both. Usage: \(usage)")
+      }
+      return try Script(String(fileContents: Bytes(text.utf8), name: "The text after -c"))
+    }
+    guard !command.isEmpty else { return nil }
+    return Script(arguments: try commandFirst(command))
   }
 
   /// Moves a command's own options from before it to after it.
   private static func commandFirst(_ words: [String]) throws(SeshellError) -> [String] {
-    guard words.first?.hasPrefix("-") == true else { return words }
-    let options = CommandTable.signatures.flatMap(\.options)
+    guard words[0].hasPrefix("-") else { return words }
+    let commandsOptions = CommandTable.signatures.flatMap(\.options)
     var start = 0
     while start < words.count, words[start].hasPrefix("-") {
-      let name = words[start].prefix { $0 != "=" }
-      guard let option = options.first(where: { name == "--\($0.name)" }) else {
-        throw SeshellError(
-          .invalidInput,
-          "There is no option \(name.prefix(24)).\((options + Settings.startOptions + Settings.commandOptions).map { "--" + $0.name }.suggestion(for: String(name))) See `seshell help`."
-        )
+      guard let option = commandsOptions.first(namedBy: words[start]) else {
+        let name = String(words[start].prefix { $0 != "=" })
+        let hint = (commandsOptions + options).map { "--" + $0.name }.suggestion(for: name)
+        throw SeshellError(.invalidInput, "There is no option \(name.prefix(24)).\(hint) See `seshell help`.")
       }
-      start += option.value != nil && name == words[start] ? 2 : 1
+      start += option.takesNextWord(after: words[start]) ? 2 : 1
     }
     guard start < words.count else {
       throw SeshellError(.invalidInput, "The command is missing. Usage: \(usage)")
@@ -72,8 +89,15 @@ struct Launch {
   }
 }
 
-extension Script {
-  fileprivate init(fileContents text: String) throws(SeshellError) {
-    try self.init(String(fileContents: Bytes(text.utf8), name: "The text after -c"))
+extension [OptionSyntax] {
+  /// The option that `word` is, as in `--name` or `--name=value`.
+  func first(namedBy word: String) -> OptionSyntax? {
+    let name = word.prefix { $0 != "=" }
+    return first { option in name == "--\(option.name)" }
   }
+}
+
+extension OptionSyntax {
+  /// Whether its value is still to come after `word`, which names it.
+  func takesNextWord(after word: String) -> Bool { takesValue && !word.contains("=") }
 }

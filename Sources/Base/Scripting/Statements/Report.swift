@@ -14,9 +14,18 @@ package struct Report {
     case identified(String)
   }
 
+  /// What a report's lines start with, for a front that has a style for it.
+  package enum Opening {
+    case text
+    /// The first line is a table's.
+    case headings
+    case barcode(height: Int)
+  }
+
   /// The members of the command's JSON object, after `ok`.
   package var fields: [(name: String, value: JSON)]
   package var lines: [String]
+  package var opening: Opening = .text
   /// The status of the card's answer, if the command is about one.
   package var status: StatusWord?
   package var events: [Event]
@@ -36,6 +45,7 @@ package struct Report {
     let replaced = Set(other.fields.map(\.name))
     fields.removeAll { field in replaced.contains(field.name) }
     fields += other.fields
+    if lines.isEmpty { opening = other.opening }
     lines += other.lines
     status = other.status ?? status
     events += other.events

@@ -17,6 +17,13 @@ package struct ChannelOptions: Sendable {
 
   package init() {}
 
+  /// Whether SCP01 or SCP02 can be opened with this `i`: three keys, a MAC over the modified APDU, and explicit
+  /// initiation (GlobalPlatform 2.3.1, table E-1). The other bits are free.
+  package static func supports(implementation: UInt8) -> Bool {
+    let fixedBits: UInt8 = 0x8F
+    return implementation & fixedBits == ImplementationOption.usualForSCP01
+  }
+
   /// Whether a C-MAC is encrypted before it is the next one's ICV (GlobalPlatform 2.3.1, table E-1).
   func encryptsICV(byDefault: Bool) -> Bool {
     guard let implementation else { return byDefault }

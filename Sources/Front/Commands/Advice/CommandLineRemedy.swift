@@ -14,7 +14,13 @@ extension SeshellError {
   /// The same failure, with its remedies in the command line's words.
   var forCommandLine: SeshellError {
     var copy = self
-    copy.message = message(wording: \.forCommandLine)
+    copy.message = message { remedy in remedy.forCommandLine }
     return copy
+  }
+
+  /// A write that may have happened is never reported with the code that promises nothing was sent.
+  var exitCode: Int32 {
+    let category = isOutcomeUnknown ? .transport : code.category
+    return category.rawValue
   }
 }

@@ -1,6 +1,7 @@
 import Credentials
 import PCSC
 import Support
+import Workspace
 
 /// Notices, while the prompt waits, that the card has left its reader or come back.
 struct CardWatcher {
@@ -10,11 +11,13 @@ struct CardWatcher {
 
   /// What has changed since the last look, as a sentence. A virtual card never leaves.
   mutating func look(at workspace: Workspace) -> String? {
-    guard case .physical(let name) = try? workspace.reader() else { return nil }
+    guard case .physical(let name) = try? workspace.readers.chosen() else { return nil }
     let isPresent = Reader.holdsCard(name)
     defer { wasPresent = isPresent }
     guard let before = wasPresent, before != isPresent else { return nil }
-    return try? workspace.withSession { isPresent ? resume($0, in: name) : try suspend($0, in: name) }
+    return try? workspace.withSession { core in
+      if isPresent { resume(core, in: name) } else { try suspend(core, in: name) }
+    }
   }
 
   private mutating func suspend(_ core: SessionCore, in reader: String) throws -> String {
@@ -33,7 +36,7 @@ struct CardWatcher {
       try core.wired.enter(credential)
       return "The card is back and \(credential.name) is selected again, with no secure channel."
     } catch {
-      return "A card is in \(reader). \(SeshellError(error))"
+      return "A card is in \(reader). \(SeshellError(error).forCommandLine)"
     }
   }
 }

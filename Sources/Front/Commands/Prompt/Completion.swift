@@ -1,80 +1,128 @@
+import Bundles
 import Credentials
 import GlobalPlatform
+import Keystore
 import PCSC
 import Scripting
 import Support
+import Workspace
 
-extension Program {
-  /// What may follow `words` at the prompt; `nil` where a file's name belongs. It never talks to the card.
-  package func completions(after words: [String], startingWith start: String) -> [String]? {
-    workspace.completions(after: words, startingWith: start, inArguments: false)
+/// What may follow the words that have been typed. It never talks to the card.
+struct Completion {
+  /// What completes an operand, by the word that stands for it in help.
+  private static let operands: [String: OptionSyntax.Completion] = [
+    "CRED": .source(KnownNames.credentials), "UUID": .source(KnownNames.configurations),
+    "LABEL": .source(KnownNames.keyLabels), "CARD": .source(KnownNames.virtualCards),
+    "SNAPSHOT": .source(KnownNames.snapshots),
+    "AID": .aids, "DOMAIN": .aids, "LOADFILE": .aids, "MODULE": .aids, "INSTANCE": .aids,
+    "FILE": .paths, "ROWS": .paths, "DIR": .paths, "CAP": .paths, "SCRIPT": .paths, "CHECK": .paths,
+  ]
+
+  let workspace: Workspace
+  /// Whether the words are the program's arguments, among which the options for a whole run count too.
+  let isInArguments: Bool
+
+  /// Sorted, or `nil` where a file's name belongs.
+  func words(after typed: [String], startingWith start: String) -> [String]? {
+    let words = isInArguments ? droppingLeadingOptions(typed) : typed
+    guard let candidates = candidates(after: words, startingWith: start) else { return nil }
+    let fitting = candidates.filter { word in
+      word.hasPrefix(start) || (word.allSatisfy(\.isHexDigit) && word.hasPrefix(start.uppercased()))
+    }
+    return Set(fitting).sorted()
+  }
+
+  private var commonOptions: [OptionSyntax] {
+    isInArguments ? Launch.options : CommandOptions.all.map(\.syntax)
+  }
+
+  /// An option that still lacks its value stays.
+  private func droppingLeadingOptions(_ words: [String]) -> [String] {
+    var rest = words[...]
+    while let word = rest.first, let option = commonOptions.first(namedBy: word) {
+      let count = option.takesNextWord(after: word) ? 2 : 1
+      guard rest.count >= count else { break }
+      rest.removeFirst(count)
+    }
+    return Array(rest)
+  }
+
+  private func candidates(after words: [String], startingWith start: String) -> [String]? {
+    let signatures = CommandTable.signatures
+    let named = signatures.filter { signature in words.starts(with: signature.words) }
+    let signature = named.max { $0.words.count < $1.words.count }
+    let options = (signature?.options ?? []) + commonOptions
+    if start.hasPrefix("-") { return options.map { option in "--\(option.name)" } }
+    if let last = words.last, let option = options.first(namedBy: last), option.takesNextWord(after: last) {
+      return values(for: option.completion)
+    }
+    let restOfName = Self.wordsOfCommands(after: words, among: signatures)
+    // `batch` is both a command and the start of others.
+    let continuesName = !start.isEmpty && restOfName.contains { word in word.hasPrefix(start) }
+    guard let signature, !continuesName else { return restOfName }
+    let arguments = Array(words.dropFirst(signature.words.count))
+    guard let operand = signature.operand(after: arguments, options: options) else { return restOfName }
+    if operand.contains("COMMAND") { return Self.wordsOfCommands(after: arguments, among: signatures) }
+    if operand.contains("FIELD=") { return fields(of: signature) }
+    let placeholder = operand.filter { $0.isLetter || $0 == "|" }
+    if placeholder.contains("|") { return placeholder.split(separator: "|").map(String.init) }
+    return values(for: Self.operands[placeholder] ?? .nothing)
+  }
+
+  /// The next word of each command whose name starts with `words`.
+  private static func wordsOfCommands(after words: [String], among signatures: [Signature]) -> [String] {
+    signatures.map(\.words).filter { name in name.starts(with: words) }.compactMap { name in
+      name.dropFirst(words.count).first
+    }
+  }
+
+  /// The fields of the bundles' script that the command runs.
+  private func fields(of signature: Signature) -> [String] {
+    guard let script = try? Invocation([], signature: signature).effects.bundleScript else { return [] }
+    let fields = workspace.catalog.bundles.flatMap(\.manifest.fields)
+    return fields.filter { $0.script.rawValue == script }.map { field in field.name + "=" }
+  }
+
+  private func values(for completion: OptionSyntax.Completion) -> [String]? {
+    switch completion {
+    case .nothing: return []
+    case .words(let words): return words
+    case .paths: return nil
+    case .aids:
+      let known = try? workspace.withSession { core in try core.inspector.knownAIDs() }
+      return ([SecurityDomain.usualAID] + (known ?? [])).map(\.description)
+    case .source(let source):
+      guard let names = source as? KnownNames else { return [] }
+      return (try? list(names)) ?? []
+    }
+  }
+
+  private func list(_ names: KnownNames) throws -> [String] {
+    switch names {
+    case .credentials: return try workspace.withSession { core in try core.credentials.knownNames() }
+    case .configurations: return workspace.catalog.bundles.map(\.manifest.configuration.text)
+    case .keyLabels: return try workspace.keystore.records().map(\.label)
+    case .virtualCards: return workspace.home.virtualCards
+    case .snapshots: return workspace.home.snapshots
+    case .readers:
+      let physical = (try? Reader.all().map(\.name)) ?? []
+      return physical + ["virtual"] + workspace.home.virtualCards.map { card in "virtual:" + card }
+    }
   }
 }
 
-extension Workspace {
-  /// With `inArguments`, the options that hold for a whole run count too, and may come before the command.
-  func completions(after words: [String], startingWith start: String, inArguments: Bool) -> [String]? {
-    let common = Settings.commandOptions + (inArguments ? Settings.startOptions : [])
-    var words = words[...]
-    while inArguments, let first = words.first,
-      let option = common.first(where: { first.prefix { $0 != "=" } == "--\($0.name)" })
-    {
-      let count = option.value == nil || first.contains("=") ? 1 : 2
-      if words.count < count { break }
-      words = words.dropFirst(count)
-    }
-    return candidates(after: Array(words), startingWith: start, common: common).map {
-      Set(
-        $0.filter { $0.hasPrefix(start) || ($0.allSatisfy(\.isHexDigit) && $0.hasPrefix(start.uppercased())) }
-      ).sorted()
-    }
-  }
+extension Signature {
+  fileprivate var words: [String] { name.split(separator: " ").map(String.init) }
 
-  private func candidates(after words: [String], startingWith start: String, common: [Signature.Option])
-    -> [String]?
-  {
-    let signatures = CommandTable.signatures
-    let names = signatures.map { $0.name.split(separator: " ").map(String.init) }
-    let matching = zip(signatures, names).filter { words.starts(with: $1) }.max { $0.1.count < $1.1.count }
-    let typed = matching?.0.name == "help" ? Array(words.dropFirst()) : words
-    let nextWords = names.filter { $0.count > typed.count && $0.starts(with: typed) }.map { $0[typed.count] }
-    let options = (matching?.0.options ?? []) + common
-    if start.hasPrefix("-") { return options.map { "--\($0.name)" } }
-    func option(_ word: String) -> Signature.Option? { options.first { "--\($0.name)" == word } }
-    if let placeholder = words.last.flatMap(option)?.value {
-      return values(for: placeholder.filter { $0 != "." })
+  /// The operand that comes next, as help shows it.
+  fileprivate func operand(after arguments: [String], options: [OptionSyntax]) -> String? {
+    var position = arguments.count
+    for word in arguments {
+      guard let option = options.first(namedBy: word) else { continue }
+      position -= option.takesNextWord(after: word) ? 2 : 1
     }
-    // `batch` is both a command and the start of others.
-    guard let (signature, name) = matching, signature.name != "help",
-      start.isEmpty || !nextWords.contains(where: { $0.hasPrefix(start) })
-    else { return nextWords }
-
-    let arguments = words.dropFirst(name.count)
-    let position = arguments.count - arguments.compactMap(option).map { $0.value == nil ? 1 : 2 }.reduce(0, +)
-    let repeating = signature.operands.last.flatMap { $0.contains("...") ? $0 : nil }
-    guard let operand = signature.operands.dropFirst(max(position, 0)).first ?? repeating else {
-      return nextWords
-    }
-    guard operand.contains("FIELD=") else { return values(for: operand.filter { $0.isLetter || $0 == "|" }) }
-    return catalog.bundles.flatMap(\.manifest.fields).filter {
-      $0.script.rawValue == signature.name
-    }.map { $0.name + "=" }
-  }
-
-  private func values(for placeholder: String) -> [String]? {
-    switch placeholder {
-    case "CRED": (try? withSession { try $0.credentials.knownNames() }) ?? []
-    case "UUID": catalog.bundles.map(\.manifest.configuration.text)
-    case "LABEL": (try? keystore.records().map(\.label)) ?? []
-    case "AID", "DOMAIN", "LOADFILE", "MODULE", "INSTANCE":
-      ([SecurityDomain.usualAID] + ((try? withSession { try $0.inspector.knownAIDs() }) ?? [])).map(
-        \.description)
-    case "READER", "R":
-      ((try? Reader.all().map(\.name)) ?? []) + ["virtual"] + home.virtualCards.map { "virtual:" + $0 }
-    case "CARD": home.virtualCards
-    case "SNAPSHOT": home.snapshots
-    case "FILE", "FILE|URL", "ROWS", "DIR", "CAP", "SCRIPT", "CHECK": nil
-    default: placeholder.contains("|") ? placeholder.split(separator: "|").map(String.init) : []
-    }
+    if let next = operands.dropFirst(max(position, 0)).first { return next }
+    guard let last = operands.last, last.contains("...") else { return nil }
+    return last
   }
 }

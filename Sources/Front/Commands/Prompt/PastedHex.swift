@@ -6,7 +6,10 @@ import Support
 /// Scripts do not get this, since a line that is short by mistake would swallow the next command.
 package enum PastedHex {
   /// Whether the text is nothing but hex, in one line or several.
-  package static func isHex(_ text: String) -> Bool { (try? Bytes(hex: text))?.isEmpty == false }
+  package static func isHex(_ text: String) -> Bool {
+    guard let bytes = try? Bytes(hex: text) else { return false }
+    return !bytes.isEmpty
+  }
 
   /// The text as one line if it is a wrapped APDU, and otherwise as it is.
   static func joined(_ text: String) throws(SeshellError) -> String {

@@ -1,0 +1,182 @@
+import Bundles
+import Credentials
+import FoundationEssentials
+import ISO7816
+import Scripting
+import Support
+import Workspace
+
+struct ListCredentials: PlainCommand {
+  static let signature = Signature("list", summary: "List the credentials on the card")
+
+  func run(in context: Context) throws -> Report {
+    let workspace = context.workspace
+    // First, so that the manifests are read while OpenSSL starts.
+    context.warnOfUnusableBundles()
+    let credentials = try workspace.withSession { core in try core.credentials.list() }.sorted {
+      $0.name < $1.name
+    }
+    for credential in credentials {
+      guard let work = credential.unfinished else { continue }
+      let name = work == .provision ? "provisioning" : "removal"
+      context.output.notice("The \(name) of \(credential.name) is unfinished. `recover` settles it.")
+    }
+    let accounts = try workspace.withSession { core in
+      try credentials.map { credential in try core.access().registry.account(of: credential.identifier) }
+    }
+    var items: [JSON] = []
+    var rows: [[String]] = []
+    for (credential, account) in zip(credentials, accounts) {
+      var item = credential.report
+      if let account { item.merge(account.report) }
+      items.append(.members(item.fields))
+      let bundle = workspace.catalog.find(credential.configuration)?.manifest.name
+      rows.append([
+        credential.name, bundle ?? credential.configuration.text, credential.stateName,
+        credential.identifier.text, account?.summary ?? "",
+      ])
+    }
+    var headings = ["NAME", "BUNDLE", "STATE", "IDENTIFIER"]
+    if accounts.contains(where: { $0 != nil }) { headings.append("LAST DIGITS") }
+    return Report(
+      ["credentials": .array(items)], headings: headings, rows: rows,
+      whenEmpty: "No credentials. `catalog` lists what can be provisioned.")
+  }
+}
+
+struct Provision: Command {
+  static let name = Option.credentialName("What to call it; by default the bundle's name and six hex digits")
+  static let signature = Signature(
+    "provision", ["UUID"], summary: "Install a new credential from the catalog", options: [name],
+    example: "provision 01234567-89ab-4def-8123-456789abcdef --name Office"
+  ).declaring { effects, invocation in
+    effects.addsContent = true
+    effects.configuration = invocation.operands[0]
+  }
+
+  let configuration: UUID
+  let name: String?
+
+  init(_ invocation: Invocation) throws {
+    configuration = try UUID(configuration: invocation[0])
+    name = try invocation[Self.name]
+  }
+
+  func run(in context: Context) throws -> Report {
+    let credential = try context.workspace.withSession { core in
+      try core.credentials.provision(configuration, name: name)
+    }
+    var report = credential.report
+    report.lines = ["Provisioned \(credential.name), \(credential.identifier.text)."]
+    for instance in credential.instances {
+      report.events.append(.installed(application: try AID(Bytes(instance.instanceAID))))
+    }
+    report.events.append(.reached(credential: credential.identifier))
+    return report
+  }
+}
+
+struct DeleteCredential: Command {
+  static let signature = Signature(
+    "delete", ["CRED"], summary: "Delete a credential from the card", example: "delete Office --yes"
+  ).declaring { effects, invocation in
+    effects.question = Effects.Question("delete", "deletes a credential and its keys")
+    effects.deletion = invocation.withTarget()
+    effects.deletedCredential = invocation[0]
+  }
+
+  let name: String
+
+  init(_ invocation: Invocation) { name = invocation[0] }
+
+  func run(in context: Context) throws -> Report {
+    let credential = try context.workspace.withSession { core in
+      _ = try core.managementAccess(for: "Deleting")
+      let credential = try core.credentials.find(
+        named: name, acceptingPrefix: context.interpreter.isAtPrompt, hasKeys: true)
+      try context.user.requireConsent(to: "delete \(credential.name) and its keys from the card")
+      try core.credentials.delete(credential)
+      return credential
+    }
+    return Report(
+      ["identifier": .text(credential.identifier.text), "name": .text(credential.name)],
+      lines: ["Deleted \(credential.name)."])
+  }
+}
+
+struct Recover: PlainCommand {
+  static let signature = Signature(
+    "recover", summary: "Settle an interrupted provision or delete by asking the card")
+
+  func run(in context: Context) throws -> Report {
+    var items: [JSON] = []
+    var lines: [String] = []
+    for settled in try context.workspace.withSession({ core in try core.credentials.recover() }) {
+      let result = settled.isInstalled ? "installed" : "removed"
+      items.append(
+        .object([
+          "identifier": .text(settled.identifier.text), "name": .text(settled.name), "result": .text(result),
+        ]))
+      lines.append("\(settled.name) is \(result).")
+    }
+    return Report(["recovered": .array(items)], lines: lines.isEmpty ? ["Nothing is unfinished."] : lines)
+  }
+}
+
+struct ShowLog: PlainCommand {
+  static let signature = Signature(
+    "log", summary: "Show what was done to this card's credentials from this home")
+
+  func run(in context: Context) throws -> Report {
+    let events = try context.workspace.withSession { core in try core.credentials.history() }
+    let items = events.map { event in
+      JSON.object([
+        "time": .text(event.time.ISO8601Format()), "identifier": .text(event.identifier),
+        "name": .text(event.name), "action": .text(event.action),
+      ])
+    }
+    let rows = events.map { event in [event.time.ISO8601Format(), event.name, event.action] }
+    return Report(["entries": .array(items)], lines: rows.isEmpty ? ["Nothing yet."] : TextTable.lines(rows))
+  }
+}
+
+extension UUID {
+  init(configuration text: String) throws(SeshellError) {
+    guard let parsed = UUID(uuidString: text.trimmed) else {
+      throw SeshellError(
+        .invalidInput,
+        "That is not a UUID, which is hex digits in groups of 8-4-4-4-12. "
+          + "`catalog` lists the configuration UUIDs."
+      )
+    }
+    self = parsed
+  }
+}
+
+extension Credential {
+  fileprivate var stateName: String {
+    switch state {
+    case .installationPending: "installationPending"
+    case .installed: "installed"
+    case .installationFailed: "installationFailed"
+    }
+  }
+
+  fileprivate var report: Report {
+    let instances = instances.map { instance in
+      JSON.object([
+        "instanceAID": .text(instance.instanceAID.hex), "packageAID": .text(instance.packageAID.hex),
+        "moduleAID": .text(instance.moduleAID.hex),
+        "securityDomainAID": .text(instance.securityDomainAID.hex),
+        "securityDomainKeyInfo": .text(instance.securityDomainKeyInfo.hex),
+        "lifeCycleState": .text(instance.lifeCycleState.hex),
+        "instanceType": .text(instance.instanceType.rawValue),
+      ])
+    }
+    return Report([
+      "identifier": .text(identifier.text), "name": .text(name), "configuration": .text(configuration.text),
+      "state": .text(stateName), "unfinished": .optional(unfinished?.rawValue),
+      "instances": .array(instances),
+    ])
+  }
+}

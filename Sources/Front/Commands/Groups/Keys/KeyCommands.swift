@@ -1,0 +1,92 @@
+import CardManagement
+import Cryptography
+import Keystore
+import Scripting
+import Support
+import Workspace
+
+struct ListKeys: PlainCommand {
+  static let signature = Signature(
+    "key list", summary: "List the keystore's keys with their check values; it needs no passphrase")
+
+  func run(in context: Context) throws -> Report {
+    let records = try context.keystore.records()
+    let rows = records.map { record in
+      let kind = record.kind.rawValue + (record.isCertified ? "+cert" : "")
+      return [record.label, kind, record.summary, record.checkText]
+    }
+    return Report(
+      ["keys": .array(records.map { record in .members(record.report("").fields) })],
+      headings: ["LABEL", "TYPE", "ALGORITHM", "CHECK VALUE"], rows: rows,
+      whenEmpty: "No keys. See `help key import`.")
+  }
+}
+
+struct GenerateKey: Command {
+  static let kind = KeyOptions.type(among: [.aes, .des, .scp, .ec, .rsa])
+  static let bits = Option.number("bits", "N", "The size; by default 128, or 256 for ec and 3072 for rsa")
+  static let signature = Signature(
+    "key generate", ["LABEL"],
+    summary: "Generate a random key in the keystore, or in a PKCS#11 token that never gives it up",
+    options: [kind, bits, KeyOptions.masterSet] + KeyOptions.tokenPlace,
+    example: "key generate site --type scp --diversify kdf3")
+
+  let label: String
+  let kind: KeyKind
+  let bits: Int?
+  let diversification: KeySet.Diversification?
+  let token: TokenReference?
+
+  init(_ invocation: Invocation) throws {
+    label = try invocation.keyLabel()
+    kind = try invocation.required(Self.kind)
+    bits = try invocation[Self.bits]
+    diversification = try invocation.keyDiversification(for: kind)
+    token = try invocation.tokenReference(label: label, kind: kind)
+  }
+
+  func run(in context: Context) throws -> Report {
+    let keystore = context.keystore
+    if let token {
+      let record = try keystore.generate(
+        in: token, kind: kind, bits: bits, diversification: diversification, label: label)
+      context.output.notice(
+        "Back up the token \(token.token) by its own means: it holds the only copy of this key.")
+      return record.report("Generated")
+    }
+    let record = try keystore.add(
+      StoredKey(generating: kind, bits: bits, diversification: diversification, randomness: .system),
+      label: label)
+    context.output.notice(
+      "Back up \(context.workspace.home.keystore) with `key backup`: it holds the only copy of this key.")
+    return record.report("Generated")
+  }
+}
+
+struct DeleteKey: Command {
+  static let signature = Signature("key delete", ["LABEL"], summary: "Delete a key from the keystore")
+
+  let label: String
+
+  init(_ invocation: Invocation) throws { label = try invocation.keyLabel() }
+
+  func run(in context: Context) throws -> Report {
+    var record: KeyRecord?
+    // A damaged key can be deleted too.
+    do { record = try context.keystore.record(label) } catch ErrorCode.invalidFile {}
+    let cards = try context.workspace.registry.cards(dependingOn: label)
+    if let card = cards.first {
+      let subject = cards.count == 1 ? "this card" : "these \(cards.count) cards"
+      try context.user.requireIdentity(
+        of: card, because: "Without \(label), nobody can manage \(subject) again: \(cards.abridged).")
+    } else {
+      try context.user.requireConsent(to: "delete the key \(label), and lose whatever depends on it")
+    }
+    try context.keystore.delete(label)
+    if let token = record?.token {
+      context.output.notice(
+        "The token \(token.token) keeps the key itself, and `key attach` brings the label back.")
+    }
+    return Report(["label": .text(label)], lines: ["Deleted the key \(label)."])
+  }
+}

@@ -1,0 +1,41 @@
+import Cryptography
+import Keystore
+import Scripting
+
+/// How the `key` commands show a key.
+extension KeyRecord {
+  /// Whether it is a key that has a certificate beside it.
+  var isCertified: Bool { kind != .cert && !certificate.isEmpty }
+
+  /// A key set's values come in threes, under AES and then under 3DES. A token has it under one algorithm.
+  var checkText: String {
+    guard kind == .scp else { return checkValues.joined() }
+    let algorithms = token == nil ? ["AES", "3DES"] : [diversification?.algorithm.rawValue ?? ""]
+    let groups = zip(algorithms, stride(from: 0, to: checkValues.count, by: 3)).map { algorithm, start in
+      "\(algorithm) \(checkValues[start...].prefix(3).joined(separator: " "))"
+    }
+    return groups.joined(separator: ", ")
+  }
+
+  /// The algorithm, and the token if one holds the key.
+  var summary: String {
+    guard let token else { return algorithm }
+    return "\(algorithm) in token \(token.token)"
+  }
+
+  func report(_ verb: String) -> Report {
+    var place = JSON.null
+    if let token {
+      place = .object([
+        "name": .text(token.token), "module": .text(token.module), "objects": .texts(token.objects),
+      ])
+    }
+    let certified = isCertified ? " with its certificate" : ""
+    return Report(
+      [
+        "label": .text(label), "type": .text(kind.rawValue), "algorithm": .text(algorithm),
+        "kcv": .optional(checkValues.first), "checkValues": .texts(checkValues),
+        "certificate": .bool(!certificate.isEmpty), "token": place,
+      ], lines: ["\(verb) \(label): \(summary)\(certified), check value \(checkText)."])
+  }
+}

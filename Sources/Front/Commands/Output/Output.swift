@@ -1,0 +1,137 @@
+import Masking
+import Platform
+import Scripting
+import Support
+import Workspace
+
+/// Results go to standard output; notices, traces and, without `--json`, errors go to standard error.
+/// Text may come from a card or a file, so control characters are spelled out.
+final class Output: Messages {
+  /// A long JSON line is written in parts of about this many bytes.
+  private static let partSize = 65536
+  private static let progressWidth = 30
+
+  private let results: AnswerBuffer
+  private let diagnostics: any TextDestination
+  private let stylesResults: Bool
+  private let stylesDiagnostics: Bool
+
+  init(results: any TextDestination, diagnostics: any TextDestination) {
+    self.results = AnswerBuffer(results)
+    self.diagnostics = diagnostics
+    stylesResults = Style.isAllowed(on: results)
+    stylesDiagnostics = Style.isAllowed(on: diagnostics)
+  }
+
+  // MARK: Results
+
+  func show(_ report: Report, asJSON: Bool) throws {
+    let isAnswer = report.status != nil
+    guard asJSON else { return try writeResult(Self.text(of: lines(of: report)), mayWait: isAnswer) }
+    var part = ""
+    try JSON.members([("ok", .bool(true))] + report.fields).encode { piece in
+      part += piece
+      guard part.utf8.count >= Self.partSize else { return }
+      try writeResult(part)
+      part = ""
+    }
+    try writeResult(part + "\n", mayWait: isAnswer)
+  }
+
+  /// Writes the answers that are still waiting.
+  func flush() throws(SeshellError) { try writeResult("") }
+
+  /// Returns false if it was meant for standard output and that is closed.
+  @discardableResult
+  func show(_ failure: SeshellError, asJSON: Bool) -> Bool {
+    let error = failure.forCommandLine
+    let data = Redaction.maskingCardNumbers(in: error.responseData).hex
+    if asJSON, (try? writeResult(Self.json(of: error, data: data).encoded + "\n")) != nil { return true }
+    writeDiagnostic(Self.text(of: error.details.map(\.printable)))
+    var text = error.message
+    if !data.isEmpty { text += " The answer's data was \(data)." }
+    if error.isOutcomeUnknown { text += " (The card may have carried out the command.)" }
+    diagnostic(text, label: "error:", in: .red)
+    return !asJSON
+  }
+
+  private static func json(of error: SeshellError, data: String) -> JSON {
+    var members: [(name: String, value: JSON)] = [
+      ("code", .text(error.code.description)), ("message", .text(error.message)),
+    ]
+    if let status = error.statusWord { members.append(("sw", .text(status.hex))) }
+    if !data.isEmpty { members.append(("data", .text(data))) }
+    if error.isOutcomeUnknown { members.append(("outcome", .text("unknown"))) }
+    if !error.details.isEmpty { members.append(("details", .texts(error.details))) }
+    let outputs = error.outputs.map { output in (output.name, JSON.text(output.value)) }
+    return .members([("ok", .bool(false))] + outputs + [("error", .members(members))])
+  }
+
+  private func lines(of report: Report) -> [String] {
+    var lines = report.lines.map(\.printable)
+    guard stylesResults else { return lines }
+    func style(_ count: Int, _ style: Style) {
+      for index in lines.indices.prefix(count) { lines[index] = style.applied(to: lines[index]) }
+    }
+    switch report.opening {
+    case .text: break
+    case .headings: style(1, .bold)
+    case .barcode(let height): style(height, .barcode)
+    }
+    // A report that has a status ends with the line that tells it.
+    if let status = report.status, let last = lines.popLast() {
+      let colour: Style = status.isSuccess ? .green : .red
+      lines.append(colour.applied(to: last))
+    }
+    return lines
+  }
+
+  private func writeResult(_ text: String, mayWait: Bool = false) throws(SeshellError) {
+    do {
+      try results.write(Bytes(text.utf8), mayWait: mayWait)
+    } catch {
+      throw SeshellError(
+        .outputFailed, "Cannot write to standard output: \(error). Later commands were not run.")
+    }
+  }
+
+  // MARK: Diagnostics
+
+  func notice(_ text: String) { diagnostic(text, label: "note:", in: .yellow) }
+
+  func diagnostic(_ line: String) { writeDiagnostic(line.printable + "\n") }
+
+  func diagnostic(_ text: String, label: String, in style: Style) {
+    let styled = stylesDiagnostics ? style.applied(to: label) : label
+    writeDiagnostic("\(styled) \(text.printable)\n")
+  }
+
+  /// A bar that redraws itself and goes when `done` reaches `total`. Only a terminal gets it.
+  func progress(done: Int, total: Int) {
+    guard diagnostics.isTerminal else { return }
+    let filled = Self.progressWidth * done / max(total, 1)
+    let bar =
+      String(repeating: "#", count: filled) + String(repeating: " ", count: Self.progressWidth - filled)
+    var line = "Loading [\(bar)] \(done)/\(total)"
+    if done >= total { line = String(repeating: " ", count: line.count) }
+    writeDiagnostic(line + "\r")
+  }
+
+  func advice(for remedy: any Remedy) -> String { remedy.forCommandLine }
+
+  /// The text as the line editor shows it before the cursor.
+  func prompt(_ text: String, in style: Style) -> String {
+    stylesDiagnostics ? style.applied(toPrompt: text.printable) : text.printable
+  }
+
+  /// There is nowhere to report a failure of this.
+  private func writeDiagnostic(_ text: String) {
+    // Both may go to one file, where the order must hold.
+    try? results.flush()
+    try? diagnostics.write(all: Bytes(text.utf8))
+  }
+
+  private static func text(of lines: [String]) -> String {
+    lines.map { line in line + "\n" }.joined()
+  }
+}

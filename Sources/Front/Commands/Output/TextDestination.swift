@@ -1,0 +1,14 @@
+import Platform
+import Support
+
+/// Where the program's text goes: a standard stream or, in a test, memory.
+protocol TextDestination: Sendable {
+  var isTerminal: Bool { get }
+  func write(all bytes: Bytes) throws(SystemError)
+}
+
+extension FileDescriptor: TextDestination {
+  func write(all bytes: Bytes) throws(SystemError) {
+    try Files.write(bytes, to: self)
+  }
+}

@@ -1,0 +1,206 @@
+import Batch
+import Bundles
+import CardManagement
+import CardScript
+import Credentials
+import Cryptography
+import Database
+import Keystore
+import Platform
+import Presentment
+import Scripting
+import Support
+import Trace
+
+/// A home and a session on one card. The catalog, the keystore and the card are each opened on first use.
+package final class Workspace {
+  package typealias Passphrase = @Sendable (Keystore.Purpose) throws -> Secret
+
+  package let home: Home
+  /// The home whose stores are written: for a replay, a copy that is thrown away.
+  package let stores: Home
+  package let user: User
+  package let messages: any Messages
+  package let keystore: Keystore
+  package let readers: Readers
+  package let events: EventLog = EventLog()
+  package let clock: SessionClock
+  /// Set where time passes only when it is told to.
+  package let manualClock: ManualClock?
+  /// The intent assertion, which holds only while something keeps it.
+  package var assertion: PresentmentIntentAssertion?
+
+  private let recordOrReplay: RecordOrReplay
+  private let scratch: ScratchHome?
+  /// Takes the notices of the session and of scripts.
+  private let notice: @Sendable (String) -> Void
+  private var loadedCatalog: Catalog?
+  private var session: CredentialSession?
+  /// The card, where that is not the one that the settings name.
+  private var element: SecureElement?
+  /// The label that the settings gave before those keys were replaced on the card.
+  private var retiredKeys: String?
+
+  package init(user: User, messages: any Messages, passphrase: @escaping Passphrase) throws {
+    let settings = user.settings.value
+    self.user = user
+    self.messages = messages
+    notice = messages.notice
+    home = try Home(settings.home)
+    recordOrReplay = try RecordOrReplay(settings, messages: messages)
+    scratch = recordOrReplay.replay == nil ? nil : try ScratchHome(copying: home)
+    stores = scratch?.home ?? home
+    keystore = Keystore(path: stores.keystore, passphrase: passphrase)
+    readers = Readers(
+      home: home, settings: user.settings, recording: recordOrReplay.recording, messages: messages)
+    if settings.isClockManual {
+      let manual = ManualClock(startingAt: recordOrReplay.clock.date())
+      manualClock = manual
+      clock = SessionClock(manual)
+    } else {
+      manualClock = nil
+      clock = recordOrReplay.clock
+    }
+  }
+
+  /// For one card of a batch, which `readers` has opened.
+  init(for element: SecureElement, in readers: Readers, user: User, at station: Station) {
+    self.element = element
+    self.readers = readers
+    self.user = user
+    home = station.home
+    stores = station.home
+    messages = station.messages
+    notice = station.sessionNotice
+    keystore = station.keystore
+    loadedCatalog = station.catalog
+    recordOrReplay = RecordOrReplay()
+    scratch = nil
+    manualClock = nil
+    clock = .system
+  }
+
+  package var settings: Settings {
+    get { user.settings.value }
+    set { user.settings.value = newValue }
+  }
+
+  package var virtualCards: VirtualCards { readers.virtualCards }
+
+  package var isRecordedOrReplayed: Bool { recordOrReplay.recording != nil }
+
+  // MARK: Stores
+
+  package var catalog: Catalog {
+    if let loadedCatalog { return loadedCatalog }
+    let catalog = Catalog(paths: home.catalogFolders)
+    loadedCatalog = catalog
+    return catalog
+  }
+
+  package func reloadCatalog() { loadedCatalog = nil }
+
+  /// The registry, for questions that concern no card in particular.
+  package var registry: Registry { Registry(path: stores.registry, now: clock.date) }
+
+  /// - Parameter location: A file or a PostgreSQL URL; by default the environment's, or else the home's own.
+  package func openLedger(at location: String?, creating: Bool) throws -> Ledger {
+    let place = location ?? EnvironmentVariables.nonEmptyValue(of: "SESHELL_LEDGER") ?? home.ledger
+    let patience = Postgres.Patience(timeout: .seconds(settings.timeout), notice: messages.notice)
+    return try Ledger(at: place, creating: creating, patience: patience)
+  }
+
+  package var functions: FunctionTable {
+    FunctionTable(
+      keystore: keystore, randomness: recordOrReplay.randomness, now: clock.date, notice: notice,
+      recording: recordOrReplay.recording, lookups: registry.functions)
+  }
+
+  package var bundleRunner: BundleRunner { BundleRunner(functions: functions, confirm: user.requireConsent) }
+
+  // MARK: The session
+
+  /// Runs `body` on the credential session. Calls do not nest.
+  package func withSession<Result>(_ body: (SessionCore) throws -> Result) throws -> Result {
+    let session = session ?? startSession()
+    self.session = session
+    var access = settings.access
+    access.wording = messages.advice(for:)
+    if access.keys == retiredKeys { access.keys = nil }
+    do {
+      return try session.perform { core in
+        core.configuration.access = access
+        core.configuration.catalog = catalog
+        return try body(core)
+      }
+    } catch let error as SeshellError where error.code == .sessionInvalidated {
+      self.session = nil
+      throw error.advising(WorkspaceRemedy.startAnotherSession)
+    }
+  }
+
+  /// Runs `body` inside a secure channel to the card's domain.
+  /// - Parameter operation: What the error calls it, if the session is not in management.
+  package func managingCard<Result>(for operation: String = "`gp`", _ body: (CardManager) throws -> Result)
+    throws -> Result
+  {
+    try withSession { core in
+      let access = try core.managementAccess(for: operation)
+      return try access.asOwner { card in try body(CardManager(card: card, access: access, consent: user)) }
+    }
+  }
+
+  /// The key set that the settings name may be about to leave the card, so the registry decides from now on.
+  package func retireNamedKeys() {
+    let access = settings.access
+    if access.scp11 == nil, let named = access.keys { retiredKeys = named }
+  }
+
+  /// Lets go of the card. The next call starts another session.
+  package func endSession() throws {
+    defer {
+      session = nil
+      element = nil
+    }
+    try session?.perform { core in
+      if case .cardEmulation(let credential) = core.state {
+        let advice = messages.advice(for: WorkspaceRemedy.detachEmulation)
+        messages.notice("Leaving ends the emulation of \(credential.name). \(advice)")
+      }
+      try core.invalidate()
+    }
+  }
+
+  /// Ends the session, which disarms whatever is still presented, and checks that a replay has held.
+  /// - Parameter hasShownFailures: Whether a difference from the recording so far has been reported.
+  package func close(hasShownFailures: Bool) throws {
+    defer { scratch?.remove() }
+    guard let replay = recordOrReplay.replay else { return try endSession() }
+    let isDifferenceShown = hasShownFailures && replay.difference != nil
+    do { try endSession() } catch ErrorCode.replayMismatch {}
+    // Cleaning up ignores a card's failures, so a difference may have gone unseen.
+    if let difference = replay.difference {
+      if !isDifferenceShown { throw difference }
+    } else if let line = replay.nextLine {
+      messages.notice("The replay ended before line \(line) of the recording.")
+    }
+  }
+
+  private func startSession() -> CredentialSession {
+    var configuration = CredentialSession.Configuration(
+      catalog: catalog, keystore: keystore, registryPath: stores.registry)
+    configuration.randomness = recordOrReplay.randomness
+    configuration.clock = clock
+    configuration.recording = recordOrReplay.recording
+    configuration.policy = settings.policy
+    configuration.observe = { [events, clock] event in events.add(event, at: clock.date()) }
+    configuration.access = settings.access
+    configuration.notice = notice
+    // A line's workers would draw over one another.
+    if !settings.access.isInBatch { configuration.progress = messages.progress }
+    configuration.confirm = user.requireConsent
+    configuration.shouldPresent = { [user] credential in try user.agreesToPresent(credential.name) }
+    let chosenCard = SecureElement { [readers] in try readers.open(readers.chosen()) }
+    return CredentialSession(element: element ?? chosenCard, configuration: configuration)
+  }
+}
