@@ -28,7 +28,7 @@ extension AppletBundle {
   /// Whether one of its scripts may ask for consent.
   package func asksForConsent(in kind: BundleScript) throws -> Bool {
     guard let script = try script(kind) else { return false }
-    return script.hasCommand("confirm")
+    return BundleRunner.effects(of: script, as: kind).contains { effects in effects.question != nil }
   }
 }
 

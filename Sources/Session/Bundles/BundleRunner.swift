@@ -126,17 +126,31 @@ package struct BundleRunner {
     for kind: BundleScript, variables: [String: Value], card: @escaping CardStatements.Access,
     activate: @escaping (Bool) -> Void
   ) -> Interpreter {
-    var statements = CardStatements(unifiesSuccess: true, withCard: card).all + ScriptStatements.all
-    statements.append(confirmStatement)
-    if kind != .tap {
-      statements.append(Self.contactlessStatement("on") { activate(true) })
-      statements.append(Self.contactlessStatement("off") { activate(false) })
-    }
-    return Interpreter(table: StatementTable(statements), functions: functions, variables: variables)
+    let table = Self.statements(for: kind, card: card, confirm: confirm, activate: activate)
+    return Interpreter(table: table, functions: functions, variables: variables)
   }
 
-  private var confirmStatement: Statement {
+  /// What the commands in one of a bundle's scripts declare.
+  static func effects(of script: Script, as kind: BundleScript) -> [Effects] {
+    script.effects(in: statements(for: kind, card: { _ in Report() }, confirm: { _ in }, activate: { _ in }))
+  }
+
+  private static func statements(
+    for kind: BundleScript, card: @escaping CardStatements.Access, confirm: @escaping (String) throws -> Void,
+    activate: @escaping (Bool) -> Void
+  ) -> StatementTable {
+    var statements = CardStatements(unifiesSuccess: true, withCard: card).all + ScriptStatements.all
+    statements.append(confirmStatement(asking: confirm))
+    if kind != .tap {
+      statements.append(contactlessStatement("on") { activate(true) })
+      statements.append(contactlessStatement("off") { activate(false) })
+    }
+    return StatementTable(statements)
+  }
+
+  private static func confirmStatement(asking confirm: @escaping (String) throws -> Void) -> Statement {
     let signature = Signature("confirm", ["ACTION..."], summary: "Go on only if the user consents")
+      .declaring { effects, _ in effects.question = Effects.Question("confirm", "asks for consent") }
     return Statement(signature) { invocation in
       let action = invocation.operands.map(\.text).joined(separator: " ")
       return { _ in

@@ -24,14 +24,14 @@ extension Script {
     return labels
   }
 
-  /// Whether the script or an included file has the one-word command `name`, in a block or not.
-  package func hasCommand(_ name: String) -> Bool {
-    var isFound = false
+  /// The effects of every command that `table` knows, in blocks and included files too.
+  package func effects(in table: StatementTable) -> [Effects] {
+    var found: [Effects] = []
     Self.forEachStep(in: steps) { step in
       guard case .command(let words) = step.action else { return }
-      if words.first?.unexpanded.text == name { isFound = true }
+      if let effects = table.effects(of: words.map(\.unexpanded)) { found.append(effects) }
     }
-    return isFound
+    return found
   }
 
   /// The words of every command, in blocks too, with each `${…}` left empty.

@@ -125,7 +125,7 @@ package final class Line: Sendable {
         if options.isRehearsal { continue }
         if outcome.result == .issued { runSuccessHook(for: outcome) } else { runFailureHook(for: outcome) }
       }
-    } catch let error as SeshellError where error.code.category == .transport {
+    } catch let error as SeshellError where error.isCardLost {
       let cause = job.worded(error)
       notice("\(feeder.name) has left the line. \(cause)")
       tally.withLock { $0.lastError = cause }
