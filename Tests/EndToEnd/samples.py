@@ -52,6 +52,7 @@ def make(folder: Path) -> None:
         (folder / leftover).unlink(missing_ok=True)
     for leftover in ["home/hoppers", "home/virtual/symbols"]:
         shutil.rmtree(folder / leftover, ignore_errors=True)
+    seshell.run("backup", "home.backup")
 
 
 if __name__ == "__main__":

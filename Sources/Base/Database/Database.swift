@@ -45,8 +45,9 @@ package final class Database: SharedStore {
     case process
   }
 
-  private static let busyMilliseconds: Int32 = 20_000
-  private static let smallestPage = 512
+  static let busyMilliseconds: Int32 = 20_000
+  static let smallestPage = 512
+  static let newMark = "-new"
 
   package let path: String
   private let format: Format
@@ -61,7 +62,7 @@ package final class Database: SharedStore {
     self.format = format
     // SQLite takes an empty file for a new one, which would hide the loss of all that it held. So a file that
     // really is new has a mark beside it, from before it exists until it has its tables.
-    let mark = path + "-new"
+    let mark = path + Self.newMark
     if !Files.exists(path) {
       try Files.makeFile(mark)
       try Files.makeFile(path)
@@ -145,7 +146,7 @@ package final class Database: SharedStore {
   }
 
   /// `nil` unless it is a regular file.
-  private static func size(of path: String) -> Int? {
+  static func size(of path: String) -> Int? {
     guard let status = try? FileSystem.status(of: path), status.isRegularFile else { return nil }
     return status.size
   }

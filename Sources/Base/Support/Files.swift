@@ -14,24 +14,40 @@ package enum Files {
 
   /// The whole file. Reading stops as soon as it passes `limit` bytes, so a device cannot hang it.
   package static func read(_ path: String, limit: Int) throws(SeshellError) -> Bytes {
-    let file: FileDescriptor
+    let file = try open(path)
+    defer { file.close() }
+    return try read(from: file, name: path, limit: limit)
+  }
+
+  /// Opens a file for reading. The caller closes it.
+  package static func open(_ path: String) throws(SeshellError) -> FileDescriptor {
     do {
-      file = try FileDescriptor.open(path, .readOnly)
+      return try FileDescriptor.open(path, .readOnly)
     } catch {
       throw SeshellError(.invalidFile, "Cannot open \(path): \(error). Check the path.")
     }
-    defer { file.close() }
-    return try read(from: file, name: path, limit: limit)
   }
 
   /// Everything up to the end of an open file, such as standard input.
   package static func read(from file: FileDescriptor, name: String, limit: Int) throws(SeshellError) -> Bytes
   {
+    let contents = try read(limit == .max ? limit : limit + 1, from: file, name: name)
+    guard contents.count <= limit else {
+      throw SeshellError(
+        .invalidFile, "\(name) is larger than the limit of \(limit) bytes. Check that it is the right file.")
+    }
+    return contents
+  }
+
+  /// The next `count` bytes of an open file, or as many as it still has.
+  package static func read(_ count: Int, from file: FileDescriptor, name: String) throws(SeshellError)
+    -> Bytes
+  {
     var contents = Bytes()
-    while contents.count <= limit {
+    while contents.count < count {
       do {
-        let chunk = try file.read(upTo: chunkSize)
-        if chunk.isEmpty { return contents }
+        let chunk = try file.read(upTo: min(chunkSize, count - contents.count))
+        if chunk.isEmpty { break }
         contents += chunk
       } catch {
         try Interrupt.check()
@@ -40,8 +56,7 @@ package enum Files {
         }
       }
     }
-    throw SeshellError(
-      .invalidFile, "\(name) is larger than the limit of \(limit) bytes. Check that it is the right file.")
+    return contents
   }
 
   /// Writes all of `bytes`, or throws because the file takes no more.
@@ -64,24 +79,35 @@ package enum Files {
 
   /// Writes a file whole or not at all, and durably. A link to a file stays, and its target is replaced.
   package static func replace(_ path: String, with contents: Bytes, mode: UInt32) throws(SeshellError) {
+    try replace(path, mode: mode) { file in try write(contents, to: file) }
+  }
+
+  /// The same, for contents that `fill` writes piece by piece. A `SystemError` from it is a failure to write.
+  package static func replace(_ path: String, mode: UInt32, fill: (FileDescriptor) throws -> Void)
+    throws(SeshellError)
+  {
     let target = FileSystem.resolvedPath(of: path) ?? path
     do {
-      try writeDraft(contents, mode: mode, andRenameTo: target)
-    } catch {
+      try writeDraft(mode: mode, andRenameTo: target, fill: fill)
+    } catch let cause as SystemError {
       throw SeshellError(
-        .storageFailure, "Cannot write \(path): \(error). Check its folder and the free space.")
+        .storageFailure, "Cannot write \(path): \(cause). Check its folder and the free space.")
+    } catch {
+      throw SeshellError(error)
     }
     // The new name survives a power cut only once its folder is written. Not every file system can be asked to.
     try? FileSystem.flush(parent(of: target))
   }
 
-  private static func writeDraft(_ contents: Bytes, mode: UInt32, andRenameTo target: String)
-    throws(SystemError)
+  private static func writeDraft(
+    mode: UInt32, andRenameTo target: String, fill: (FileDescriptor) throws -> Void
+  )
+    throws
   {
     let draft = try FileSystem.createUniqueFile(prefix: target + ".")
     defer { draft.file.close() }
     do {
-      try write(contents, to: draft.file)
+      try fill(draft.file)
       try draft.file.flush()
       try FileSystem.rename(draft.path, to: target)
     } catch {

@@ -35,7 +35,8 @@ struct CommandTable {
       (
         "Credentials",
         bound(
-          ListCatalog.self, AddBundle.self, ListCredentials.self, Provision.self, DeleteCredential.self,
+          ListCatalog.self, AddBundle.self, RemoveBundle.self, ListCredentials.self, Provision.self,
+          DeleteCredential.self,
           Recover.self, ShowLog.self)
       ),
       (
@@ -98,6 +99,7 @@ struct CommandTable {
           RunBatch.self, ShowBatchStatus.self, NameCardsRow.self, ReleaseRow.self, ReissueRow.self,
           WriteBatchReport.self, SyncRevocations.self, shared: notInBatch) + BatchStatements.all
       ),
+      ("The home", bound(BackUpHome.self, RestoreHome.self, shared: notInBatch)),
       ("Scripts and the shell", bound(RunScript.self) + ScriptStatements.all),
       ("The program", bound(Help.self, Doctor.self, ShowVersion.self, CompleteWords.self)),
     ]

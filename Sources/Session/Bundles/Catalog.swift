@@ -70,6 +70,45 @@ public struct Catalog: Sendable {
     throw error
   }
 
+  /// The configuration that `text` names: by itself, or as the name of one bundle, in any case.
+  package func configuration(named text: String) throws(SeshellError) -> UUID {
+    if let configuration = UUID(uuidString: text.trimmed) { return configuration }
+    let fitting = bundles.map(\.manifest).filter { manifest in manifest.name.lowercased() == text.lowercased()
+    }
+    guard fitting.count <= 1 else {
+      let choices = fitting.map(\.configuration.text).abridged
+      throw SeshellError(
+        .invalidInput, "Several bundles are called \(text). Give one's configuration: \(choices).")
+    }
+    guard let manifest = fitting.first else {
+      let hint = bundles.map(\.manifest.name).suggestion(for: text)
+      throw SeshellError(.invalidProductConfigID, "No bundle is called \(text).\(hint)")
+        .advising(BundleRemedy.addToCatalog)
+    }
+    return manifest.configuration
+  }
+
+  /// The folder that `add` has made for a configuration in `destination`, whether or not its bundle is usable.
+  /// One that was put there by hand is found too.
+  package func folder(of configuration: UUID, in destination: String) -> String? {
+    if let bundle = find(configuration), Files.parent(of: bundle.folder) == destination {
+      return bundle.folder
+    }
+    let usual = "\(destination)/\(configuration.text)"
+    return Files.exists(usual) ? usual : nil
+  }
+
+  /// Takes a bundle's folder out of the catalog in one step, and then deletes it.
+  package static func remove(folder: String) throws(SeshellError) {
+    let hidden = "\(Files.parent(of: folder))/.old-\(UUID().text)"
+    do {
+      try FileManager.default.moveItem(atPath: folder, toPath: hidden)
+      try FileManager.default.removeItem(atPath: hidden)
+    } catch {
+      throw SeshellError(.storageFailure, "Cannot delete \(folder): \(error). Check its permissions.")
+    }
+  }
+
   /// Copies a bundle into the catalog folder `destination`. One with its UUID there is replaced.
   package func add(_ bundle: AppletBundle, to destination: String) throws {
     let stems = bundle.manifest.instances.map(\.stem)

@@ -103,9 +103,11 @@ package final class Workspace {
   /// The registry, for questions that concern no card in particular.
   package var registry: Registry { Registry(path: stores.registry, now: clock.date) }
 
+  package var ledgerOfEnvironment: String? { EnvironmentVariables.nonEmptyValue(of: "SESHELL_LEDGER") }
+
   /// - Parameter location: A file or a PostgreSQL URL; by default the environment's, or else the home's own.
   package func openLedger(at location: String?, creating: Bool) throws -> Ledger {
-    let place = location ?? EnvironmentVariables.nonEmptyValue(of: "SESHELL_LEDGER") ?? home.ledger
+    let place = location ?? ledgerOfEnvironment ?? home.ledger
     let patience = Postgres.Patience(timeout: .seconds(settings.timeout), notice: messages.notice)
     return try Ledger(at: place, creating: creating, patience: patience)
   }

@@ -3,6 +3,8 @@ import Support
 /// What mends a failure in a home, with its readers and its virtual cards.
 package enum WorkspaceRemedy: Remedy {
   case nameHome
+  case chooseHomeBackup
+  case restoreElsewhere
   case giveConsent
   case confirm(card: String)
   case startAnotherSession
@@ -25,6 +27,8 @@ package enum WorkspaceRemedy: Remedy {
   package var advice: String {
     switch self {
     case .nameHome: "Name a folder for the home."
+    case .chooseHomeBackup: "Name one that is."
+    case .restoreElsewhere: "Restore into a new folder, or move this one aside."
     case .giveConsent: "Give it beforehand, where nobody can be asked."
     case .confirm(let card): "To go on, confirm the card's identity, \(card)."
     case .startAnotherSession: "The next call does so."

@@ -34,6 +34,15 @@ def test_the_keystore_and_its_backup(old: Seshell, tmp_path: Path) -> None:
     assert restored[1:] == [listed, encrypted]
 
 
+@pytest.mark.parametrize(
+    "backup", sorted(samples.SAMPLES.glob("*/home.backup")), ids=lambda path: path.parent.name
+)
+def test_the_home_backup(backup: Path, seshell: Seshell) -> None:
+    seshell.run("restore", str(backup))
+    assert {"Office", "Travel"} < set(seshell.names())
+    assert seshell.json("batch", "status")[0]["batches"][0]["issued"] == 1
+
+
 def test_the_registry_and_the_virtual_card(old: Seshell) -> None:
     # The card has keys of its own, so `list` works only if the registry still says which.
     found = {each["name"]: each for each in old.json("list")[0]["credentials"]}

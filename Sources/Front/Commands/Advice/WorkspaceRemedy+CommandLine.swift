@@ -4,6 +4,8 @@ extension WorkspaceRemedy: CommandLineRemedy {
   var commandLineAdvice: String {
     switch self {
     case .nameHome: "Name a folder with --home or SESHELL_HOME."
+    case .chooseHomeBackup: "Name a file from `backup`; one from `key backup` goes to `key restore`."
+    case .restoreElsewhere: "Restore into a new folder with --home, or move this one aside."
     case .giveConsent: "Add --yes to give it unattended."
     case .confirm(let card): "To go on, add --irreversible \(card)."
     case .startAnotherSession: "The next command does so."

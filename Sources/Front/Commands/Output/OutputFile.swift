@@ -38,20 +38,20 @@ struct OutputFile {
     return { contents in try Files.replace(path, with: contents, mode: readers.rawValue) }
   }
 
-  private var isSomethingElse: SeshellError {
+  static func somethingElse(at path: String) -> SeshellError {
     SeshellError(.invalidFile, "\(path) exists and is something else, so it was left alone. Name a new file.")
   }
 
   /// `nil` if there is no such file.
   private func existingContents() throws -> Bytes? {
     guard let status = try? FileSystem.status(of: path) else { return nil }
-    guard status.isRegularFile else { throw isSomethingElse }
+    guard status.isRegularFile else { throw Self.somethingElse(at: path) }
     return try Files.read(path, limit: KeyBackup.sizeLimit)
   }
 
   private func makeWay(replacing old: Bytes?, by user: User) throws {
     guard let old, !old.isEmpty else { return }
-    guard isReplaceable(old) else { throw isSomethingElse }
+    guard isReplaceable(old) else { throw Self.somethingElse(at: path) }
     try user.requireConsent(to: "replace \(path)")
   }
 }

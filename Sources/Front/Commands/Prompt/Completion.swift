@@ -13,7 +13,7 @@ struct Completion {
   private static let operands: [String: OptionSyntax.Completion] = [
     "CRED": .source(KnownNames.credentials), "UUID": .source(KnownNames.configurations),
     "LABEL": .source(KnownNames.keyLabels), "CARD": .source(KnownNames.virtualCards),
-    "SNAPSHOT": .source(KnownNames.snapshots),
+    "BUNDLE": .source(KnownNames.bundles), "SNAPSHOT": .source(KnownNames.snapshots),
     "AID": .aids, "DOMAIN": .aids, "LOADFILE": .aids, "MODULE": .aids, "INSTANCE": .aids,
     "FILE": .paths, "ROWS": .paths, "DIR": .paths, "CAP": .paths, "SCRIPT": .paths, "CHECK": .paths,
   ]
@@ -101,6 +101,7 @@ struct Completion {
     switch names {
     case .credentials: return try workspace.withSession { core in try core.credentials.knownNames() }
     case .configurations: return workspace.catalog.bundles.map(\.manifest.configuration.text)
+    case .bundles: return workspace.catalog.bundles.map(\.manifest.name)
     case .keyLabels: return try workspace.keystore.records().map(\.label)
     case .virtualCards: return workspace.home.virtualCards
     case .snapshots: return workspace.home.snapshots

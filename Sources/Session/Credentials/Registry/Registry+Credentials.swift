@@ -66,6 +66,12 @@ extension Registry {
     try rows("SELECT DISTINCT card FROM credentials WHERE unfinished IS NOT NULL").map { try $0.text(0) }
   }
 
+  /// How many credentials of a configuration this home knows, on all cards.
+  package func countOfCredentials(of configuration: UUID) throws -> Int {
+    let sql = "SELECT count(*) FROM credentials WHERE configuration = ?"
+    return try rows(sql, .text(configuration.text)).first?.integer(0) ?? 0
+  }
+
   /// The credential names of one card, or of any, for completion.
   func names(card: String?) throws -> [String] {
     let sql = "SELECT DISTINCT name FROM credentials WHERE card = coalesce(?, card) LIMIT 1000"

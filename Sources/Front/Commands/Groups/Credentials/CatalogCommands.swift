@@ -1,4 +1,6 @@
 import Bundles
+import CardManagement
+import Credentials
 import Scripting
 import Support
 import Workspace
@@ -44,6 +46,47 @@ struct AddBundle: Command {
     var report = bundle.report
     report.lines = ["Added \(bundle.manifest.name), \(bundle.manifest.configuration.text)."]
     return report
+  }
+}
+
+struct RemoveBundle: Command {
+  static let signature = Signature(
+    "catalog remove", ["BUNDLE"], summary: "Delete a bundle that was added, by its name or its configuration",
+    example: "catalog remove MyApplet"
+  ).declaring { effects, _ in effects.placeInBatch = .nowhere(advice: "Run it by itself.") }
+
+  let name: String
+
+  init(_ invocation: Invocation) { name = invocation[0] }
+
+  func run(in context: Context) throws -> Report {
+    let workspace = context.workspace
+    workspace.reloadCatalog()
+    let catalog = workspace.catalog
+    let configuration = try catalog.configuration(named: name)
+    guard let folder = catalog.folder(of: configuration, in: workspace.home.addedBundles) else {
+      let shipped = try catalog.bundle(configuration).manifest.name
+      throw SeshellError(
+        .conditionsNotSatisfied, "\(shipped) comes with the program. Only a bundle from `catalog add` can go."
+      )
+    }
+    let title = catalog.find(configuration)?.manifest.name ?? configuration.text
+    var action = "remove the bundle \(title)"
+    let count = try workspace.registry.countOfCredentials(of: configuration)
+    if count > 0 {
+      let credentials = count == 1 ? "1 credential" : "\(count) credentials"
+      action += ", whose scripts personalize, maintain and present \(credentials) of this home"
+    }
+    try context.user.requireConsent(to: action)
+    try Catalog.remove(folder: folder)
+    workspace.reloadCatalog()
+    var lines = ["Removed \(title), \(configuration.text)."]
+    if let shipped = workspace.catalog.find(configuration) {
+      lines.append("The program's own \(shipped.manifest.name) has that configuration, and takes its place.")
+    }
+    return Report(
+      ["configuration": .text(configuration.text), "name": .text(title), "credentials": .number(count)],
+      lines: lines)
   }
 }
 
