@@ -57,6 +57,27 @@ import Testing
     #expect(!outcome.diagnostics.contains("00112233"))
   }
 
+  @Test func aBadOptionOfTheProgramIsNamedWithoutAllTheOthers() throws {
+    #expect(
+      try Runner().run("--timeout", "0", "version").diagnostics
+        == "error: --timeout takes 0.01 to 86400 seconds.\n")
+  }
+
+  @Test func ofAListThatIsGivenTwiceTheLastCounts() throws {
+    let outcome = try Runner().run(
+      "gp", "delete", "A000000001", "--token", "no hex", "--token", "02", "--yes")
+    #expect(outcome.code == 1 && outcome.diagnostics.contains("A000000001"))
+  }
+
+  @Test func aReplayedFailureHasTheCommandLinesAdvice() throws {
+    let runner = try Runner()
+    let script = "raw; let k = key(\"missing\")"
+    let recorded = runner.run("--record", runner.path("a.trace"), "-c", script)
+    runner.reader = "replay:" + runner.path("a.trace")
+    #expect(recorded.diagnostics.contains("`key list`"))
+    #expect(runner.run("-c", script).diagnostics.contains("`key list`"))
+  }
+
   @Test func completionComesFromTheOptions() throws {
     let runner = try Runner()
     runner.run("virtual", "create", "spare")

@@ -38,6 +38,7 @@ final class Runner {
     }
   }
 
+  var reader = "virtual"
   private let folder: TemporaryFolder
 
   init() throws {
@@ -45,11 +46,14 @@ final class Runner {
     try Files.replace(folder.path + "/passphrase", with: Bytes("test".utf8), mode: 0o600)
   }
 
+  /// A file beside the home.
+  func path(_ name: String) -> String { "\(folder.path)/\(name)" }
+
   @discardableResult
   func run(_ words: String..., results: MemoryDestination = MemoryDestination()) -> Outcome {
     let diagnostics = MemoryDestination()
     let start = [
-      "--home", folder.path + "/home", "--reader", "virtual", "--passphrase-file",
+      "--home", folder.path + "/home", "--reader", reader, "--passphrase-file",
       folder.path + "/passphrase",
     ]
     let output = Output(results: results, diagnostics: diagnostics)

@@ -9,6 +9,7 @@ import Support
 import Synchronization
 import TestSupport
 import Testing
+import VirtualElement
 import Workspace
 
 /// A front with no options of its own, as a program that uses the library is.
@@ -70,6 +71,21 @@ struct WorkspaceTests {
   func onlyAPlainYesIsConsent(answer: String, agrees: Bool) throws {
     let user = try makeWorkspace { _ in answer }.user
     #expect(errorCode { try user.requireConsent(to: "delete Office") } == (agrees ? nil : .accessDenied))
+  }
+
+  @Test func onlyAFailureOfTheLinkLosesTheCard() throws {
+    let workspace = try makeWorkspace()
+    let credential = try provisionBadge(in: workspace)
+    try workspace.withSession { core in try core.wired.enter(credential) }
+    let elsewhere = failure {
+      try workspace.withSession { _ in throw SeshellError(.noReader, "Another reader.") }
+    }
+    #expect(elsewhere?.isCardLost == false)
+    #expect(try workspace.withSession { core in core.state } != .management)
+    try workspace.withSession { core in try core.returnToManagement() }
+    try workspace.virtualCards.card(named: Home.defaultVirtualCard).cutPower(atWrite: 1)
+    let torn = failure { try workspace.withSession { core in try core.credentials.delete(credential) } }
+    #expect(torn?.isCardLost == true)
   }
 
   @Test func aCardOutlivesItsSession() throws {

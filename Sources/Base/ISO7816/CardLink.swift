@@ -37,7 +37,9 @@ package final class CardLink {
     }
     do {
       return try exchange(command)
-    } catch let error as SeshellError where error.isCardLost && error.code != .replayMismatch {
+    } catch let error as SeshellError where error.isCardLost {
+      // A replay that differs has sent nothing, so no outcome is in doubt.
+      if error.code == .replayMismatch { throw error }
       var failure = error
       if command.isExtended, error.code != .abandoned {
         failure = error.advising(LinkRemedy.avoidExtendedAPDU)
@@ -46,9 +48,16 @@ package final class CardLink {
     }
   }
 
+  /// Sends the bytes once, with nothing corrected or fetched.
+  package func transmit(asItIs bytes: Bytes) throws -> Bytes {
+    try SeshellError.onLink { try transport.transmit(bytes) }
+  }
+
+  package func reset() throws { try SeshellError.onLink(transport.reset) }
+
   /// Takes exclusive use of the card. Calls nest, and the last `release()` gives it back.
   package func acquire() throws {
-    if exclusiveDepth == 0 { try transport.beginExclusive() }
+    if exclusiveDepth == 0 { try SeshellError.onLink(transport.beginExclusive) }
     exclusiveDepth += 1
   }
 
@@ -133,7 +142,7 @@ package final class CardLink {
   }
 
   private func send(bytes: Bytes) throws -> ResponseAPDU {
-    let answer = try transport.transmit(bytes)
+    let answer = try transmit(asItIs: bytes)
     // Some readers report success with no bytes when the card is pulled during a command.
     guard answer.count >= 2 else {
       throw SeshellError(

@@ -9,6 +9,7 @@ package struct IssuerKeys {
   let keystore: Keystore
   private let now: () -> Date
   private let notice: (String) -> Void
+  private let wording: (any Remedy) -> String
 
   private static let day: TimeInterval = 86400
   private static let authorityLifetime = 30 * 365 * day
@@ -16,7 +17,11 @@ package struct IssuerKeys {
   private static let clockTolerance = day
 
   /// `notice` is told when a key was generated and should be backed up.
-  package init(keystore: Keystore, now: @escaping () -> Date, notice: @escaping (String) -> Void) {
+  package init(
+    keystore: Keystore, now: @escaping () -> Date, notice: @escaping (String) -> Void,
+    wording: @escaping (any Remedy) -> String = { $0.advice }
+  ) {
+    self.wording = wording
     self.keystore = keystore
     self.now = now
     self.notice = notice
@@ -85,9 +90,7 @@ package struct IssuerKeys {
   }
 
   func announce(_ label: String) {
-    notice(
-      "Generated the issuer key \(label). Back up \(keystore.path) with `key backup`: cards will depend on it."
-    )
+    notice("Generated the issuer key \(label). \(wording(KeystoreRemedy.backUp(path: keystore.path)))")
   }
 
   private func selfSigned(_ key: PrivateKey) throws -> Certificate {

@@ -20,12 +20,14 @@ package enum KeystoreRemedy: Remedy {
   case restoreChangedKey
   case restoreDamagedKey(label: String)
   case restoreKeystore
+  case backUp(path: String)
   /// A whole message.
   case chooseBackup(insteadOf: String)
   case giveBackupPassphrase
 
   package var advice: String {
     switch self {
+    case .backUp(let path): "Back up \(path): cards will depend on it."
     case .importKeySet: "Name a key set for a secure channel."
     case .importCertificate: "Import its certificate."
     case .importKey: "Import it into the keystore."

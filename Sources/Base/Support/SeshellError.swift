@@ -19,8 +19,8 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
   /// The card's status word, when the failure is a refusal by the card.
   public let statusWord: UInt16?
 
-  /// Whether the link to the card is gone, and with it the selection and any secure channel.
-  package private(set) var isCardLost: Bool
+  /// Whether the link to the card is gone, and with it the selection and any secure channel. Only `onLink` sets it.
+  package private(set) var isCardLost: Bool = false
 
   /// The data that came with that status word. It may be personal, so it stays out of the message.
   package var responseData: Bytes = []
@@ -50,7 +50,6 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
     self.code = code
     parts = [.text(message)]
     self.statusWord = statusWord
-    isCardLost = code.category == .transport
   }
 
   /// A failure whose whole message each front words in its own way.
@@ -59,11 +58,14 @@ public struct SeshellError: Error, Sendable, CustomStringConvertible {
     parts = [.remedy(remedy)]
   }
 
-  /// Something besides the card is in use, such as the right to present. Trying again later may work.
-  package static func busy(_ message: String) -> SeshellError {
-    var error = SeshellError(.resourceUnavailable, message)
-    error.isCardLost = false
-    return error
+  /// Runs one call on a card's link. If the link itself fails in it, the card is lost.
+  package static func onLink<Result>(_ call: () throws -> Result) throws -> Result {
+    do {
+      return try call()
+    } catch var error as SeshellError where error.code.category == .transport {
+      error.isCardLost = true
+      throw error
+    }
   }
 
   /// Passes a `SeshellError` through and reports any other error as an internal one.

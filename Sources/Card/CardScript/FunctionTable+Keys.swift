@@ -11,9 +11,10 @@ extension FunctionTable {
   /// `notice` is told when an issuer key was generated. `lookups` are a higher module's functions.
   package init(
     keystore: Keystore, randomness: Randomness, now: @escaping () -> Date, notice: @escaping (String) -> Void,
-    recording: (any Recording)? = nil, lookups: [Function] = []
+    wording: @escaping (any Remedy) -> String = { $0.advice }, recording: (any Recording)? = nil,
+    lookups: [Function] = []
   ) {
-    let issuer = IssuerKeys(keystore: keystore, now: now, notice: notice)
+    let issuer = IssuerKeys(keystore: keystore, now: now, notice: notice, wording: wording)
     self.init(
       randomness: randomness,
       adding: KeyFunctions.symmetric + KeyFunctions.asymmetric + EMVFunctions.all(now: now),

@@ -15,7 +15,7 @@ struct RecordedCall {
     let line = try recording.value("call", isSecret: handlesSecretData) {
       let result = Result(catching: live)
       outcome = result
-      return "\(name) \(check) \(Self.text(of: result))"
+      return "\(name) \(check) \(Self.text(of: result, in: recording))"
     }
     if let outcome { return try outcome.get() }
     let words = line.split(separator: " ").map(String.init)
@@ -50,14 +50,14 @@ struct RecordedCall {
     return try Digest.sha256.hash(Bytes(texts.joined(separator: ",").utf8)).prefix(4).hex
   }
 
-  private static func text(of result: Result<Value, any Error>) -> String {
+  private static func text(of result: Result<Value, any Error>, in recording: any Recording) -> String {
     switch result {
     case .success(.bytes(let bytes)): "bytes \(bytes.hex)"
     case .success(.text(let text)): "text \(text.utf8.hex)"
     case .success(.number(let number)): "number \(number)"
     case .success(.truth(let truth)): "truth \(truth)"
     case .success: "key"
-    case .failure(let error): "failure \(SeshellError(error).message.utf8.hex)"
+    case .failure(let error): "failure \(recording.text(of: error).utf8.hex)"
     }
   }
 

@@ -227,6 +227,6 @@ package final class CardChannel {
 
   package func reset() throws {
     defer { forget() }
-    try link.transport.reset()
+    try link.reset()
   }
 }

@@ -3,11 +3,20 @@ import Support
 
 /// The selected Contactless Registry Service (GlobalPlatform Amendment C, 3.11). It needs no keys.
 package struct ContactlessRegistry {
+  /// Whether the field reaches an application. A card may have values besides the named ones.
+  package struct Activation: Equatable, Sendable {
+    package static let deactivated: Activation = Activation(value: 0x00)
+    package static let activated: Activation = Activation(value: 0x01)
+    package static let nonActivatable: Activation = Activation(value: 0x80)
+
+    package let value: UInt8
+  }
+
   /// One application as the service lists it.
   package struct Entry: Sendable {
     package let aid: AID
-    /// 00 is deactivated, 01 activated and 80 non-activatable; `nil` if the card does not say.
-    package let activation: UInt8?
+    /// `nil` if the card does not say.
+    package let activation: Activation?
     /// The head of the group that it is a member of.
     package let head: AID?
     /// The members of the group that it is the head of.
@@ -37,10 +46,8 @@ package struct ContactlessRegistry {
   /// The templates in which a refusal of SET STATUS lists the unknown or conflicting applications.
   private static let obstacleTags: [UInt32] = [0xA1, 0xA0, 0xA2, 0xA4]
   private static let bothInterfaces: UInt8 = 0xC0
-  /// SET STATUS's P1, and its two values of P2.
+  /// SET STATUS's P1.
   private static let activationStatus: UInt8 = 0x01
-  private static let activatedState: UInt8 = 0x01
-  private static let deactivatedState: UInt8 = 0x00
 
   private let channel: CardChannel
 
@@ -55,7 +62,7 @@ package struct ContactlessRegistry {
   /// System install parameters for an application on both interfaces that starts deactivated (11.2).
   /// A member of a group names its `head`, and a head the `members` that may join it.
   package static func installParameters(head: AID? = nil, members: [AID] = []) -> Bytes {
-    let activation = TLV(ParameterTag.initialActivation, [deactivatedState])
+    let activation = TLV(ParameterTag.initialActivation, [Activation.deactivated.value])
     let access = TLV(
       ParameterTag.interfaceAccess, TLV(ParameterTag.instanceInterfaces, [bothInterfaces]).bytes)
     var parameters = TLV(ParameterTag.protocolParameters, activation.bytes + access.bytes).bytes
@@ -79,7 +86,7 @@ package struct ContactlessRegistry {
     return found.entries.compactMap { tagged in
       guard let aid = tagged.aid else { return nil }
       return Entry(
-        aid: aid, activation: tagged[Tag.lifeCycle]?.dropFirst().first,
+        aid: aid, activation: tagged[Tag.lifeCycle]?.dropFirst().first.map(Activation.init),
         head: Self.aids(in: tagged[EntryTag.head] ?? []).first,
         members: Self.aids(in: tagged[EntryTag.members] ?? []))
     }
@@ -89,7 +96,8 @@ package struct ContactlessRegistry {
     let response = try channel.transmit(
       .globalPlatform(
         InstructionCode.setStatus, p1: Self.activationStatus,
-        p2: activated ? Self.activatedState : Self.deactivatedState, data: Self.list(applications)))
+        p2: activated ? Activation.activated.value : Activation.deactivated.value,
+        data: Self.list(applications)))
     if response.status.isSuccess { return }
     // Cards send these templates with or without a wrapper.
     let named = Self.obstacleTags.flatMap { tag in Self.aids(in: TLV.find(tag, in: response.data) ?? []) }

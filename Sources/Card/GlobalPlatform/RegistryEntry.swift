@@ -38,6 +38,15 @@ package struct RegistryEntry: Sendable {
     return lifeCycle & ContentLifeCycle.selectable == ContentLifeCycle.selectable
   }
 
+  /// Whether it is an application or a domain that has been locked.
+  package var isLocked: Bool {
+    guard kind == .application, let lifeCycle else { return false }
+    return lifeCycle & ContentLifeCycle.lockedBit != 0
+  }
+
+  /// Whether it can be selected and has gone no further, as a domain that is not personalized yet.
+  package var isMerelySelectable: Bool { lifeCycle == ContentLifeCycle.selectable }
+
   /// The state's name from 11.1.1, or its value where the application defines it.
   package var lifeCycleName: String {
     guard let lifeCycle else { return "unknown" }
@@ -48,7 +57,7 @@ package struct RegistryEntry: Sendable {
     case (.issuerDomain, CardLifeCycle.secured.value): return "SECURED"
     case (.issuerDomain, CardLifeCycle.locked.value): return "CARD_LOCKED"
     case (.issuerDomain, CardLifeCycle.terminated.value): return "TERMINATED"
-    case (.application, _) where lifeCycle & ContentLifeCycle.lockedBit != 0: return "LOCKED"
+    case (.application, _) where isLocked: return "LOCKED"
     case (.application, ContentLifeCycle.personalized) where isDomain: return "PERSONALIZED"
     case (.application, ContentLifeCycle.installed): return "INSTALLED"
     case (.application, ContentLifeCycle.selectable): return "SELECTABLE"

@@ -15,8 +15,9 @@ struct Launch {
 
   init(_ arguments: [String]) throws(SeshellError) {
     let words = try SortedWords(arguments)
-    let signature = Signature("seshell", summary: "", options: StartOptions.all + CommandOptions.all)
-    let invocation = try Invocation(words.options, signature: signature)
+    let invocation = try Invocation(
+      words.options, signature: Signature("seshell", ["[OPTION...]", "[COMMAND...]"], summary: ""),
+      common: StartOptions.all + CommandOptions.all)
     settings = try CommandOptions.settings(StartOptions.settings(from: invocation), changedBy: invocation)
     passphraseFile = try invocation[StartOptions.passphraseFile]
     script = try Self.script(of: words)

@@ -19,13 +19,17 @@ package final class Recorder: Recording {
   package let revision = HostRevision.current
   private let path: String
   private let keepsCardNumbers: Bool
+  private let wording: @Sendable (any Remedy) -> String
   private let notice: @Sendable (String) -> Void
   private let state = Mutex(State())
 
   /// Throws if `path` is something that a recording must not replace.
-  package init(path: String, keepsCardNumbers: Bool = false, notice: @escaping @Sendable (String) -> Void)
-    throws(SeshellError)
-  {
+  /// - Parameter wording: Gives the remedies in the failures that it stores.
+  package init(
+    path: String, keepsCardNumbers: Bool = false, wording: @escaping @Sendable (any Remedy) -> String,
+    notice: @escaping @Sendable (String) -> Void
+  ) throws(SeshellError) {
+    self.wording = wording
     self.path = path
     self.keepsCardNumbers = keepsCardNumbers
     self.notice = notice
@@ -33,6 +37,8 @@ package final class Recorder: Recording {
   }
 
   deinit { state.withLock { $0.file?.close() } }
+
+  package func text(of error: any Error) -> String { SeshellError(error).message(wording: wording) }
 
   /// `card`, with all that passes over it recorded. A recording is of one reader, the first to be opened.
   package func record(_ card: any CardTransport, in reader: String, isField: Bool) throws -> any CardTransport
@@ -161,7 +167,7 @@ private final class RecordingTransport: CardTransport {
       answer = try card.transmit(command)
     } catch {
       // The link's failure matters more than the recording's.
-      try? recorder.write("\(prefix)# failure \(SeshellError(error).message.printable)")
+      try? recorder.write("\(prefix)# failure \(recorder.text(of: error).printable)")
       throw error
     }
     do { try recorder.write("\(prefix)<", answer) } catch {

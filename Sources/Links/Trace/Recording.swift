@@ -9,6 +9,8 @@ package protocol Recording: AnyObject, Sendable {
   /// One line of text. A recording stores what `live` returns; a replay returns that, and does not call `live`.
   func value(_ kind: String, isSecret: Bool, live: () throws -> String) throws -> String
   func randomBytes(_ count: Int, live: () throws -> Bytes) throws -> Bytes
+  /// A failure as it is stored, and so as a replay shows it.
+  func text(of error: any Error) -> String
   /// Ends a replay because the host has left the recorded path, and returns the error to throw.
   func differs(_ reason: String) -> SeshellError
 }

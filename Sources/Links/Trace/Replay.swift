@@ -64,6 +64,8 @@ package final class Replay: Recording {
     state.withLock { $0.values[kind]?.popFirst() } ?? ""
   }
 
+  package func text(of error: any Error) -> String { SeshellError(error).message }
+
   package func randomBytes(_ count: Int, live: () throws -> Bytes) throws -> Bytes {
     if let bytes = try? Bytes(hex: value("random", isSecret: false) { "" }), bytes.count == count {
       return bytes

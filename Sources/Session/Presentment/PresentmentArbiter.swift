@@ -123,7 +123,8 @@ package struct PresentmentArbiter: Sendable {
   }
 
   private static func busy(_ doing: String) -> SeshellError {
-    .busy("Another session of this home \(doing). Try again when that has ended.")
+    SeshellError(
+      .resourceUnavailable, "Another session of this home \(doing). Try again when that has ended.")
   }
 }
 

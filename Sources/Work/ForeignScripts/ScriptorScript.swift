@@ -121,7 +121,7 @@ package struct ScriptorScript {
       return nil
     }
     let answer: Bytes
-    do { answer = try channel.link.transport.transmit(command) } catch {
+    do { answer = try channel.link.transmit(asItIs: command) } catch {
       let failure = SeshellError(error)
       throw failure.isCardLost ? failure.withUnknownOutcome : failure
     }

@@ -115,7 +115,7 @@ package final class Workspace {
   package var functions: FunctionTable {
     FunctionTable(
       keystore: keystore, randomness: recordOrReplay.randomness, now: clock.date, notice: notice,
-      recording: recordOrReplay.recording, lookups: registry.functions)
+      wording: messages.advice(for:), recording: recordOrReplay.recording, lookups: registry.functions)
   }
 
   package var bundleRunner: BundleRunner { BundleRunner(functions: functions, confirm: user.requireConsent) }

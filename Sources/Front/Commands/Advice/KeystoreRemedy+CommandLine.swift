@@ -3,6 +3,7 @@ import Keystore
 extension KeystoreRemedy: CommandLineRemedy {
   var commandLineAdvice: String {
     switch self {
+    case .backUp(let path): "Back up \(path) with `key backup`: cards will depend on it."
     case .importKeySet: "Import one with `--type scp`."
     case .importCertificate: "Import one with `--type cert`."
     case .importKey: "Use `key import`."

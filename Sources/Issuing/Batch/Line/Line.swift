@@ -125,7 +125,8 @@ package final class Line: Sendable {
         if options.isRehearsal { continue }
         if outcome.result == .issued { runSuccessHook(for: outcome) } else { runFailureHook(for: outcome) }
       }
-    } catch let error as SeshellError where error.isCardLost {
+    } catch let error as SeshellError where error.code.category == .transport {
+      // The feeder's reader has failed, and the others may go on.
       let cause = job.worded(error)
       notice("\(feeder.name) has left the line. \(cause)")
       tally.withLock { $0.lastError = cause }

@@ -45,7 +45,7 @@ package final class FieldRelay: CardTransport {
           wasRefused = !followsField
         }
       }
-      if let field = core.emulation.field { answer = try field.transmit(command) }
+      if let field = core.emulation.field { answer = try SeshellError.onLink { try field.transmit(command) } }
     }
     return answer
   }
@@ -53,7 +53,7 @@ package final class FieldRelay: CardTransport {
   package func reset() throws {
     try enter { core in
       guard let field = core.emulation.field else { return }
-      try field.reset()
+      try SeshellError.onLink(field.reset)
       if onReader != nil, followsField || field.hasTransacted { try endPresentation(core) }
     }
     wasRefused = false

@@ -11,8 +11,6 @@ import Support
 struct CredentialDomain {
   /// The size of a card's own diversification data.
   private static let contextSize = 10
-  /// The life cycle state of a domain that is not personalized yet (GlobalPlatform 2.3.1, table 11-5).
-  private static let selectable: UInt8 = 0x07
 
   let aid: AID
   let masterLabel: String
@@ -47,7 +45,7 @@ struct CredentialDomain {
     }
 
     var entries = try applications(of: card)
-    if entries.contains(where: { $0.aid == aid && $0.lifeCycle == Self.selectable }) {
+    if entries.contains(where: { $0.aid == aid && $0.isMerelySelectable }) {
       _ = try SecurityDomain(on: access.channel, aid: aid)
       _ = try access.openSecureChannel(keysOf: card, preferring: keys(on: card))
       try own.setDomainPersonalized()

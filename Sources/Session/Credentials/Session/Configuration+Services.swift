@@ -13,7 +13,8 @@ extension CredentialSession.Configuration {
 
   var runner: BundleRunner {
     let functions = FunctionTable(
-      keystore: keystore, randomness: randomness, now: clock.date, notice: notice, recording: recording,
+      keystore: keystore, randomness: randomness, now: clock.date, notice: notice, wording: access.wording,
+      recording: recording,
       lookups: registry.functions)
     return BundleRunner(functions: functions, confirm: confirm)
   }

@@ -9,9 +9,6 @@ import Support
 
 /// A conversation with one credential that cannot leave it.
 final class WiredConnection: ScriptedCredential {
-  /// The contactless registry's state of a hidden application (GlobalPlatform Amendment C).
-  private static let deactivated: UInt8 = 0x00
-
   let credential: Credential
   /// `nil` if the credential's bundle has left the catalog.
   let bundle: AppletBundle?
@@ -98,7 +95,7 @@ final class WiredConnection: ScriptedCredential {
   func select() throws {
     var status = try channel.select(instance.bytes).status
     if !status.isSuccess, let registry = try ContactlessRegistry(on: channel),
-      try registry.entries(startingWith: instance.bytes).first?.activation == Self.deactivated
+      try registry.entries(startingWith: instance.bytes).first?.activation == .deactivated
     {
       try registry.set(switchedInstances, activated: true)
       isActivatedForAccess = true

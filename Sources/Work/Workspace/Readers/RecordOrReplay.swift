@@ -17,7 +17,9 @@ struct RecordOrReplay {
     if let path = ReaderChoice.replayPath(in: settings.reader) {
       recording = try Replay(path: path)
     } else if let path = settings.recordingPath {
-      recording = try Recorder(path: path, keepsCardNumbers: settings.showsSecrets, notice: messages.notice)
+      recording = try Recorder(
+        path: path, keepsCardNumbers: settings.showsSecrets, wording: messages.advice(for:),
+        notice: messages.notice)
     } else {
       recording = nil
     }

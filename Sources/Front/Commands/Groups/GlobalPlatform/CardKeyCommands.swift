@@ -58,6 +58,8 @@ struct PutKeys: Command {
 
 /// The options that say where on the card a key is.
 private enum KeyPlace {
+  /// That of the one key of a version for DAP, tokens or receipts.
+  static let firstID: UInt8 = 0x01
   static let anyID: ClosedRange<UInt8> = 0x00...0x7F
   static let version = Option.byte(
     "version", in: 0x01...0x7F, "The key's version: 70 verifies tokens, 71 signs receipts, 73 verifies DAP")
@@ -94,7 +96,7 @@ struct PutKey: Command {
   init(_ invocation: Invocation) throws {
     let version = try invocation.required(KeyPlace.version)
     label = try invocation.keyLabel()
-    id = try invocation[Self.id] ?? 0x01
+    id = try invocation[Self.id] ?? KeyPlace.firstID
     isPrivate = invocation.has(Self.privatePart)
     placement = KeyPlacement(version: version, replacing: invocation.has(Self.replace) ? version : nil)
     guard !CardManager.isOfKeySet(id: id, version: version) else {

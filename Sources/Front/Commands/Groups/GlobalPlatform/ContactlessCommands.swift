@@ -10,10 +10,6 @@ struct ListContactless: PlainCommand {
   static let signature = Signature(
     "gp crs list", summary: "List the contactless applications and their groups; it needs no keys")
 
-  private static let stateNames: [UInt8: String] = [
-    0x00: "deactivated", 0x01: "activated", 0x80: "nonActivatable",
-  ]
-
   func run(in context: Context) throws -> Report {
     let entries = try withContactlessRegistry(in: context) { registry in try registry.entries() }
     let items = entries.map { entry in
@@ -27,8 +23,13 @@ struct ListContactless: PlainCommand {
   }
 
   private static func state(of entry: ContactlessRegistry.Entry) -> String {
-    guard let activation = entry.activation else { return "unknown" }
-    return stateNames[activation] ?? activation.hex
+    switch entry.activation {
+    case nil: "unknown"
+    case .deactivated?: "deactivated"
+    case .activated?: "activated"
+    case .nonActivatable?: "nonActivatable"
+    case let other?: other.value.hex
+    }
   }
 
   private static func group(of entry: ContactlessRegistry.Entry) -> String {

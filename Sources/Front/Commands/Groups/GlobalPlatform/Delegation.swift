@@ -5,18 +5,19 @@ import Support
 
 /// The options of delegated management, which every command that changes a card's content takes.
 struct Delegation {
+  // Of a list that is given twice, the last counts.
   static let tokenKey = Option.keyLabel(
     "token-key", "Sign each command's delegated management token with this key")
   static let tokens = Option.hex(
-    "token", placeholder: "HEX,...", "Tokens that someone else signed, one for each command, in order"
-  ).commaSeparated
+    "token", placeholder: "HEX,", "Tokens that someone else signed, one for each command, in order"
+  ).commaSeparated.repeating
   static let receiptKey = Option.keyLabel("receipt-key", "Check each receipt with this key")
   static let signOnly = Option.flag(
     "sign-only", "Print the tokens, DAP signature and hash for the domain in --sd, with no card")
   static let receipts = Option.hex(
-    "verify-receipt", placeholder: "HEX,...",
+    "verify-receipt", placeholder: "HEX,",
     "Check these receipts for this command with --receipt-key, with no card"
-  ).commaSeparated
+  ).commaSeparated.repeating
   static let options: [any AnyOption] = [tokenKey, tokens, receiptKey, signOnly, receipts]
 
   let tokenKey: String?

@@ -148,7 +148,9 @@ struct CertifyKey: Command {
   func run(in context: Context) throws -> Report {
     let keystore = context.keystore
     let user = context.user
-    let issuer = IssuerKeys(keystore: keystore, now: SessionClock.system.date, notice: context.output.notice)
+    let issuer = IssuerKeys(
+      keystore: keystore, now: SessionClock.system.date, notice: context.output.notice,
+      wording: \.forCommandLine)
     let certificate: Certificate
     var stored: String?
     switch subject {

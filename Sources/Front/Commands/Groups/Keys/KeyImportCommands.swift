@@ -84,8 +84,8 @@ struct CombineKey: Command {
   static let count = Option.number(
     "components", "N", "How many there are; those without a file are asked for")
   static let checkValues = Option.hex(
-    "component-kcv", placeholder: "HEX,HEX...", "Refuse the components unless they have these check values"
-  ).commaSeparated
+    "component-kcv", placeholder: "HEX,HEX", "Refuse the components unless they have these check values"
+  ).commaSeparated.repeating
   static let signature = Signature(
     "key combine", ["LABEL", "[FILE...]"],
     summary: "Import a key as the XOR of components, each from its own file or hidden prompt",
