@@ -17,6 +17,8 @@ package enum InstructionCode {
   package static let delete: UInt8 = 0xE4
   package static let install: UInt8 = 0xE6
   package static let load: UInt8 = 0xE8
+  /// MANAGE ELF UPGRADE, from Amendment H.
+  package static let manageUpgrade: UInt8 = 0xEA
   package static let setStatus: UInt8 = 0xF0
   package static let getStatus: UInt8 = 0xF2
 }

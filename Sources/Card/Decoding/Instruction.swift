@@ -50,7 +50,8 @@ package struct Instruction {
     0x2A: "PERFORM SECURITY OPERATION", 0x50: "INITIALIZE UPDATE", 0x78: "END R-MAC SESSION",
     0x7A: "BEGIN R-MAC SESSION", 0x82: "EXTERNAL AUTHENTICATE", 0x88: "INTERNAL AUTHENTICATE",
     0xA8: "GET PROCESSING OPTIONS", 0xAE: "GENERATE AC", 0xCA: "GET DATA", 0xCB: "GET DATA", 0xD8: "PUT KEY",
-    0xE2: "STORE DATA", 0xE4: "DELETE", 0xE8: "LOAD", 0xF0: "SET STATUS", 0xF2: "GET STATUS",
+    0xE2: "STORE DATA", 0xE4: "DELETE", 0xE8: "LOAD", 0xEA: "MANAGE ELF UPGRADE", 0xF0: "SET STATUS",
+    0xF2: "GET STATUS",
   ]
 
   private static let needsChannel = "it needs an open secure channel"

@@ -37,6 +37,7 @@ enum Instruction {
   static let delete: UInt8 = 0xE4
   static let install: UInt8 = 0xE6
   static let load: UInt8 = 0xE8
+  static let manageUpgrade: UInt8 = 0xEA
   static let setStatus: UInt8 = 0xF0
   /// Yubico's own.
   static let generateKey: UInt8 = 0xF1

@@ -75,7 +75,7 @@ extension VirtualCard {
         throw SeshellError(.invalidInput, "Key version \(keyVersion.hex) is reserved. Use 01 to 7F, or FF.")
       }
       let serviceAIDs = hasContactlessRegistry ? [RegistryService.aid, RegistryService.loadFile] : []
-      guard !SecurityDomain.isReserved(issuerDomain), !serviceAIDs.contains(issuerDomain) else {
+      guard !SecurityDomain.isReserved(issuerDomain, on: platform), !serviceAIDs.contains(issuerDomain) else {
         throw SeshellError(
           .invalidInput,
           "\(issuerDomain) names another part of the card. Choose another AID for the issuer domain.")

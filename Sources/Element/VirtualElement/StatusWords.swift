@@ -3,6 +3,10 @@ import ISO7816
 // The status words that the card answers with, beyond the common ones.
 extension StatusWord {
   static let channelAlreadyClosed = StatusWord(0x6200)
+  /// An upgrade has ended with the old version.
+  static let upgradeRecovered = StatusWord(0x6200)
+  static let upgradeLacksModule = StatusWord(0x6202)
+  static let upgradeNotRestored = StatusWord(0x6203)
   static let wrongHostCryptogram = StatusWord(0x6300)
   static let failedForSomeApplications = StatusWord(0x6320)
   static let certificateNotVerified = StatusWord(0x6600)

@@ -104,6 +104,15 @@ enum LoadTag {
   static let signature: UInt32 = 0xC3
 }
 
+/// The request and the answer of MANAGE ELF UPGRADE (Amendment H).
+enum UpgradeTag {
+  static let template: UInt32 = 0xA1
+
+  // Inside `template`.
+  static let options: UInt32 = 0x80
+  static let state: UInt32 = 0x90
+}
+
 /// How DELETE names keys, and how the key information template describes one.
 enum KeyTag {
   static let identifier: UInt32 = 0xD0

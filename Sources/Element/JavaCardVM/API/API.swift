@@ -17,8 +17,9 @@ enum API {
     static let apdu = Package(name: "javacardx.apdu", aid: AID(rid: 0xA0_0000_0062, pix: [2, 9]))
     static let apduUtil = Package(name: "javacardx.apdu.util", aid: AID(rid: 0xA0_0000_0062, pix: [2, 9, 1]))
     static let globalPlatform = Package(name: "org.globalplatform", aid: AID(rid: 0xA0_0000_0151, pix: [0]))
+    static let upgrade = Package(name: "org.globalplatform.upgrade", aid: AID(rid: 0xA0_0000_0151, pix: [7]))
 
-    static let all = [lang, framework, security, crypto, apdu, apduUtil, globalPlatform]
+    static let all = [lang, framework, security, crypto, apdu, apduUtil, globalPlatform, upgrade]
 
     func declareClass(
       _ key: Int, _ name: String, extends superclass: JavaClass? = API.object,
@@ -46,7 +47,7 @@ enum API {
       [object, aid, apdu, extendedLength, jcSystem, util, pin, ownerPIN], exceptions, appletClasses,
       keyClasses,
       digestClasses, signatureClasses, agreementClasses, checksumClasses, randomClasses, cipherClasses,
-      globalPlatformClasses,
+      globalPlatformClasses, upgradeClasses,
     ]
     return Dictionary(uniqueKeysWithValues: groups.joined().map { ($0.identifier, $0) })
   }()

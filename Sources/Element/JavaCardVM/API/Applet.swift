@@ -81,10 +81,13 @@ extension API {
       wanted == nil || wanted == applet.aid.bytes
     else { throw JavaException.system(.illegalAID) }
     applet.object = try call.this
-    applet.aidObject = try heap.allocate(
-      ObjectHeader(
-        kind: .instance, role: .permanentEntryPoint, length: aid.cellCount, typeReference: aid.reference))
-    try heap.setCell(0, of: applet.aidObject, to: newBytes(applet.aid.bytes, owner: .system, in: heap))
+    applet.aidObject = try machine.savedAIDObject(for: applet.aid)
+    if applet.aidObject == 0 {
+      applet.aidObject = try heap.allocate(
+        ObjectHeader(
+          kind: .instance, role: .permanentEntryPoint, length: aid.cellCount, typeReference: aid.reference))
+      try heap.setCell(0, of: applet.aidObject, to: newBytes(applet.aid.bytes, owner: .system, in: heap))
+    }
     machine.activity.installing = applet
   }
 

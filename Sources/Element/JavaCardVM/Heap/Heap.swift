@@ -189,6 +189,11 @@ final class Heap {
     return try cells.map { try cell($0, of: handle) }
   }
 
+  func setOwner(of handle: Handle, to owner: Owner) {
+    headers[Int(handle)].owner = owner
+    markDirty(handle)
+  }
+
   func markDirty(_ handle: Handle) {
     guard !headers[Int(handle)].isDirty else { return }
     headers[Int(handle)].isDirty = true

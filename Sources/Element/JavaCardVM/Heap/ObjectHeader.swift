@@ -9,6 +9,8 @@ struct Owner: Hashable {
   var applet: UInt16
 
   static let system = Owner(context: 0, applet: 0)
+  /// The context of saved objects while an upgrade has taken their package away. No package has this number.
+  static let savedContext = UInt16.max
 }
 
 /// What the heap knows about one object. All zeros is a free entry. Raw values are part of the stored format.

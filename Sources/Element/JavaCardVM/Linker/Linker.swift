@@ -23,14 +23,16 @@ struct Linker {
   let package: LoadedPackage
   private let imports: [Imported]
 
-  init(_ package: LoadedPackage, among loaded: [LoadedPackage]) throws {
+  init(_ package: LoadedPackage, among loaded: [LoadedPackage], on platform: Platform) throws {
     self.package = package
     var imports: [Imported] = []
     var missing: [String] = []
     for wanted in package.file.imports {
       let found = loaded.first { $0.aid == wanted.aid }
-      // Any minor version of the API will do, since each member that the package uses is looked up.
-      if let api = API.Package.all.first(where: { $0.aid == wanted.aid }), wanted.version.major == 1 {
+      let api = platform.packages.first { $0.aid == wanted.aid }
+      // Any minor version of the API will do, since each member that the package uses is looked up. A package
+      // that was loaded before the API had one of its AID stays in use.
+      if let api, found == nil, wanted.version.major == 1 {
         imports.append(.api(api))
       } else if let found, wanted.isSatisfied(by: found.file) {
         imports.append(.loaded(found))

@@ -3,7 +3,8 @@ import ISO7816
 extension StatusWord {
   /// A package imports what the card lacks.
   static let importNotAvailable = StatusWord(0x6438)
-  /// The applet declined to be selected, or none is selected.
+  /// An applet could not save its data for an upgrade.
+  static let savingFailed = StatusWord(0x6400)
   /// All that a card says when an applet fails.
   static let noPreciseDiagnosis = StatusWord(0x6F00)
 }
@@ -57,6 +58,7 @@ struct JavaException: TracedError {
     case illegalTransient = 3
     case illegalAID = 4
     case noResource = 5
+    case illegalUse = 6
   }
 
   enum TransactionReason: UInt16 {

@@ -24,6 +24,14 @@ package enum Platform: Int, Sendable {
 
   var hasKeyEncryption: Bool { self == .generic }
 
+  /// Amendment H, with its command and its package.
+  package var hasUpgrade: Bool { self == .generic }
+
+  /// The packages that the card comes with.
+  var packages: [API.Package] {
+    API.Package.all.filter { package in hasUpgrade || package.aid != API.Package.upgrade.aid }
+  }
+
   func offers(_ hash: CardHash) -> Bool { hash.isResumable || (self == .generic && hash.isAvailable) }
 
   func offers(_ kind: KeyKind, bits: Int, in memory: ObjectHeader.Memory) -> Bool {

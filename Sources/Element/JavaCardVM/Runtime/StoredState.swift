@@ -140,6 +140,7 @@ extension VirtualMachine {
       try require(heap[object].isInstance(of: API.applet) && packages.contains { $0.number == owner.context })
       applets.append(Applet(aid: try AID(applet.aid), owner: owner, object: object, aidObject: aidObject))
     }
+    savedApplets = heap.liveHandles.filter { handle in heap[handle].dispatchClass === API.savedApplet }
     // The interpreter trusts handles and static field offsets, so a damaged file must stop here.
     for package in packages {
       try require(heap[package.statics].kind == .bytes && heap[package.statics].size == package.staticSize)

@@ -1,9 +1,11 @@
 /// The objects that the runtime owns. They are made anew at each power-up.
 enum SystemObject {
-  /// Applets keep these three in their fields, so their handles are part of the stored format. No other can be kept.
+  /// Applets keep these four in their fields, so their handles are part of the stored format. No other can be kept.
   static let secureChannel: Handle = 1
   static let globalPIN: Handle = 2
   static let globalPINService: Handle = 3
+  /// What `UpgradeManager.nonNullReference` returns.
+  static let nonNullReference: Handle = 4
   static let apdu: Handle = 128
   /// Also carries install parameters and forwarded STORE DATA commands.
   static let apduBuffer: Handle = 129
@@ -24,6 +26,7 @@ enum SystemObject {
     try instance(API.domainChannel, .permanentEntryPoint, at: secureChannel)
     try instance(API.globalPIN, .permanentEntryPoint, at: globalPIN)
     try instance(API.globalPINService, .permanentEntryPoint, at: globalPINService)
+    try instance(API.object, .permanentEntryPoint, at: nonNullReference)
     for object in OneShot.allCases { try instance(object.type, .temporaryEntryPoint, at: object.rawValue) }
     try instance(API.apdu, .temporaryEntryPoint, at: apdu)
     for buffer in [apduBuffer, outputBuffer] {

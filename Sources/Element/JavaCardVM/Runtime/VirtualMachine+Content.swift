@@ -6,13 +6,15 @@ import Support
 // Each throws a `Refusal` and leaves nothing behind if it cannot be done.
 extension VirtualMachine {
   /// Whether the card's own API has the package.
-  package static func provides(_ package: AID) -> Bool { API.Package.all.contains { $0.aid == package } }
+  package static func provides(_ package: AID, on platform: Platform = .generic) -> Bool {
+    platform.packages.contains { $0.aid == package }
+  }
 
   package func load(_ file: CAPFile) throws {
     guard !isTaken(file.packageAID) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
     try platform.checkVersion(of: file)
     let last = packages.last?.number ?? 0
-    guard last < .max else { throw Refusal(.notEnoughMemory) }
+    guard last < Owner.savedContext - 1 else { throw Refusal(.notEnoughMemory) }
     do {
       try heap.undoingOnFailure { try link(file, number: last + 1, statics: nil) }
       isContentDirty = true
@@ -38,9 +40,7 @@ extension VirtualMachine {
         .wrongData,
         "With its AID and privileges, the applet's parameters take \(parameters.count) bytes of at most 127.")
     }
-    guard !isActive(package.number) else {
-      throw Refusal(.conditionsNotSatisfied, "An applet of the package is selected.")
-    }
+    try requireInactive(package.number)
     let numbers = Set(applets.map(\.owner.applet))
     guard let number = (1...UInt16.max).first(where: { !numbers.contains($0) }) else {
       throw Refusal(.notEnoughMemory)
@@ -76,23 +76,38 @@ extension VirtualMachine {
 
   /// Deletes a package, and first its applets if `includingApplets`.
   package func deletePackage(_ aid: AID, includingApplets: Bool, on channel: Channel) throws {
-    guard let package = packages.first(where: { $0.aid == aid }) else {
-      throw Refusal(.referencedDataNotFound)
-    }
-    if let user = packages.first(where: { other in other.file.imports.map(\.aid).contains(aid) }) {
-      throw Refusal(.conditionsNotSatisfied, "Package \(user.aid) imports it.")
-    }
-    let instances = applets.filter { $0.owner.context == package.number }
+    let package = try unimportedPackage(aid)
+    let instances = instances(of: package)
     guard instances.isEmpty || includingApplets else {
       throw Refusal(.conditionsNotSatisfied, "The package still has applets.")
     }
     try delete(instances, and: package, on: channel)
   }
 
+  func loadedPackage(_ aid: AID) throws -> LoadedPackage {
+    guard let package = packages.first(where: { $0.aid == aid }) else {
+      throw Refusal(.referencedDataNotFound)
+    }
+    return package
+  }
+
+  /// The package, unless another imports it.
+  func unimportedPackage(_ aid: AID) throws -> LoadedPackage {
+    let package = try loadedPackage(aid)
+    if let user = packages.first(where: { other in other.file.imports.map(\.aid).contains(aid) }) {
+      throw Refusal(.conditionsNotSatisfied, "Package \(user.aid) imports it.")
+    }
+    return package
+  }
+
+  func instances(of package: LoadedPackage) -> [Applet] {
+    applets.filter { applet in applet.owner.context == package.number }
+  }
+
   /// Adds a package. `statics` is its stored static field image, or `nil` to make a new one.
   func link(_ file: CAPFile, number: UInt16, statics: Handle?) throws {
     let package = LoadedPackage(number: number, file: file)
-    let linker = try Linker(package, among: packages)
+    let linker = try Linker(package, among: packages, on: platform)
     guard package.size <= heap.available.persistent else { throw JavaException.system(.noResource) }
     heap.used.persistent += package.size
     let image = try StaticImage(of: package)
@@ -113,15 +128,25 @@ extension VirtualMachine {
     if isCollectionRequested { try collectGarbage() }
   }
 
-  /// Every object that these applets and packages lead to.
+  /// Every object that these applets and packages lead to, or that is saved for an upgrade.
   func reachable(from applets: [Applet], _ packages: [LoadedPackage]) throws -> Set<Handle> {
-    var pending = applets.flatMap { [$0.object, $0.aidObject] }
+    try reachable(from: roots(of: applets, packages) + savedApplets)
+  }
+
+  /// The objects that these applets and packages hold directly.
+  func roots(of applets: [Applet], _ packages: [LoadedPackage]) throws -> [Handle] {
+    var roots = applets.flatMap { [$0.object, $0.aidObject] }
     for package in packages {
-      pending.append(package.statics)
+      roots.append(package.statics)
       for index in 0..<package.staticReferenceCount {
-        pending.append(try heap.cell(index, of: package.statics))
+        roots.append(try heap.cell(index, of: package.statics))
       }
     }
+    return roots
+  }
+
+  func reachable(from roots: [Handle]) throws -> Set<Handle> {
+    var pending = roots
     var found: Set<Handle> = []
     while let handle = pending.popLast() {
       if handle != 0, found.insert(handle).inserted { pending += try heap.references(in: handle) }
@@ -147,9 +172,7 @@ extension VirtualMachine {
   }
 
   private func delete(_ targets: [Applet], and package: LoadedPackage?, on channel: Channel) throws {
-    guard !targets.contains(where: { isActive($0.owner.context) }) else {
-      throw Refusal(.conditionsNotSatisfied, "An applet of the package is selected.")
-    }
+    for applet in targets { try requireInactive(applet.owner.context) }
     for applet in targets {
       guard let uninstall = heap[applet.object].dispatchClass.method(0, of: API.appletEvent) else { continue }
       _ = try containingFailure {
@@ -159,18 +182,15 @@ extension VirtualMachine {
       }
       clearIfInactive(applet.owner.context)
     }
+    try remove(targets, and: package)
+  }
+
+  /// Takes applets, and perhaps their package, off the card without telling them.
+  func remove(_ targets: [Applet], and package: LoadedPackage?) throws {
     let keptApplets = applets.filter { !targets.contains($0) }
     let keptPackages = packages.filter { $0 !== package }
     let survivors = try reachable(from: keptApplets, keptPackages)
-    let isStillUsed = survivors.contains { handle in
-      let header = heap[handle]
-      if targets.contains(where: { applet in applet.owner == header.owner }) { return true }
-      guard let package else { return false }
-      return header.owner.context == package.number || header.type?.identifier.package == package.aid
-    }
-    guard !isStillUsed else {
-      throw Refusal(.conditionsNotSatisfied, "A static field or another applet still refers to its objects.")
-    }
+    try requireUnused(targets, and: package, by: survivors)
     sweep(keeping: survivors)
     heap.used.persistent -= package?.size ?? 0
     applets = keptApplets
@@ -180,17 +200,33 @@ extension VirtualMachine {
     for kept in packages { kept.callSites.update(repeating: CallSite()) }
   }
 
+  /// Throws if one of `survivors` belongs to the applets or the package, or is of one of its classes.
+  func requireUnused(_ targets: [Applet], and package: LoadedPackage?, by survivors: Set<Handle>) throws {
+    let isStillUsed = survivors.contains { handle in
+      let header = heap[handle]
+      if targets.contains(where: { applet in applet.owner == header.owner }) { return true }
+      guard let package else { return false }
+      return header.owner.context == package.number || header.type?.identifier.package == package.aid
+    }
+    guard !isStillUsed else {
+      throw Refusal(.conditionsNotSatisfied, "A static field or another applet still refers to its objects.")
+    }
+  }
+
   private func sweep(keeping survivors: Set<Handle>) {
     heap.sweep(keeping: survivors)
     operations = operations.filter { survivors.contains($0.key) }
     isCollectionRequested = false
   }
 
-  private func isActive(_ context: UInt16) -> Bool {
-    selections.values.contains { $0.owner.context == context }
+  func requireInactive(_ context: UInt16) throws {
+    guard !selections.values.contains(where: { $0.owner.context == context }) else {
+      throw Refusal(.conditionsNotSatisfied, "An applet of the package is selected.")
+    }
   }
 
   private func isTaken(_ aid: AID) -> Bool {
-    applets.contains { $0.aid == aid } || packages.contains { $0.aid == aid } || Self.provides(aid)
+    applets.contains { $0.aid == aid } || packages.contains { $0.aid == aid }
+      || Self.provides(aid, on: platform)
   }
 }

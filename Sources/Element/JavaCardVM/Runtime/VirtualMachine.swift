@@ -51,6 +51,10 @@ package final class VirtualMachine {
   let randomness: Randomness
   var packages: [LoadedPackage] = []
   var applets: [Applet] = []
+  /// An `API.savedApplet` for each instance that waits for its package's next version.
+  var savedApplets: [Handle] = []
+  /// Present only while steps of an upgrade run.
+  var upgradedPackage: UpgradedPackage?
   /// Whether `packages` or `applets` changed since the card was last stored.
   var isContentDirty = false
   /// The applet selected on each channel, by the channel's identifier.

@@ -80,7 +80,10 @@ struct AppletRegistry: RegistryServices {
     guard has(.globalService, aid) else { return false }
     var own = names(.registeredServices, of: aid)
     if isRegistered {
-      let isFree = provider(ofService: name, named: nil) == nil
+      let saved = card.registry.upgrade?.instances ?? []
+      let savedNames = saved.flatMap { instance in names(.registeredServices, of: instance.entry.aid) }
+      let isReserved = savedNames.contains { listed in Self.overlap(listed, name) }
+      let isFree = !isReserved && provider(ofService: name, named: nil) == nil
       guard records(name, aid), isFree, own.count < Self.serviceLimit else { return false }
       own.append(name)
     } else {
@@ -146,6 +149,9 @@ extension CardRegistry {
     case registeredServices = 0x01_0004
     /// Empty. It tells the card's file which domain is the issuer's, once that has left the default AID.
     case issuerMark = 0x01_0005
+    case upgradeSession = 0x01_0006
+    /// The module that an applet was installed from, where its load file has several.
+    case module = 0x01_0007
   }
 
   /// An item of the issuer domain's.

@@ -32,6 +32,7 @@ extension SecurityDomain {
     guard !registry.builtIn.contains(where: isNamed) else {
       throw Refusal(.conditionsNotSatisfied, "It is part of the card.")
     }
+    try requireNoUpgrade(of: name)
     let targets = registry.applications.filter(isNamed)
     guard !targets.isEmpty || isLoaded(name) else { throw Refusal(.referencedDataNotFound) }
     if !entry.privileges.contains(.globalDelete) {
@@ -53,11 +54,16 @@ extension SecurityDomain {
   }
 
   private func requireUnused(domain: AID) throws {
-    let application = registry.applications.first { entry in entry.domain == domain && entry.aid != domain }
+    let application = registry.presentAndSavedApplications.first { entry in
+      entry.domain == domain && entry.aid != domain
+    }
     let loadFile = registry.loadFileDomains.first { _, owner in owner == domain }
     if let content = application?.aid ?? loadFile?.key {
       throw Refusal(
         .conditionsNotSatisfied, "\(content) is associated with the domain. Delete or extradite it first.")
+    }
+    guard registry.upgrade?.domain != domain else {
+      throw Refusal(.conditionsNotSatisfied, "One of the domain's load files is being upgraded.")
     }
     guard !card.sessions.values.contains(where: { $0.selection == .domain(domain) }) else {
       throw Refusal(.conditionsNotSatisfied, "The domain is selected.")

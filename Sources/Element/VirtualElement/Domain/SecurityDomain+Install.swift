@@ -104,6 +104,7 @@ extension SecurityDomain {
       guard module == Self.module else { throw Refusal(.referencedDataNotFound) }
       try checkDomainParameters(own)
     } else {
+      try requireNoUpgrade(of: loadFile)
       guard isLoaded(loadFile) else { throw Refusal(.referencedDataNotFound) }
       try requireControl(ofContentIn: receivingDomain(new.domain.bytes).aid)
       // The applet's view of the command (A.1).
@@ -113,6 +114,7 @@ extension SecurityDomain {
         try card.machine.install(
           module, from: loadFile, as: instance, parameters: arguments, on: card.channel(of: session))
       }
+      recordModule(module, of: instance, in: loadFile)
     }
     registry.add(new)
     return loadFile.lengthPrefixed + instance.lengthPrefixed
@@ -152,6 +154,7 @@ extension SecurityDomain {
     try request.requireEmpty(1, 3)
     let destination = try request.aid(0)
     let name = try request.aid(2)
+    try requireNoUpgrade(of: name)
     let old: AID
     if isLoaded(name) {
       old = registry.domain(ofLoadFile: name)
@@ -237,7 +240,7 @@ extension SecurityDomain {
         "Those privileges exclude each other, or do not suit \(isDomain ? "a domain" : "an applet").")
     }
     let unique = privileges.intersection(.unique)
-    let other = registry.applications.first { entry in
+    let other = registry.presentAndSavedApplications.first { entry in
       entry.aid != holder && !entry.privileges.isDisjoint(with: unique)
     }
     if let other {

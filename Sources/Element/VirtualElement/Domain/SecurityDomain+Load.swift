@@ -38,7 +38,8 @@ extension SecurityDomain {
       throw Refusal(.wrongData, "A load token needs the hash.")
     }
     guard hash.isEmpty || Self.digests[hash.count] != nil else { throw Refusal(.wrongData) }
-    guard !isInUse(aid) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
+    let isAwaited = try upgrade(awaiting: aid, in: domain.aid) != nil
+    guard isAwaited || !isInUse(aid) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
     let system = try request.parameters[tag: InstallTag.systemParameters]?.objects()
     let codeSize = system?[tag: InstallTag.codeSize]?.bigEndianValue ?? 0
     guard codeSize <= card.machine.availableMemory.persistent else { throw Refusal(.notEnoughMemory) }
@@ -88,8 +89,12 @@ extension SecurityDomain {
     guard file.packageAID == load.aid else {
       throw Refusal(.wrongData, "The package's AID is \(file.packageAID), and INSTALL announced \(load.aid).")
     }
-    guard !isInUse(load.aid) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
-    try card.machine.load(file)
+    if let upgrade = try upgrade(awaiting: load.aid, in: load.domain) {
+      try self.load(file, for: upgrade)
+    } else {
+      guard !isInUse(load.aid) else { throw Refusal(.conditionsNotSatisfied, "The AID is in use.") }
+      try card.machine.load(file)
+    }
     registry.loadFileDomains[load.aid] = load.domain
   }
 

@@ -91,6 +91,7 @@ struct SecurityDomain {
     if !command.isGetData { try admit(command) }
     switch command.ins {
     case Instruction.getStatus: return try getStatus(command)
+    case Instruction.manageUpgrade: return try manageUpgrade(command)
     case Instruction.storeData: return try storeData(command)
     case Instruction.performSecurityOperation: try services.verifyCertificate(command)
     case Instruction.putKey: answer = try putKey(command)
@@ -106,7 +107,8 @@ struct SecurityDomain {
 
   /// Tables 11-1 and 11-2.
   private func admit(_ command: CommandAPDU) throws {
-    guard Self.managementInstructions.contains(command.ins) else {
+    let isUpgrade = command.ins == Instruction.manageUpgrade && registry.hardware.platform.hasUpgrade
+    guard isUpgrade || Self.managementInstructions.contains(command.ins) else {
       throw Refusal(.instructionNotSupported)
     }
     // yubikit sends STORE DATA in the interindustry class.
@@ -128,15 +130,16 @@ struct SecurityDomain {
     }
   }
 
-  /// Whether an application or a load file has this AID.
+  /// Whether an application or a load file has this AID, or will have it again after an upgrade.
   func isInUse(_ aid: AID) -> Bool {
-    if Self.isReserved(aid) || isLoaded(aid) { return true }
+    if Self.isReserved(aid, on: registry.hardware.platform) || isLoaded(aid) { return true }
+    if let upgrade = registry.upgrade, upgrade.reserves(aid) { return true }
     return registry.entries.contains { entry in entry.aid == aid || entry.loadFile == aid }
   }
 
-  /// Whether the AID names code that every card comes with.
-  static func isReserved(_ aid: AID) -> Bool {
-    aid == loadFile || aid == module || VirtualMachine.provides(aid)
+  /// Whether the AID names code that the card comes with.
+  static func isReserved(_ aid: AID, on platform: Platform) -> Bool {
+    aid == loadFile || aid == module || VirtualMachine.provides(aid, on: platform)
   }
 
   func isLoaded(_ aid: AID) -> Bool { card.machine.loadFiles.contains { $0.packageAID == aid } }

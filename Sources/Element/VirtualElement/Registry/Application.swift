@@ -10,7 +10,7 @@ struct Application: Equatable {
   static let lockedBit: UInt8 = 0x80
 
   let aid: AID
-  let loadFile: AID
+  var loadFile: AID
   /// The associated security domain. The root of a hierarchy is its own.
   var domain: AID
   var lifeCycle = installed

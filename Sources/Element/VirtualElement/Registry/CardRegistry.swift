@@ -113,6 +113,7 @@ struct CardRegistry: Equatable {
       applications[index].domain = new
     }
     loadFileDomains = loadFileDomains.mapValues { domain in domain == old ? new : domain }
+    upgrade?.followDomain(from: old, to: new)
   }
 
   /// Changes an installed application's entry.

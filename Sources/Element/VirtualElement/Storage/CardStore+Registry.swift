@@ -40,6 +40,7 @@ extension CardStore {
     let marked = registry.domains.keys.filter { domain in registry[.issuerMark, of: domain] != nil }
     guard marked.count <= 1 else { throw damaged }
     registry.issuer = marked.first ?? SecurityDomain.defaultIssuer
+    guard registry[.upgradeSession] == nil || registry.upgrade != nil else { throw damaged }
     for row in try database.run("SELECT aid, domain FROM load_files") {
       registry.loadFileDomains[try row.aid(0)] = try row.aid(1)
     }
@@ -74,7 +75,13 @@ extension CardStore {
         try database.run("INSERT INTO load_files VALUES (?, ?)", .blob(file.bytes), .blob(domain.bytes))
       }
     }
-    let oldEntries = old?.applications ?? []
+    var oldEntries = old?.applications ?? []
+    // A new row comes last, and an upgrade puts its instances back where they were.
+    let keptOrder = oldEntries.map(\.aid).filter { aid in new.application(aid.bytes) != nil }
+    if !new.applications.map(\.aid).starts(with: keptOrder) {
+      try database.run("DELETE FROM applications")
+      oldEntries = []
+    }
     for entry in oldEntries where new.application(entry.aid.bytes) == nil {
       try database.run("DELETE FROM applications WHERE aid = ?", .blob(entry.aid.bytes))
     }

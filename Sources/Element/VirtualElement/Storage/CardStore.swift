@@ -67,10 +67,14 @@ final class CardStore {
       state, memory: hardware.memory, platform: hardware.platform,
       countsWorkingMemory: hardware.countsWorkingMemory, randomness: randomness)
     let applets = registry.applications.filter { entry in !entry.isDomain }
-    let allHaveDomains = registry.applications.allSatisfy { entry in
+    let allHaveDomains = registry.presentAndSavedApplications.allSatisfy { entry in
       registry.entry(entry.domain.bytes)?.isDomain == true
     }
     guard let machine, Set(machine.appletAIDs) == Set(applets.map(\.aid)), allHaveDomains else {
+      throw damaged
+    }
+    let saved = registry.upgrade?.instances ?? []
+    guard let savedAIDs = try? machine.savedAppletAIDs(), Set(savedAIDs) == Set(saved.map(\.entry.aid)) else {
       throw damaged
     }
     writesUntilCut = try database.run("SELECT value FROM settings WHERE name = 'writes_until_cut'").first?
