@@ -189,7 +189,7 @@ let tests: [Target] = [
     name: "WorkspaceTests",
     dependencies: [
       "CAPFile", "CardManagement", "Credentials", "Cryptography", "ForeignScripts", "GlobalPlatform",
-      "Scripting", "Support", "TestSupport", "Workspace",
+      "Scripting", "Support", "TestSupport", "VirtualElement", "Workspace",
     ]),
 ]
 
