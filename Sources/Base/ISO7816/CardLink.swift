@@ -36,7 +36,7 @@ package final class CardLink {
         .advising(LinkRemedy.avoidT0)
     }
     do {
-      return try exchange(command)
+      return try SeshellError.onLink { try exchange(command) }
     } catch let error as SeshellError where error.isCardLost {
       // A replay that differs has sent nothing, so no outcome is in doubt.
       if error.code == .replayMismatch { throw error }
@@ -49,8 +49,8 @@ package final class CardLink {
   }
 
   /// Sends the bytes once, with nothing corrected or fetched.
-  package func transmit(asItIs bytes: Bytes) throws -> Bytes {
-    try SeshellError.onLink { try transport.transmit(bytes) }
+  package func transmit(asItIs bytes: Bytes) throws -> ResponseAPDU {
+    try SeshellError.onLink { try send(bytes: bytes) }
   }
 
   package func reset() throws { try SeshellError.onLink(transport.reset) }
@@ -142,7 +142,7 @@ package final class CardLink {
   }
 
   private func send(bytes: Bytes) throws -> ResponseAPDU {
-    let answer = try transmit(asItIs: bytes)
+    let answer = try transport.transmit(bytes)
     // Some readers report success with no bytes when the card is pulled during a command.
     guard answer.count >= 2 else {
       throw SeshellError(

@@ -120,22 +120,19 @@ package struct ScriptorScript {
         Report(["atr": .text(atr.description)], lines: ["> RESET", "< OK: \(Self.spaced(atr.bytes))"]))
       return nil
     }
-    let answer: Bytes
-    do { answer = try channel.link.transmit(asItIs: command) } catch {
+    let response: ResponseAPDU
+    do {
+      response = try channel.link.transmit(asItIs: command)
+    } catch {
       let failure = SeshellError(error)
       throw failure.isCardLost ? failure.withUnknownOutcome : failure
     }
-    guard answer.count >= 2 else {
-      throw SeshellError(.transportFailure, "The reader returned no status word. Reinsert the card.")
-        .withUnknownOutcome
-    }
-    let response = try ResponseAPDU(bytes: answer)
     let status = response.status
     let shown = Redaction.carriesSecret(command) ? Redaction.text(ofCommand: command) : Self.spaced(command)
     try interpreter.show(
       Report(
         ["data": .text(response.data.hex), "sw": .text(status.description)],
-        lines: ["> \(shown)", "< \(Self.spaced(answer)) : \(status.meaning)"], status: status))
+        lines: ["> \(shown)", "< \(Self.spaced(response.bytes)) : \(status.meaning)"], status: status))
     let isGood = accepts(response, to: command, at: index)
     if isGood, interpreter.onExpectation == nil { return nil }
     let name = Invocation.redactedText(ofCommand: command)
