@@ -45,8 +45,8 @@ def await_cards(seshell: Seshell, count: int) -> None:
 def test_a_restored_home_does_all_that_the_first_did(seshell: Seshell, tmp_path: Path) -> None:
     bundle = tmp_path / "Echo"
     seshell.run("bundle", "new", str(ROOT / "Tests/Applets/Echo/Echo.cap"), "--out", str(bundle))
-    job = f"key generate site --type scp; {ISSUE}; gp put-keys site; virtual snapshot ready; catalog add {bundle}"
-    seshell.run("--yes", "-c", job)
+    job = f"key generate site --type scp; {ISSUE}; gp put-keys site; virtual snapshot ready"
+    seshell.run("--yes", "-c", f"{job}; catalog add {bundle}")
     (seshell.home / "passphrase").write_text("not seshell's")
     backup = tmp_path / "home.backup"
     result = replace(seshell, passphrase=None).json("backup", str(backup))[0]

@@ -105,16 +105,18 @@ extension Option where Value: Sendable {
   ///   - aliases: Other spellings that it takes, which help and completion leave out.
   ///   - placeholder: By default the words, as in `aes|des`.
   package static func choice(
-    _ name: String, among choices: [(word: String, value: Value)],
-    aliases: [(word: String, value: Value)] = [], placeholder: String? = nil, _ summary: String
+    _ name: String, among choices: @autoclosure @escaping @Sendable () -> [(word: String, value: Value)],
+    aliases: @autoclosure @escaping @Sendable () -> [(word: String, value: Value)] = [],
+    placeholder: String? = nil, _ summary: String
   ) -> Option {
-    let words = choices.map(\.word)
-    let shown = placeholder ?? words.joined(separator: "|")
-    let option = Option(name, shown, summary, takes: describeChoice(among: words)) { text in
+    let words: @Sendable () -> [String] = { choices().map { choice in choice.word } }
+    var syntax = OptionSyntax(name: name, placeholder: placeholder, summary: summary)
+    syntax.choices = words
+    return Option(syntax) { text throws(OptionRefusal) in
       let typed = text.lowercased()
-      return (choices + aliases).first { $0.word.lowercased() == typed }?.value
+      for choice in choices() + aliases() where choice.word.lowercased() == typed { return choice.value }
+      throw .takes(describeChoice(among: words()))
     }
-    return option.completing(.words(words))
   }
 
   /// As in "aes, des or ec".
@@ -127,9 +129,11 @@ extension Option where Value: Sendable {
 extension Option where Value: Sendable & RawRepresentable<String> {
   /// One of these values, named by its raw value in any case. Help shows them in lower case.
   package static func choice(
-    _ name: String, among values: [Value], placeholder: String? = nil, _ summary: String
+    _ name: String, among values: @autoclosure @escaping @Sendable () -> [Value], placeholder: String? = nil,
+    _ summary: String
   ) -> Option {
-    let choices = values.map { value in (word: value.rawValue.lowercased(), value: value) }
-    return choice(name, among: choices, placeholder: placeholder, summary)
+    choice(
+      name, among: values().map { value in (word: value.rawValue.lowercased(), value: value) },
+      placeholder: placeholder, summary)
   }
 }

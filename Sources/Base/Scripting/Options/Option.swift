@@ -69,7 +69,7 @@ package struct Option<Value>: AnyOption {
   /// The same option, with something else to offer for its value.
   package func completing(_ completion: OptionSyntax.Completion) -> Option {
     var copy = self
-    copy.syntax.completion = completion
+    copy.syntax.fixedCompletion = completion
     return copy
   }
 

@@ -16,17 +16,33 @@ package struct OptionSyntax: AnyOption {
 
   /// Without its dashes.
   package let name: String
-  /// What stands for the value in help, or `nil` for a flag.
-  package let placeholder: String?
   package let summary: String
-  package internal(set) var completion: Completion = .nothing
   /// Whether it may be given more than once.
   package internal(set) var repeats: Bool = false
   var declaration: Declaration?
+  var fixedCompletion: Completion = .nothing
+  /// The words that it takes, if it takes one of a set. Every start of the program builds all options, and
+  /// listing their words then would cost a tenth of that start.
+  var choices: (@Sendable () -> [String])?
+  private let fixedPlaceholder: String?
+
+  init(name: String, placeholder: String?, summary: String) {
+    self.name = name
+    self.summary = summary
+    fixedPlaceholder = placeholder
+  }
 
   package var syntax: OptionSyntax { self }
 
-  package var takesValue: Bool { placeholder != nil }
+  package var takesValue: Bool { fixedPlaceholder != nil || choices != nil }
+
+  /// What stands for the value in help, or `nil` for a flag.
+  package var placeholder: String? { fixedPlaceholder ?? choices?().joined(separator: "|") }
+
+  package var completion: Completion {
+    guard let choices else { return fixedCompletion }
+    return .words(choices())
+  }
 
   /// As help shows it: `--force`, `--days N` or `--reader R...`.
   package var usage: String {
