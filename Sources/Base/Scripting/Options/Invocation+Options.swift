@@ -1,10 +1,13 @@
 import Support
 
 extension Invocation {
+  package var hasOptions: Bool { !givenOptions.isEmpty }
+
   package func has(_ option: some AnyOption) -> Bool { text(of: option) != nil }
 
   /// The option's value as it was written, unchecked. It suits a declaration of effects, which cannot fail.
   package func text(of option: some AnyOption) -> String? {
+    guard hasOptions else { return nil }
     let name = option.syntax.name
     return givenOptions.last { $0.syntax.name == name }?.text
   }

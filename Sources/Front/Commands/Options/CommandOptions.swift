@@ -56,6 +56,8 @@ enum CommandOptions {
   ]
 
   static func settings(_ outer: Settings, changedBy invocation: Invocation) throws(SeshellError) -> Settings {
+    // Most lines of a long script have none, and looking for each would add a sixth to an APDU's time.
+    guard invocation.hasOptions else { return outer }
     var settings = outer
     try change(&settings.access, by: invocation)
     if invocation.has(json) { settings.printsJSON = true }

@@ -68,7 +68,7 @@ final class Output: Messages {
   }
 
   private func lines(of report: Report) -> [String] {
-    var lines = report.lines.map(\.printable)
+    var lines = report.lines.map { line in line.printable }
     guard stylesResults else { return lines }
     func style(_ count: Int, _ style: Style) {
       for index in lines.indices.prefix(count) { lines[index] = style.applied(to: lines[index]) }
