@@ -47,7 +47,10 @@ package final class Database: SharedStore {
 
   static let busyMilliseconds: Int32 = 20_000
   static let smallestPage = 512
-  static let newMark = "-new"
+  /// Ends the name of the empty file that marks a store whose first write has not finished.
+  package static let newMark: String = "-new"
+  /// End the names of the files in which SQLite keeps a store's log.
+  package static let logSuffixes: [String] = ["-wal", "-shm", "-journal"]
 
   package let path: String
   private let format: Format

@@ -1,4 +1,5 @@
 import Cryptography
+import Database
 import Platform
 import Support
 
@@ -83,7 +84,7 @@ extension VirtualCard {
   }
 
   private static func removeLog(of path: String) throws {
-    for suffix in ["-wal", "-shm", "-journal"] { try removeIfPresent(path + suffix) }
+    for suffix in Database.logSuffixes { try removeIfPresent(path + suffix) }
   }
 
   private static func removeIfPresent(_ path: String) throws {

@@ -142,12 +142,9 @@ package final class Workspace {
   }
 
   /// Runs `body` inside a secure channel to the card's domain.
-  /// - Parameter operation: What the error calls it, if the session is not in management.
-  package func managingCard<Result>(for operation: String = "`gp`", _ body: (CardManager) throws -> Result)
-    throws -> Result
-  {
+  package func managingCard<Result>(_ body: (CardManager) throws -> Result) throws -> Result {
     try withSession { core in
-      let access = try core.managementAccess(for: operation)
+      let access = try core.managementAccess(for: "`gp`")
       return try access.asOwner { card in try body(CardManager(card: card, access: access, consent: user)) }
     }
   }

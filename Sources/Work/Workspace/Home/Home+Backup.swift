@@ -19,7 +19,7 @@ extension Home {
   /// How deep folders go in a home, which also ends a loop of links.
   static let depthLimit = 16
   /// Files beside a store that are folded into its copy, or that only a running program needs.
-  private static let companionSuffixes = ["-wal", "-shm", "-journal", "-new", ".lock", ".draft"]
+  private static let companionSuffixes = Database.logSuffixes + [Database.newMark, ".lock", ".draft"]
 
   /// Whether a name in the home's own folder is one that a backup takes. Any `.db` file may be a ledger.
   static func isBackedUp(_ name: String) -> Bool { backupOrder.contains(name) || name.hasSuffix(".db") }

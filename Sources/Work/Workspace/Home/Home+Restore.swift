@@ -1,3 +1,4 @@
+import Database
 import FoundationEssentials
 import Platform
 import Support
@@ -65,7 +66,7 @@ extension Home {
   private func moveContents(of draft: String) throws {
     for name in Files.names(in: draft) where !Files.exists("\(path)/\(name)") {
       // A log that was left behind by itself would be replayed into the restored store.
-      for suffix in ["-wal", "-shm", "-journal"] { try? FileSystem.removeFile("\(path)/\(name)\(suffix)") }
+      for suffix in Database.logSuffixes { try? FileSystem.removeFile("\(path)/\(name)\(suffix)") }
       try FileSystem.rename("\(draft)/\(name)", to: "\(path)/\(name)")
     }
     try? FileSystem.flush(path)

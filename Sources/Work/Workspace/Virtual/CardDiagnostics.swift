@@ -74,7 +74,7 @@ package final class CardDiagnostics: Sendable {
     }
     let json = JSON.object([
       "message": .text(failure.summary + "."), "exception": .optional(failure.exception),
-      "reason": .optional(failure.reason?.hex), "stack": .array(failure.stack.map(JSON.text)),
+      "reason": .optional(failure.reason?.hex), "stack": .texts(failure.stack),
     ])
     var explained = report
     explained.fields.append(("failure", json))

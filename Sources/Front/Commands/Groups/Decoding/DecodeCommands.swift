@@ -67,7 +67,7 @@ struct DecodeATR: Command {
   init(_ invocation: Invocation) throws {
     atr = ATR(try invocation.hex())
     do { contents = try atr.contents() } catch {
-      throw SeshellError(.invalidInput, error.message).adding("Check that it was copied whole.")
+      throw error.recoded(as: .invalidInput).adding("Check that it was copied whole.")
     }
   }
 
