@@ -63,9 +63,12 @@ package struct IssuerKeys {
     try Keystore.validate(label)
     try keystore.checkUse(of: label)
     let (key, isNew) = try keystore.withVault { vault in
-      // A token may ask for its PIN, which other processes should not have to wait for.
-      if let record = try vault.records(label: label).first, record.token != nil {
-        _ = try vault.unseal(record)
+      // Outside the write lock: a token may ask for its PIN, which other processes should not have to wait for.
+      if let record = try vault.records(label: label).first,
+        case .privateKey(let key) = try vault.unseal(record)
+      {
+        let lacksCertificate = asAuthority && record.certificate.isEmpty
+        if !lacksCertificate { return (key, false) }
       }
       return try vault.writing {
         let record = try vault.records(label: label).first

@@ -3,10 +3,12 @@ import FoundationEssentials
 import Keystore
 import Scripting
 import Support
+import Synchronization
 
 /// Cryptography on key handles. None of these returns a key's material.
 enum KeyFunctions {
   private static let derSequenceTag: UInt8 = 0x30
+  private static let lastCertificate = Mutex<(der: Bytes, parsed: Certificate)?>(nil)
 
   static func stored(in keystore: Keystore, issuer: IssuerKeys, now: @escaping () -> Date) -> [Function] {
     [
@@ -14,7 +16,7 @@ enum KeyFunctions {
         .key(try keystore.key(arguments[0].asText()))
       },
       Function("days_left", ["CERTIFICATE"], "The whole days until it expires") { arguments in
-        .number(try Certificate(encoded: arguments[0].asBytes()).daysLeft(at: now()))
+        .number(try certificate(arguments[0].asBytes()).daysLeft(at: now()))
       },
       Function(
         "issuer_key", ["LABEL", "[TYPE]"],
@@ -28,18 +30,18 @@ enum KeyFunctions {
         "certify", ["CA", "PUBLIC", "NAME", "DAYS"],
         "A DER certificate from the CA with that label, which is generated if it is missing"
       ) { arguments in
-        let certificate = try issuer.certify(
+        let issued = try issuer.certify(
           publicKey(arguments[1]), commonName: arguments[2].asText(), days: arguments[3].asNumber(),
           authority: arguments[0].asText())
-        return .bytes(try certificate.der())
+        return .bytes(try issued.der())
       },
       Function(
         "distrust", ["CERTIFICATE", "CA"],
         "Why the CA with that label does not vouch for it now; empty text if it does"
       ) { arguments in
         let authority = try keystore.certificate(arguments[1].asText())
-        let certificate = try Certificate(encoded: arguments[0].asBytes())
-        return .text(try certificate.objection(trusting: authority, at: now()) ?? "")
+        let subject = try certificate(arguments[0].asBytes())
+        return .text(try subject.objection(trusting: authority, at: now()) ?? "")
       },
     ]
   }
@@ -110,15 +112,15 @@ enum KeyFunctions {
       ) { arguments in
         let key: PublicKey =
           switch arguments[0] {
-          case .bytes(let der): try Certificate(encoded: der).publicKey()
-          case .key(.certificate(let certificate)): try certificate.publicKey()
+          case .bytes(let der): try certificate(der).publicKey()
+          case .key(.certificate(let stored)): try stored.publicKey()
           case .key(.publicKey(let key)): key
           default: try privateKey(arguments[0]).publicKey
           }
         return .bytes(key.isElliptic ? try key.point() : try key.der())
       },
       Function("subject", ["CERTIFICATE"], "The subject, such as CN=Example") { arguments in
-        .text(try Certificate(encoded: arguments[0].asBytes()).subject())
+        .text(try certificate(arguments[0].asBytes()).subject())
       },
       Function(
         "ecdh", ["KEY", "PUBLIC", "INFO"], "A handle on the AES-128 key from ECDH and X9.63 with SHA-256"
@@ -134,6 +136,14 @@ enum KeyFunctions {
         .truth(try publicKey(arguments[0]).verify(arguments[2].asBytes(), of: arguments[1].asBytes()))
       },
     ]
+  }
+
+  /// A script asks several things about one certificate, and reading it costs more than checking its signature.
+  private static func certificate(_ der: Bytes) throws -> Certificate {
+    if let last = lastCertificate.withLock({ $0 }), last.der == der { return last.parsed }
+    let parsed = try Certificate(encoded: der)
+    lastCertificate.withLock { last in last = (der, parsed) }
+    return parsed
   }
 
   private static func macInput(_ value: Value) throws -> Bytes {

@@ -53,9 +53,9 @@ final class CardStore {
 
   /// Makes the card, and waits until the disk has it. From then on a power cut can undo only its last commands.
   func create(_ registry: CardRegistry) throws {
+    try database.transaction { try write(registry, over: nil) }
     // A new file is set up with no flushes at all, not even those that keep it whole when its log is folded in.
     try database.flushCommits(false)
-    try database.transaction { try write(registry, over: nil) }
     try database.run("PRAGMA wal_checkpoint")
   }
 

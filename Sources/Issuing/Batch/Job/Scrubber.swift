@@ -67,6 +67,19 @@ struct Scrubber {
     String(decoding: text.utf8.filter(NumberMask.isDigit), as: UTF8.self)
   }
 
+  /// The standard library's `ranges(of:)` is generic, and took a fortieth of a badge's time.
+  private static func ranges(of form: Bytes, in bytes: Bytes) -> [Range<Int>] {
+    var found: [Range<Int>] = []
+    var start = 0
+    while start + form.count <= bytes.count {
+      let range = start..<(start + form.count)
+      let isMatch = bytes[start] == form[0] && bytes[range].elementsEqual(form)
+      if isMatch { found.append(range) }
+      start += isMatch ? form.count : 1
+    }
+    return found
+  }
+
   private func replacing(_ secrets: [Hidden], in text: String, anywhereFrom length: Int) -> String {
     var bytes = Bytes(text.utf8)
     for secret in secrets {
@@ -74,7 +87,7 @@ struct Scrubber {
       for form in secret.forms where !form.isEmpty && form.count <= bytes.count {
         var replaced = Bytes()
         var position = 0
-        for range in bytes.ranges(of: form)
+        for range in Self.ranges(of: form, in: bytes)
         where form.count >= length || NumberMask.standsAlone(range, in: bytes) {
           replaced += bytes[position..<range.lowerBound]
           replaced += secret.shown.utf8
